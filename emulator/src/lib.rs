@@ -1,0 +1,57 @@
+//! Runs upthrust's kernels on the CPU: the same source, with a fiber for each GPU thread.
+//!
+//! This crate is an implementation detail of `upthrust`: its API may change in any release.
+//!
+//! Several blocks are resident at once, and a seeded scheduler decides in which order blocks start and
+//! warps run. In checking mode a launch fails with a [`Violation`] at the first access that is out of
+//! bounds or misaligned, read of unwritten memory, or race in shared memory. Divergent barriers and
+//! deadlock are caught in either mode. Weak memory order and miscompilation are not modelled.
+
+mod block;
+mod global;
+mod grid;
+mod machine;
+mod shared;
+mod stacks;
+mod violation;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use global::GlobalMemory;
+pub use violation::{Kind, Violation};
+
+/// The size of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    /// Blocks in the grid.
+    pub blocks: u32,
+    /// Threads in a block: a multiple of 32, up to 1,024.
+    pub threads: u32,
+    /// Shared memory for each block.
+    pub shared_bytes: u32,
+}
+
+/// An emulated GPU.
+pub struct Emulator {
+    memory: GlobalMemory,
+    next_seed: AtomicU64,
+}
+
+impl Emulator {
+    /// A GPU with no memory allocated. The same `seed` and launches give the same schedules.
+    pub fn new(checking: bool, seed: u64) -> Self {
+        Self { memory: GlobalMemory::new(checking), next_seed: AtomicU64::new(seed) }
+    }
+
+    /// Its memory.
+    pub fn memory(&self) -> &GlobalMemory {
+        &self.memory
+    }
+
+    /// Calls `thread` once for each thread of the grid, and returns when all have finished.
+    ///
+    /// After a violation or a panic the other threads are abandoned, and their destructors do not run.
+    pub fn launch(&self, shape: Shape, thread: &dyn Fn()) -> Result<(), Violation> {
+        grid::run(&self.memory, shape, self.next_seed.fetch_add(1, Ordering::Relaxed), thread)
+    }
+}

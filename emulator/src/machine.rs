@@ -1,0 +1,191 @@
+//! The machine as a running thread sees it.
+
+use std::cell::{Cell, RefCell};
+use std::ptr;
+use std::sync::Arc;
+
+use corosensei::Yielder;
+use half::f16;
+use upthrust_kernels::simt::machine::{self, Access, Effect, Machine, Position, Site, Space};
+use upthrust_kernels::simt::{LANES, Word};
+
+use crate::Shape;
+use crate::block::{BlockState, Pause, WarpState};
+use crate::global::{Allocation, GlobalMemory, host_pointer};
+use crate::shared::Clock;
+use crate::violation::{Finding, Kind, Violation};
+
+thread_local! {
+    /// The GPU thread that this CPU thread is running. It has no destructor, so it works during exit too.
+    static RUNNING: Cell<*const Running<'static>> = const { Cell::new(ptr::null()) };
+}
+
+/// What all the threads of a launch share.
+pub struct Launch<'a> {
+    pub shape: Shape,
+    memory: &'a GlobalMemory,
+    thread: &'a dyn Fn(),
+    /// The allocations used so far, to spare each access the lock on the heap.
+    allocations: RefCell<Vec<Arc<Allocation>>>,
+    writes: Cell<u64>,
+    violation: Cell<Option<Violation>>,
+}
+
+impl<'a> Launch<'a> {
+    pub fn begin(memory: &'a GlobalMemory, shape: Shape, thread: &'a dyn Fn()) -> Self {
+        static FIBERS: &dyn Machine = &Fibers;
+        machine::install(&FIBERS);
+        Self { shape, memory, thread, allocations: RefCell::default(), writes: Cell::new(0), violation: Cell::new(None) }
+    }
+
+    /// How many writes there have been to global memory.
+    pub fn writes(&self) -> u64 {
+        self.writes.get()
+    }
+
+    pub fn take_violation(&self) -> Violation {
+        self.violation.take().expect("a failed thread leaves its violation")
+    }
+
+    fn access_global(&self, access: Access) -> Result<*mut u8, Finding> {
+        self.writes.update(|count| count + u64::from(access.effect != Effect::Read));
+        if self.memory.is_checking() {
+            let mut used = self.allocations.borrow_mut();
+            let index = used.iter().position(|allocation| allocation.holds(access.address)).unwrap_or(used.len());
+            if index == used.len() {
+                used.push(self.memory.find(access.address)?);
+            }
+            used[index].check(access.address, access.bytes, access.effect)?;
+        }
+        Ok(host_pointer(access.address))
+    }
+}
+
+impl Drop for Launch<'_> {
+    fn drop(&mut self) {
+        RUNNING.set(ptr::null());
+    }
+}
+
+/// One GPU thread. It lives on its own fiber's stack.
+struct Running<'a> {
+    launch: &'a Launch<'a>,
+    block: &'a BlockState,
+    position: Position,
+    yielder: &'a Yielder<(), Pause>,
+    /// The shared and global addresses of the copies that have been started.
+    copies: RefCell<Vec<(u32, u64, Site)>>,
+}
+
+pub fn run_thread<'a>(launch: &'a Launch<'a>, block: &BlockState, position: Position, yielder: &Yielder<(), Pause>) {
+    let running = Running { launch, block, position, yielder, copies: RefCell::default() };
+    running.enter();
+    (launch.thread)();
+}
+
+impl Running<'_> {
+    fn enter(&self) {
+        RUNNING.set(ptr::from_ref(self).cast());
+    }
+
+    fn pause(&self, pause: Pause) {
+        self.yielder.suspend(pause);
+        self.enter();
+    }
+
+    fn warp(&self) -> &WarpState {
+        &self.block.warps[(self.position.thread / LANES) as usize]
+    }
+
+    fn access(&self, access: Access) -> *mut u8 {
+        // The alignment is a power of two, and a division here would be felt.
+        let located = if access.address & (access.alignment as u64 - 1) != 0 {
+            let detail = format!("{:#x} is no multiple of {}", access.address, access.alignment);
+            Err(Finding { kind: Kind::Misaligned, detail })
+        } else if access.space == Space::Global {
+            self.launch.access_global(access)
+        } else {
+            let clock = Clock {
+                thread: self.position.thread,
+                block_barriers: self.block.barriers.get(),
+                warp_barriers: self.warp().barriers.get(),
+            };
+            self.block.memory.borrow_mut().access(access, clock)
+        };
+        located.unwrap_or_else(|finding| self.fail(finding, access.site))
+    }
+
+    #[cold]
+    fn fail(&self, Finding { kind, detail }: Finding, site: Site) -> ! {
+        let Position { block, thread, .. } = self.position;
+        self.launch.violation.set(Some(Violation { kind, block, thread, site, detail }));
+        self.pause(Pause::Failed);
+        unreachable!("a failed thread is never resumed")
+    }
+}
+
+fn with_running<R>(action: impl FnOnce(&Running<'_>) -> R) -> R {
+    // SAFETY: a fiber sets the pointer to its own `Running` whenever it gets control, and the launch
+    // clears it at its end. In between, only fibers call this.
+    action(unsafe { RUNNING.get().as_ref() }.expect("GPU code ran outside a launch"))
+}
+
+struct Fibers;
+
+// SAFETY: `access` points into a heap block or the block's shared memory. Both outlive the launch if the
+// kernel keeps the contracts of its accesses, and checking mode verifies that it does.
+unsafe impl Machine for Fibers {
+    fn position(&self) -> Position {
+        with_running(|running| running.position)
+    }
+
+    fn access(&self, access: Access) -> *mut u8 {
+        with_running(|running| running.access(access))
+    }
+
+    fn start_copy(&self, to: u32, from: u64, site: Site) {
+        with_running(|running| running.copies.borrow_mut().push((to, from, site)));
+    }
+
+    fn finish_copies(&self) {
+        with_running(|running| {
+            for (to, from, site) in running.copies.take() {
+                let chunk = |space, effect, address| {
+                    running.access(Access { space, effect, address, bytes: 16, alignment: 16, site })
+                };
+                let from = chunk(Space::Global, Effect::Read, from);
+                // SAFETY: both pointers are good for 16 bytes, in different kinds of memory.
+                unsafe { chunk(Space::Shared, Effect::Write, to.into()).copy_from_nonoverlapping(from, 16) };
+            }
+        });
+    }
+
+    fn sync_block(&self, site: Site) {
+        with_running(|running| running.pause(Pause::BlockBarrier(site)));
+    }
+
+    fn sync_warp(&self, site: Site) {
+        with_running(|running| running.pause(Pause::WarpBarrier(site)));
+    }
+
+    fn exchange(&self, word: Word, site: Site) -> *const [Word; 32] {
+        with_running(|running| {
+            let offers = &running.warp().offers[running.warp().exchanges.get() % 2];
+            offers.as_array_of_cells()[(running.position.thread % LANES) as usize].set(word);
+            running.pause(Pause::Exchange(site));
+            offers.as_ptr().cast_const()
+        })
+    }
+
+    fn back_off(&self, site: Site) {
+        with_running(|running| running.pause(Pause::BackOff(site)));
+    }
+
+    fn f16_to_f32(&self, bits: u16) -> f32 {
+        f16::from_bits(bits).to_f32()
+    }
+
+    fn f32_to_f16(&self, value: f32) -> u16 {
+        f16::from_f32(value).to_bits()
+    }
+}

@@ -1,0 +1,13 @@
+//! Collectives over the threads of a block.
+//!
+//! Each owns its shared memory, taken from the kernel's [`SharedArena`](crate::simt::SharedArena).
+
+mod broadcast;
+mod rank;
+mod scan;
+mod stage;
+
+pub use broadcast::Broadcast;
+pub use rank::{DIGIT_BITS, DIGITS, DigitRun, Rank};
+pub use scan::BlockScan;
+pub use stage::{WarpStage, batch_len, copy_in_batches};

@@ -1,0 +1,40 @@
+//! Whole algorithms, each generic over its source, operator and destination.
+//!
+//! CUDA does not promise that blocks start in order. So a block that waits for others first draws a
+//! ticket, and waits only for smaller tickets, whose holders must be running or done.
+
+mod compact;
+mod control;
+mod faults;
+mod look_back;
+mod reduce;
+mod scan;
+pub mod sort;
+mod tile_states;
+mod tiling;
+mod transfer;
+
+pub use compact::Compact;
+pub use control::{Control, Counter};
+pub use faults::{FaultRecord, Faults};
+pub use reduce::Reduce;
+pub use scan::{Scan, Start};
+pub use tile_states::TileStates;
+pub use transfer::Transfer;
+
+use crate::simt::Kernel;
+
+/// A kernel that knows how many blocks to run on.
+pub trait GridKernel: Kernel {
+    /// The size of the grid, from the capacities in the arguments. At least 1.
+    fn blocks(&self) -> usize;
+}
+
+/// A kernel whose blocks tell each other their totals.
+pub trait Cooperative: GridKernel {
+    /// The size of a tile's state, in 8-byte words.
+    const STATE_WORDS: usize;
+
+    /// Gives it room for a state per block.
+    fn set_states(&mut self, states: TileStates);
+}

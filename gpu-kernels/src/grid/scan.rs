@@ -1,0 +1,188 @@
+//! Single-pass scan.
+
+use core::mem::MaybeUninit;
+
+use super::look_back::LookBack;
+use super::tiling::Tiling;
+use super::{Cooperative, Faults, GridKernel, TileStates};
+use crate::block::{BlockScan, Broadcast, WarpStage};
+use crate::operator::Operator;
+use crate::sequence::{Destination, Source};
+use crate::simt::{Kernel, Run, Shared, SharedArena, block_count, lane};
+
+/// Whether a result includes its own item.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Start<T: Copy> {
+    initial: MaybeUninit<T>,
+    exclusive: bool,
+}
+
+impl<T: Copy> Start<T> {
+    /// It does.
+    pub const INCLUSIVE: Self = Self { initial: MaybeUninit::uninit(), exclusive: false };
+
+    /// It does not, and the first result is `initial`.
+    pub fn exclusive(initial: T) -> Self {
+        Self { initial: MaybeUninit::new(initial), exclusive: true }
+    }
+
+    #[inline(always)]
+    fn initial(self) -> Option<T> {
+        // SAFETY: the only way to an exclusive start sets the total.
+        self.exclusive.then(|| unsafe { self.initial.assume_init() })
+    }
+}
+
+/// Writes the running totals of `source` to `destination`, which may be the very same memory.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Scan<S, Op: Operator, D> {
+    /// The items.
+    pub source: S,
+    /// How they combine.
+    pub operator: Op,
+    /// Inclusive or exclusive.
+    pub start: Start<Op::Total>,
+    /// Where the results go.
+    pub destination: D,
+    /// Told if they do not fit.
+    pub faults: Faults,
+    /// One for each block.
+    pub states: TileStates,
+}
+
+pub struct Storage<Op: Operator> {
+    ticket: Broadcast<u32>,
+    scan: BlockScan<Option<Op::Total>>,
+    look_back: LookBack<Op>,
+    stage: Shared<Op::Item>,
+}
+
+impl<T: Copy, S, Op, D> Kernel for Scan<S, Op, D>
+where
+    S: Source<Item = T>,
+    Op: Operator<Item = T, Output = T>,
+    D: Destination<Item = T>,
+{
+    const THREADS: u32 = Tiling::<T>::SHAPE.threads;
+    const RESIDENT_BLOCKS: u32 = Tiling::<T>::SHAPE.resident_blocks;
+    type Storage = Storage<Op>;
+
+    #[inline(always)]
+    fn storage(&self, arena: &mut SharedArena) -> Storage<Op> {
+        Storage {
+            ticket: Broadcast::new(arena),
+            scan: BlockScan::new(arena, Self::THREADS, None),
+            look_back: LookBack::new(arena),
+            stage: Tiling::take_stage(arena, self.source.capacity()),
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, storage: Storage<Op>) {
+        let operator = &self.operator;
+        let tiling = Tiling::<T>::of(self.faults.fit(self.source.count(), self.destination.room()));
+        let tile = storage.ticket.share(|| self.states.counter.draw(block_count()));
+        if tiling.remaining(tile) == 0 {
+            return;
+        }
+
+        let (start, stage) = tiling.warp_part(tile, storage.stage);
+        stage.load(&self.source, start);
+        let own = Segment::of(stage, tiling.items_per_thread());
+
+        let initial = self.start.initial();
+        let before = storage.scan.exclusive_scan(
+            own.fold(operator),
+            |a, b| operator.join(a, b),
+            #[inline(always)]
+            |total| storage.look_back.prefix(&self.states, operator, initial, tile, total?),
+        );
+
+        own.scan(operator, before, initial.is_some());
+        stage.store(&self.destination, start);
+    }
+}
+
+impl<S: Source, Op: Operator, D> GridKernel for Scan<S, Op, D>
+where
+    Self: Kernel,
+{
+    fn blocks(&self) -> usize {
+        Tiling::<S::Item>::most_tiles(self.source.capacity())
+    }
+}
+
+impl<S, Op: Operator, D> Cooperative for Scan<S, Op, D>
+where
+    Self: GridKernel,
+{
+    const STATE_WORDS: usize = TileStates::words_for::<Op::Total>();
+
+    fn set_states(&mut self, states: TileStates) {
+        self.states = states;
+    }
+}
+
+/// The neighbouring items of a stage that one thread works through: whole runs, then single items.
+struct Segment<T> {
+    items: Shared<T>,
+    count: u32,
+}
+
+impl<T: Copy> Segment<T> {
+    const RUN: u32 = Run::<T>::LEN;
+
+    #[inline(always)]
+    fn of(stage: WarpStage<T>, items_per_thread: u32) -> Self {
+        let start = lane() * items_per_thread;
+        Self { items: stage.items.offset(start), count: stage.count.saturating_sub(start).min(items_per_thread) }
+    }
+
+    #[inline(always)]
+    unsafe fn fold<Op: Operator<Item = T>>(&self, operator: &Op) -> Option<Op::Total> {
+        let mut total = None;
+        for run in 0..self.count / Self::RUN {
+            let items = Run::read_shared(self.items.offset(run * Self::RUN));
+            total = Some(operator.extend(total, operator.fold_run(&items)));
+        }
+        for at in self.count / Self::RUN * Self::RUN..self.count {
+            total = Some(operator.extend(total, operator.lift(self.items.offset(at).read())));
+        }
+        total
+    }
+
+    /// Replaces each item by its result. An exclusive scan always has something `before`.
+    #[inline(always)]
+    unsafe fn scan<Op>(&self, operator: &Op, mut before: Option<Op::Total>, exclusive: bool)
+    where
+        Op: Operator<Item = T, Output = T>,
+    {
+        for run in 0..self.count / Self::RUN {
+            let first = self.items.offset(run * Self::RUN);
+            let mut items = Run::read_shared(first);
+            unroll!(index in 0..Run::<T>::LEN => {
+                items.set(index, advance(operator, &mut before, items.get(index), exclusive));
+            });
+            items.write_shared(first);
+        }
+        for at in self.count / Self::RUN * Self::RUN..self.count {
+            let place = self.items.offset(at);
+            place.write(advance(operator, &mut before, place.read(), exclusive));
+        }
+    }
+}
+
+/// Adds `item` to the `running` total, and gives the item's result.
+#[inline(always)]
+fn advance<Op: Operator>(
+    operator: &Op,
+    running: &mut Option<Op::Total>,
+    item: Op::Item,
+    exclusive: bool,
+) -> Op::Output {
+    let through = operator.extend(*running, operator.lift(item));
+    let before = running.replace(through);
+    operator.finish(if exclusive { before.unwrap_or(through) } else { through })
+}

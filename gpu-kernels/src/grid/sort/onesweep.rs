@@ -1,0 +1,159 @@
+//! One pass of the sort over many tiles: rank in shared memory, look back, scatter.
+
+use super::tile::{Stage, Tile};
+use super::{Digit, DigitStates, Radix, Route};
+use crate::block::{Broadcast, DIGITS, DigitRun};
+use crate::grid::{Counter, GridKernel};
+use crate::key::{Bits, Encoding};
+use crate::sequence::{Destination, Source};
+use crate::simt::{Global, Kernel, Shared, SharedArena, block_count, sync_block, thread_index};
+
+/// Moves one portion of the items to where one digit says, with the tile shape that `SIZE` names.
+///
+/// Between the passes the keys stay encoded.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Onesweep<K, S, D, const SIZE: u8> {
+    /// What to move, and where to. The two do not overlap.
+    pub route: Route<K, S, D>,
+    /// By which bits the whole sort goes.
+    pub radix: Radix<K>,
+    /// Which digit this is.
+    pub pass: u32,
+    /// Tiles in the portion, with at most [`DigitStates::MOST_KEYS`] keys in all.
+    pub tiles: u32,
+    /// The portion's first tile.
+    pub first_tile: usize,
+    /// Where the portion's keys with each digit start.
+    pub starts: Global<u64>,
+    /// Gets the same for the next portion.
+    pub next_starts: Global<u64>,
+    /// The portion's states.
+    pub states: DigitStates,
+    /// Numbers the tiles.
+    pub tickets: Counter,
+}
+
+pub struct Storage<K, V> {
+    ticket: Broadcast<u32>,
+    /// For each digit, what takes a key's slot in the stage to its index in the output.
+    shifts: Shared<usize>,
+    stage: Stage<K, V>,
+}
+
+impl<K: Bits, V: Copy> Storage<K, V> {
+    #[inline(always)]
+    fn new<const SIZE: u8>(arena: &mut SharedArena) -> Self {
+        Self { ticket: Broadcast::new(arena), shifts: arena.take(DIGITS), stage: Tile::<K, V, SIZE>::take_stage(arena) }
+    }
+}
+
+/// How much shared memory a pass needs for keys `K` and values `V`, with the shape that `SIZE` names.
+pub fn tile_shared_bytes<K: Bits, V: Copy, const SIZE: u8>() -> u32 {
+    SharedArena::measure(Storage::<K, V>::new::<SIZE>)
+}
+
+impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Kernel for Onesweep<K, S, D, SIZE> {
+    const THREADS: u32 = Tile::<K, S::Item, SIZE>::SHAPE.threads;
+    const RESIDENT_BLOCKS: u32 = Tile::<K, S::Item, SIZE>::SHAPE.resident_blocks;
+    type Storage = Storage<K, S::Item>;
+
+    #[inline(always)]
+    fn storage(&self, arena: &mut SharedArena) -> Self::Storage {
+        Storage::new::<SIZE>(arena)
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, Storage { ticket, shifts, stage }: Self::Storage) {
+        let len = self.route.keys.count();
+        let tile = ticket.share(|| self.tickets.draw(block_count()));
+        let start = (self.first_tile + tile as usize) * Self::TILE_LEN;
+        if start >= len {
+            return;
+        }
+        let count = (len - start).min(Self::TILE_LEN) as u32;
+        let digit = self.radix.digit(self.pass);
+        let owns_digit = thread_index() < DIGITS;
+
+        let items = Tile::<K, S::Item, SIZE>::load(&self.route, self.encoding_if(self.pass == 0), start, count);
+        let run = items.rank_into(&stage, digit, |keys| {
+            if owns_digit {
+                self.states.publish_count(tile, thread_index(), keys);
+            }
+        });
+        if owns_digit {
+            shifts.offset(thread_index()).write(self.find_shift(tile, run));
+        }
+        sync_block();
+        self.scatter(&stage, shifts, digit, count);
+    }
+}
+
+impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Onesweep<K, S, D, SIZE> {
+    const TILE_LEN: usize = Tile::<K, S::Item, SIZE>::LEN as usize;
+
+    #[inline(always)]
+    fn encoding_if(&self, applies: bool) -> Encoding<K> {
+        if applies { self.radix.encoding } else { Encoding::unsigned() }
+    }
+
+    /// Padding is counted too, but only in the last tile, where nothing comes after it.
+    #[inline(always)]
+    unsafe fn find_shift(&self, tile: u32, run: DigitRun) -> usize {
+        let digit = thread_index();
+        let portion_start = self.starts.offset(digit as usize).read();
+        let before = match const { Tile::<K, S::Item, SIZE>::SHAPE.mode >> 1 } {
+            0 => self.states.look_back::<4>(tile, digit, run.count),
+            1 => self.states.look_back::<8>(tile, digit, run.count),
+            2 => self.states.look_back::<2>(tile, digit, run.count),
+            _ => self.states.look_back::<1>(tile, digit, run.count),
+        };
+        let start = portion_start + u64::from(before);
+        if tile + 1 == self.tiles {
+            self.next_starts.offset(digit as usize).write(start + u64::from(run.count));
+        }
+        (start as usize).wrapping_sub(run.start as usize)
+    }
+
+    #[inline(always)]
+    unsafe fn scatter(&self, stage: &Stage<K, S::Item>, shifts: Shared<usize>, digit: Digit, count: u32) {
+        let encoding = self.encoding_if(self.pass + 1 == self.radix.passes());
+        let full = count as usize == Self::TILE_LEN;
+        // The usual case is spelt out, to spare each key the bound and the decoding.
+        if full && encoding.is_identity() {
+            unroll!(row in 0..Tile::<K, S::Item, SIZE>::ROWS => {
+                self.put(stage, shifts, digit, Encoding::unsigned(), row * Self::THREADS);
+            });
+        } else {
+            unroll!(row in 0..Tile::<K, S::Item, SIZE>::ROWS => {
+                if row * Self::THREADS + thread_index() < count {
+                    self.put(stage, shifts, digit, encoding, row * Self::THREADS);
+                }
+            });
+        }
+    }
+
+    /// Writes out this thread's item of the row that starts at slot `row_start`.
+    #[inline(always)]
+    unsafe fn put(
+        &self,
+        stage: &Stage<K, S::Item>,
+        shifts: Shared<usize>,
+        digit: Digit,
+        encoding: Encoding<K>,
+        row_start: u32,
+    ) {
+        let slot = row_start + thread_index();
+        let key = stage.keys.offset(slot).read();
+        let shift = shifts.offset(digit.of(key)).read();
+        let index = shift.wrapping_add(thread_index() as usize).wrapping_add(row_start as usize);
+        self.route.sorted_keys.offset(index).write(encoding.decode(key));
+        self.route.sorted_values.write(index, stage.values.offset(slot).read());
+    }
+}
+
+impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> GridKernel for Onesweep<K, S, D, SIZE> {
+    fn blocks(&self) -> usize {
+        self.tiles as usize
+    }
+}

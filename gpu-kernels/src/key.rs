@@ -1,0 +1,114 @@
+//! Numbers as unsigned words that compare in the wanted order.
+//!
+//! Sign, float and direction are masks chosen at run time, so one kernel serves all types of a width.
+
+use core::ops::{BitAnd, BitXor};
+
+/// An unsigned integer that holds the bits of a number.
+pub trait Bits: Copy + Ord + BitAnd<Output = Self> + BitXor<Output = Self> + Into<u64> {
+    /// Every bit set.
+    const ONES: Self;
+
+    /// The low bits of `word`.
+    fn truncate(word: u64) -> Self;
+
+    /// The top bit, copied to all the others.
+    fn spread_sign(self) -> Self;
+
+    /// The word moved `shift` bits down. `shift` is less than the width.
+    fn shifted_down(self, shift: u32) -> Self;
+
+    /// `self + other`, modulo the width.
+    fn wrapping_add(self, other: Self) -> Self;
+
+    /// `self - other`, modulo the width.
+    fn wrapping_sub(self, other: Self) -> Self;
+}
+
+macro_rules! bits {
+    ($($unsigned:ident $signed:ident),*) => {$(
+        impl Bits for $unsigned {
+            const ONES: Self = Self::MAX;
+
+            #[inline(always)]
+            fn truncate(word: u64) -> Self {
+                word as Self
+            }
+
+            #[inline(always)]
+            fn spread_sign(self) -> Self {
+                (self as $signed >> (Self::BITS - 1)) as Self
+            }
+
+            #[inline(always)]
+            fn shifted_down(self, shift: u32) -> Self {
+                self.wrapping_shr(shift)
+            }
+
+            #[inline(always)]
+            fn wrapping_add(self, other: Self) -> Self {
+                $unsigned::wrapping_add(self, other)
+            }
+
+            #[inline(always)]
+            fn wrapping_sub(self, other: Self) -> Self {
+                $unsigned::wrapping_sub(self, other)
+            }
+        }
+    )*};
+}
+
+bits!(u8 i8, u16 i16, u32 i32, u64 i64);
+
+/// A one-to-one map from a number's bits to a word that compares as the number should.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Encoding<B> {
+    /// Bits flipped in every number.
+    flip: B,
+    /// Bits also flipped in a number whose top bit is set. Never the top bit itself.
+    flip_if_negative: B,
+}
+
+impl<B: Bits> Encoding<B> {
+    /// For unsigned integers: it changes nothing.
+    #[inline(always)]
+    pub fn unsigned() -> Self {
+        Self { flip: B::truncate(0), flip_if_negative: B::truncate(0) }
+    }
+
+    /// For two's complement integers.
+    pub fn signed() -> Self {
+        Self { flip: B::truncate(1 << (8 * size_of::<B>() - 1)), ..Self::unsigned() }
+    }
+
+    /// For floats, in the order of `total_cmp`.
+    pub fn float() -> Self {
+        let sign = Self::signed().flip;
+        Self { flip: sign, flip_if_negative: B::ONES ^ sign }
+    }
+
+    /// The opposite order.
+    pub fn reversed(self) -> Self {
+        Self { flip: self.flip ^ B::ONES, ..self }
+    }
+
+    /// Whether it changes nothing.
+    #[inline(always)]
+    pub fn is_identity(self) -> bool {
+        self.flip.into() | self.flip_if_negative.into() == 0
+    }
+
+    /// The word for a number.
+    #[inline(always)]
+    pub fn encode(self, number: B) -> B {
+        number ^ (number.spread_sign() & self.flip_if_negative) ^ self.flip
+    }
+
+    /// The number for a word.
+    #[inline(always)]
+    pub fn decode(self, word: B) -> B {
+        let word = word ^ self.flip;
+        word ^ (word.spread_sign() & self.flip_if_negative)
+    }
+}

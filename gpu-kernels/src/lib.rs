@@ -1,0 +1,43 @@
+//! upthrust's GPU kernels. The same source compiles to PTX and runs on the emulator.
+//!
+//! This crate is an implementation detail of `upthrust`: its API may change in any release.
+//!
+//! Each layer uses only those before it: [`simt`], [`warp`], [`block`], [`grid`], `plans`. What the
+//! algorithms are generic over is in [`sequence`] and [`operator`]; their tile shapes are in [`tuning`].
+//!
+//! # Safety
+//!
+//! A function that is *collective* must be called by every thread of the warp or block, from the same
+//! place. That, and handles that point to enough written memory, is what nearly all the `unsafe`
+//! functions here ask for. The emulator's checking mode verifies both.
+
+#![no_std]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    feature(abi_ptx, abi_unadjusted, asm_experimental_arch, link_llvm_intrinsics),
+    allow(internal_features, unused_features)
+)]
+// Almost every line of a kernel is a collective or a raw access, so soundness is argued per function.
+#![allow(unsafe_op_in_unsafe_fn)]
+
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("upthrust needs a 64-bit target: the host and the GPU share the layout of `usize`");
+
+#[macro_use]
+pub mod simt;
+
+pub mod block;
+pub mod grid;
+pub mod key;
+pub mod operator;
+#[cfg(feature = "built-ins")]
+pub mod plans;
+pub mod sequence;
+pub mod tuning;
+pub mod warp;
+
+/// Where this crate's source is, for a build script that has to compile it to PTX.
+pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");
+
+/// A hash of this crate's source.
+pub const SOURCE_HASH: &str = env!("UPTHRUST_SOURCE_HASH");

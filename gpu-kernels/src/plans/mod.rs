@@ -1,0 +1,29 @@
+//! The built-ins: the combinations of source, operator and destination that ship compiled.
+
+mod catalog;
+mod extremes;
+pub mod float;
+mod predicates;
+pub mod probes;
+mod sums;
+mod units;
+
+pub use extremes::{FloatExtreme, IntegerExtreme};
+pub use predicates::{Count, InRange, Mask};
+pub use sums::{FloatSum, WideningSum, WrappingSum};
+pub use units::{Cycle, Repeat, Shorter, Units};
+
+use crate::grid::GridKernel;
+
+/// A kernel with an entry point in the shipped PTX.
+pub trait BuiltIn: GridKernel {
+    /// The name of the entry point.
+    const NAME: &'static str;
+
+    /// The same entry point, compiled for the emulator.
+    ///
+    /// # Safety
+    /// As for [`run_kernel`](crate::simt::run_kernel).
+    #[cfg(not(target_arch = "nvptx64"))]
+    unsafe fn emulate(&self);
+}

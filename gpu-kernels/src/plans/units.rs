@@ -1,0 +1,116 @@
+//! Sources for transfers. Items of any size are copied and filled as units of 1 to 16 bytes.
+
+use core::mem::MaybeUninit;
+
+use crate::sequence::{Destination, Length, Source};
+use crate::simt::Global;
+
+/// The units of neighbouring items.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Units<U: Copy> {
+    /// The first unit.
+    pub start: Global<MaybeUninit<U>>,
+    /// How many items there are.
+    pub items: Length,
+    /// Units in an item.
+    pub per_item: usize,
+}
+
+impl<U: Copy> Source for Units<U> {
+    type Item = MaybeUninit<U>;
+
+    #[inline(always)]
+    fn capacity(&self) -> usize {
+        self.items.capacity * self.per_item
+    }
+
+    #[inline(always)]
+    unsafe fn count(&self) -> usize {
+        self.items.get() * self.per_item
+    }
+
+    #[inline(always)]
+    unsafe fn read(&self, index: usize) -> MaybeUninit<U> {
+        self.start.offset(index).read()
+    }
+}
+
+impl<U: Copy> Destination for Units<U> {
+    type Item = MaybeUninit<U>;
+
+    #[inline(always)]
+    unsafe fn room(&self) -> usize {
+        self.count()
+    }
+
+    #[inline(always)]
+    unsafe fn write(&self, index: usize, unit: MaybeUninit<U>) {
+        self.start.offset(index).write(unit);
+    }
+}
+
+/// One unit, again and again.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Repeat<U: Copy> {
+    /// The unit.
+    pub unit: MaybeUninit<U>,
+    /// What is to be filled, for its length.
+    pub target: Units<U>,
+}
+
+/// The units of one item, again and again.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Cycle<U: Copy> {
+    /// The item.
+    pub item: Global<MaybeUninit<U>>,
+    /// What is to be filled, for its length.
+    pub target: Units<U>,
+}
+
+macro_rules! fill_source {
+    ($type:ident, |$this:ident, $index:pat_param| $read:expr) => {
+        impl<U: Copy> Source for $type<U> {
+            type Item = MaybeUninit<U>;
+
+            #[inline(always)]
+            fn capacity(&self) -> usize {
+                self.target.capacity()
+            }
+
+            #[inline(always)]
+            unsafe fn count(&self) -> usize {
+                self.target.count()
+            }
+
+            #[inline(always)]
+            unsafe fn read(&$this, $index: usize) -> MaybeUninit<U> {
+                $read
+            }
+        }
+    };
+}
+
+fill_source!(Repeat, |self, _| self.unit);
+fill_source!(Cycle, |self, index| self.item.offset(index.checked_rem(self.target.per_item).unwrap_or(0)).read());
+
+/// A single item: the shorter of two lengths.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Shorter(pub Length, pub Length);
+
+impl Source for Shorter {
+    type Item = u64;
+
+    #[inline(always)]
+    fn capacity(&self) -> usize {
+        1
+    }
+
+    #[inline(always)]
+    unsafe fn read(&self, _: usize) -> u64 {
+        self.0.get().min(self.1.get()) as u64
+    }
+}

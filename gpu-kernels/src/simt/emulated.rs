@@ -1,0 +1,192 @@
+//! The CPU back end: each operation of the GPU's, in terms of the installed machine.
+
+use core::panic::Location;
+use core::sync::atomic::{AtomicU64, Ordering};
+
+use super::machine::{Access, Effect, Space, installed};
+use super::{Kernel, LANES, Word, lane};
+
+/// Whether [`start_copy`](super::Shared::start_copy) really runs in the background.
+pub const HAS_ASYNC_COPY: bool = true;
+
+/// The start of shared memory.
+pub unsafe fn enter<K: Kernel>() -> u32 {
+    const { assert!(K::THREADS.is_multiple_of(LANES)) };
+    0
+}
+
+/// This thread's place in its block.
+pub fn thread_index() -> u32 {
+    installed().position().thread
+}
+
+/// This block's place in the grid. Blocks may start in any order.
+pub fn block_index() -> u32 {
+    installed().position().block
+}
+
+/// Blocks in the grid.
+pub fn block_count() -> u32 {
+    installed().position().blocks
+}
+
+/// Waits for the block, and orders its memory accesses.
+///
+/// # Safety
+/// Collective over the block.
+#[track_caller]
+pub unsafe fn sync_block() {
+    installed().sync_block(Location::caller());
+}
+
+/// Waits for the warp, and orders its memory accesses. Shuffles and ballots do not order them.
+///
+/// # Safety
+/// Collective over the warp.
+#[track_caller]
+pub unsafe fn sync_warp() {
+    installed().sync_warp(Location::caller());
+}
+
+#[track_caller]
+pub unsafe fn shuffle(word: Word, source: u32) -> Word {
+    (*installed().exchange(word, Location::caller()))[source as usize]
+}
+
+/// One bit for each lane whose `flag` is set.
+///
+/// # Safety
+/// Collective over the warp.
+#[track_caller]
+pub unsafe fn ballot(flag: bool) -> u32 {
+    let agreeing = match_byte(flag.into());
+    if flag { agreeing } else { !agreeing }
+}
+
+/// One bit for each lane whose `word` has the same lowest byte as this lane's.
+///
+/// # Safety
+/// Collective over the warp.
+#[track_caller]
+pub unsafe fn match_byte(word: u32) -> u32 {
+    let words = &*installed().exchange(Word::new(word & 0xff), Location::caller());
+    let own = words[lane() as usize].assume_init();
+    words.iter().rev().fold(0, |peers, other| peers << 1 | u32::from(other.assume_init() == own))
+}
+
+/// Hides where a word came from, so that LLVM does not keep, split or unroll what is computed from it.
+pub fn opaque(word: Word) -> Word {
+    word
+}
+
+/// Lets other threads run. Call it in every loop that waits for another block.
+#[track_caller]
+pub fn back_off() {
+    installed().back_off(Location::caller());
+}
+
+/// Makes a relaxed store after it a release, and a relaxed load before it an acquire, across the GPU.
+pub fn fence() {
+    // A grid runs on one CPU thread, so its accesses are already in order.
+}
+
+/// The value of half-precision `bits`.
+pub fn f16_to_f32(bits: u16) -> f32 {
+    installed().f16_to_f32(bits)
+}
+
+/// The bits of the half-precision number nearest to `value`.
+pub fn f32_to_f16(value: f32) -> u16 {
+    installed().f32_to_f16(value)
+}
+
+#[track_caller]
+pub unsafe fn start_copy(to: u32, from: u64) {
+    installed().start_copy(to, from, Location::caller());
+}
+
+/// Waits for the copies that this thread has started.
+///
+/// # Safety
+/// What those copies require still holds.
+pub unsafe fn finish_copies() {
+    installed().finish_copies();
+}
+
+#[inline]
+#[track_caller]
+fn locate<T>(space: Space, effect: Effect, address: u64) -> *mut T {
+    if size_of::<T>() == 0 {
+        return core::ptr::dangling_mut();
+    }
+    let (bytes, alignment) = (size_of::<T>(), align_of::<T>().min(16));
+    installed().access(Access { space, effect, address, bytes, alignment, site: Location::caller() }).cast()
+}
+
+#[track_caller]
+pub unsafe fn load_global<T: Copy>(address: u64) -> T {
+    locate::<T>(Space::Global, Effect::Read, address).read_unaligned()
+}
+
+#[track_caller]
+pub unsafe fn store_global<T: Copy>(address: u64, value: T) {
+    locate::<T>(Space::Global, Effect::Write, address).write_unaligned(value);
+}
+
+#[track_caller]
+pub unsafe fn load_shared<T: Copy>(address: u32) -> T {
+    locate::<T>(Space::Shared, Effect::Read, address.into()).read_unaligned()
+}
+
+#[track_caller]
+pub unsafe fn store_shared<T: Copy>(address: u32, value: T) {
+    locate::<T>(Space::Shared, Effect::Write, address.into()).write_unaligned(value);
+}
+
+// Threads never switch inside an access, so within a grid every access is atomic.
+pub use {
+    load_global as load_relaxed_pair, load_global as load_relaxed_u32, load_global as load_relaxed_u64,
+    store_global as store_relaxed_pair, store_global as store_relaxed_u32, store_global as store_relaxed_u64,
+};
+
+#[track_caller]
+pub unsafe fn load_system_u64(address: u64) -> u64 {
+    AtomicU64::from_ptr(locate(Space::Global, Effect::Read, address)).load(Ordering::Acquire)
+}
+
+#[track_caller]
+pub unsafe fn release_system_u64(address: u64, value: u64) {
+    AtomicU64::from_ptr(locate(Space::Global, Effect::Write, address)).store(value, Ordering::Release);
+}
+
+#[track_caller]
+unsafe fn update<T: Copy>(space: Space, address: u64, change: impl FnOnce(T) -> T) -> T {
+    let place = locate::<T>(space, Effect::Update, address);
+    place.replace(change(place.read()))
+}
+
+#[track_caller]
+pub unsafe fn count_up_to(address: u64, last: u32) -> u32 {
+    update(Space::Global, address, |count: u32| if count >= last { 0 } else { count + 1 })
+}
+
+#[track_caller]
+pub unsafe fn add_global_u64(address: u64, amount: u64) {
+    update(Space::Global, address, |total: u64| total.wrapping_add(amount));
+}
+
+#[track_caller]
+pub unsafe fn increment_shared(address: u32) {
+    add_shared_if(address, true, 1);
+}
+
+#[track_caller]
+pub unsafe fn add_shared_if(address: u32, wanted: bool, amount: u32) -> Word {
+    if !wanted { return Word::uninit(); }
+    Word::new(update(Space::Shared, address.into(), |total: u32| total.wrapping_add(amount)))
+}
+
+#[track_caller]
+pub unsafe fn store_shared_if(address: u32, wanted: bool, value: u32) {
+    if wanted { store_shared(address, value) }
+}

@@ -1,0 +1,97 @@
+//! What an emulator provides, so that kernels can run on the CPU.
+
+use core::panic::Location;
+use core::sync::atomic::{AtomicPtr, Ordering};
+
+use super::Word;
+
+/// The place in a kernel's source that an operation comes from.
+pub type Site = &'static Location<'static>;
+
+/// Where the running thread is in its grid.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    /// Its place in the block.
+    pub thread: u32,
+    /// The block's place in the grid.
+    pub block: u32,
+    /// Blocks in the grid.
+    pub blocks: u32,
+}
+
+/// A kind of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// Seen by all blocks.
+    Global,
+    /// A block's own.
+    Shared,
+}
+
+/// What is done to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// A load.
+    Read,
+    /// A store.
+    Write,
+    /// An atomic read-modify-write.
+    Update,
+}
+
+/// One use of memory by one thread.
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    /// Which memory.
+    pub space: Space,
+    /// What is done to it.
+    pub effect: Effect,
+    /// The first byte.
+    pub address: u64,
+    /// How many bytes.
+    pub bytes: usize,
+    /// What the address must be a multiple of.
+    pub alignment: usize,
+    /// Who asks.
+    pub site: Site,
+}
+
+/// An emulated GPU, as the thread that is running sees it. Threads switch only inside these calls.
+///
+/// # Safety
+/// [`access`](Self::access) returns a pointer that is good for that access until the thread's next call.
+pub unsafe trait Machine: Sync {
+    /// Which thread is running.
+    fn position(&self) -> Position;
+    /// The host address at which to carry out `access`.
+    fn access(&self, access: Access) -> *mut u8;
+    /// Notes a 16-byte copy from global to shared memory, to be made by `finish_copies`.
+    fn start_copy(&self, to: u32, from: u64, site: Site);
+    /// Makes the copies that this thread has started.
+    fn finish_copies(&self);
+    /// Waits for the block.
+    fn sync_block(&self, site: Site);
+    /// Waits for the warp.
+    fn sync_warp(&self, site: Site);
+    /// Offers a word to the warp, and returns every lane's. They last until the thread's next call.
+    fn exchange(&self, word: Word, site: Site) -> *const [Word; 32];
+    /// Lets other threads run.
+    fn back_off(&self, site: Site);
+    /// `cvt.f32.f16`.
+    fn f16_to_f32(&self, bits: u16) -> f32;
+    /// `cvt.rn.f16.f32`.
+    fn f32_to_f16(&self, value: f32) -> u16;
+}
+
+static MACHINE: AtomicPtr<&'static dyn Machine> = AtomicPtr::new(core::ptr::null_mut());
+
+/// Sets the machine that all kernels in this process run on.
+pub fn install(machine: &'static &'static dyn Machine) {
+    MACHINE.store(core::ptr::from_ref(machine).cast_mut(), Ordering::Release);
+}
+
+#[inline]
+pub(super) fn installed() -> &'static dyn Machine {
+    // SAFETY: the pointer is null or comes from the `'static` reference given to `install`.
+    *unsafe { MACHINE.load(Ordering::Acquire).as_ref() }.expect("GPU code ran outside a launch")
+}

@@ -1,0 +1,178 @@
+//! Typed addresses in global and shared memory.
+//!
+//! Rust's pointers carry no address space, so every access goes through these handles. That gives the
+//! specific PTX instructions, and it is where the emulator checks.
+
+use core::marker::PhantomData;
+
+use super::{Chunk, Word, backend};
+
+/// The address of a `T` in the memory that all blocks see.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Global<T>(u64, PhantomData<T>);
+
+impl<T: Copy> Global<T> {
+    /// No address.
+    pub const NULL: Self = Self::at(0);
+
+    /// The handle for a device address.
+    #[inline(always)]
+    pub const fn at(address: u64) -> Self {
+        Self(address, PhantomData)
+    }
+
+    /// The device address.
+    #[inline(always)]
+    pub const fn address(self) -> u64 {
+        self.0
+    }
+
+    /// Whether this is [`NULL`](Self::NULL).
+    #[inline(always)]
+    pub const fn is_null(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The address `count` items on.
+    #[inline(always)]
+    pub const fn offset(self, count: usize) -> Self {
+        Self::at(self.0.wrapping_add(count.wrapping_mul(size_of::<T>()) as u64))
+    }
+
+    /// The same address as another type's.
+    #[inline(always)]
+    pub const fn cast<U: Copy>(self) -> Global<U> {
+        Global::at(self.0)
+    }
+
+    /// Reads the item.
+    ///
+    /// # Safety
+    /// The address is aligned and holds a `T` that no other thread is writing.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn read(self) -> T {
+        backend::load_global(self.0)
+    }
+
+    /// Writes the item.
+    ///
+    /// # Safety
+    /// The address is aligned and allocated, and no other thread is using it.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn write(self, value: T) {
+        backend::store_global(self.0, value);
+    }
+}
+
+/// Atomic operations. They are relaxed, with the scope of the GPU; [`fence`](super::fence) adds order.
+macro_rules! atomics {
+    ($(impl $type:ty { $($(#[$doc:meta])* fn $name:ident($($argument:ident: $argument_type:ty),*) $(-> $result:ty)? = $call:ident;)* })*) => {$(
+        impl $type {$(
+            $(#[$doc])*
+            ///
+            /// # Safety
+            /// The address is aligned and allocated, and written if this reads it. Whatever else uses it
+            /// at the same time is atomic too.
+            #[inline(always)]
+            #[track_caller]
+            pub unsafe fn $name(self $(, $argument: $argument_type)*) $(-> $result)? {
+                backend::$call(self.0 $(, $argument)*)
+            }
+        )*}
+    )*};
+}
+
+atomics! {
+    impl Global<u32> {
+        /// Reads a word that another block may be writing.
+        fn load() -> u32 = load_relaxed_u32;
+        /// Writes a word that another block may be reading.
+        fn store(value: u32) = store_relaxed_u32;
+        /// Returns the word and counts it up, or back to zero once it has reached `last`.
+        fn count_up_to(last: u32) -> u32 = count_up_to;
+    }
+    impl Global<u64> {
+        /// Reads a word that another block may be writing.
+        fn load() -> u64 = load_relaxed_u64;
+        /// Writes a word that another block may be reading.
+        fn store(value: u64) = store_relaxed_u64;
+        /// Adds to the word.
+        fn increase(amount: u64) = add_global_u64;
+        /// Reads a word that the host may be writing.
+        fn load_from_host() -> u64 = load_system_u64;
+        /// Writes a word that the host may be reading, after all that this thread has written.
+        fn release_to_host(value: u64) = release_system_u64;
+    }
+    impl Global<[Word; 2]> {
+        /// Reads both words in one access.
+        fn load() -> [Word; 2] = load_relaxed_pair;
+        /// Writes both words in one access.
+        fn store(pair: [Word; 2]) = store_relaxed_pair;
+    }
+    impl Shared<u32> {
+        /// Adds one to the word.
+        fn increment() = increment_shared;
+        /// Adds to the word, and returns what it was.
+        fn fetch_add_if(wanted: bool, amount: u32) -> Word = add_shared_if;
+        /// Lab.
+        fn write_if(wanted: bool, value: u32) = store_shared_if;
+    }
+}
+
+/// The address of a `T` in the block's own memory.
+#[derive(Clone, Copy)]
+pub struct Shared<T>(u32, PhantomData<T>);
+
+impl<T: Copy> Shared<T> {
+    #[inline(always)]
+    pub(super) const fn at(address: u32) -> Self {
+        Self(address, PhantomData)
+    }
+
+    /// The address `count` items on.
+    #[inline(always)]
+    pub const fn offset(self, count: u32) -> Self {
+        Self::at(self.0.wrapping_add(count.wrapping_mul(size_of::<T>() as u32)))
+    }
+
+    /// The same address as another type's.
+    #[inline(always)]
+    pub const fn cast<U: Copy>(self) -> Shared<U> {
+        Shared::at(self.0)
+    }
+
+    /// Reads the item.
+    ///
+    /// # Safety
+    /// The address is aligned and holds a `T`. A barrier lies between this and any other thread's write.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn read(self) -> T {
+        backend::load_shared(self.0)
+    }
+
+    /// Writes the item.
+    ///
+    /// # Safety
+    /// The address is aligned and in bounds. A barrier lies between this and any other thread's access.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn write(self, value: T) {
+        backend::store_shared(self.0, value);
+    }
+}
+
+impl Shared<Chunk> {
+    /// Starts a copy that has landed once this thread has called [`finish_copies`](super::finish_copies).
+    ///
+    /// # Safety
+    /// As for reading `source` and writing `self`, at any time until then.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn start_copy(self, source: Global<Chunk>) {
+        backend::start_copy(self.0, source.0);
+    }
+}

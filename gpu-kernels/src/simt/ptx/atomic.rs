@@ -1,0 +1,83 @@
+//! Atomics with an explicit order and scope. Those of `core` lose their order on this target.
+
+use core::arch::asm;
+
+use crate::simt::Word;
+
+macro_rules! loads_and_stores {
+    ($($load:ident $load_kind:literal, $store:ident $store_kind:literal: $type:ident $class:ident;)*) => {$(
+        #[inline(always)]
+        pub unsafe fn $load(address: u64) -> $type {
+            let value: $type;
+            asm!(concat!("ld.", $load_kind, ".global.", stringify!($type), " {}, [{}];"),
+                out($class) value, in(reg64) address, options(nostack));
+            value
+        }
+
+        #[inline(always)]
+        pub unsafe fn $store(address: u64, value: $type) {
+            asm!(concat!("st.", $store_kind, ".global.", stringify!($type), " [{}], {};"),
+                in(reg64) address, in($class) value, options(nostack));
+        }
+    )*};
+}
+
+loads_and_stores! {
+    load_relaxed_u32 "relaxed.gpu", store_relaxed_u32 "relaxed.gpu": u32 reg32;
+    load_relaxed_u64 "relaxed.gpu", store_relaxed_u64 "relaxed.gpu": u64 reg64;
+    load_system_u64 "relaxed.sys", release_system_u64 "release.sys": u64 reg64;
+}
+
+// A vector access is atomic only per element, so a pair travels as one 64-bit word.
+#[inline(always)]
+pub unsafe fn load_relaxed_pair(address: u64) -> [Word; 2] {
+    let [low, high]: [Word; 2];
+    asm!("{{ .reg .b64 pair; ld.relaxed.gpu.global.b64 pair, [{2}]; mov.b64 {{{0}, {1}}}, pair; }}",
+        out(reg32) low, out(reg32) high, in(reg64) address, options(nostack));
+    [low, high]
+}
+
+#[inline(always)]
+pub unsafe fn store_relaxed_pair(address: u64, [low, high]: [Word; 2]) {
+    asm!("{{ .reg .b64 pair; mov.b64 pair, {{{0}, {1}}}; st.relaxed.gpu.global.b64 [{2}], pair; }}",
+        in(reg32) low, in(reg32) high, in(reg64) address, options(nostack));
+}
+
+#[inline(always)]
+pub unsafe fn count_up_to(address: u64, last: u32) -> u32 {
+    let before: u32;
+    asm!("atom.relaxed.gpu.global.inc.u32 {}, [{}], {};",
+        out(reg32) before, in(reg64) address, in(reg32) last, options(nostack));
+    before
+}
+
+#[inline(always)]
+pub unsafe fn add_global_u64(address: u64, amount: u64) {
+    asm!("red.relaxed.gpu.global.add.u64 [{}], {};", in(reg64) address, in(reg64) amount, options(nostack));
+}
+
+#[inline(always)]
+pub unsafe fn increment_shared(address: u32) {
+    asm!("red.relaxed.cta.shared.add.u32 [{}], 1;", in(reg32) address, options(nostack));
+}
+
+#[inline(always)]
+pub unsafe fn add_shared_if(address: u32, wanted: bool, amount: u32) -> Word {
+    let before: Word;
+    asm!("{{ .reg .pred p; setp.ne.u32 p, {3}, 0; @p atom.relaxed.cta.shared.add.u32 {0}, [{1}], {2}; }}",
+        out(reg32) before, in(reg32) address, in(reg32) amount, in(reg32) u32::from(wanted), options(nostack));
+    before
+}
+
+#[inline(always)]
+pub unsafe fn store_shared_if(address: u32, wanted: bool, value: u32) {
+    asm!("{{ .reg .pred p; setp.ne.u32 p, {2}, 0; @p st.shared.u32 [{0}], {1}; }}",
+        in(reg32) address, in(reg32) value, in(reg32) u32::from(wanted), options(nostack));
+}
+
+/// Makes a relaxed store after it a release, and a relaxed load before it an acquire, across the GPU.
+#[inline(always)]
+pub fn fence() {
+    // SAFETY: the instruction only orders other accesses.
+    unsafe { asm!("fence.acq_rel.gpu;", options(nostack)) }
+}

@@ -1,0 +1,92 @@
+//! Loads and stores of any type, in the widest pieces that its alignment allows.
+
+use core::arch::asm;
+use core::mem::MaybeUninit;
+
+use crate::simt::{Chunk, Word};
+
+/// Whether [`start_copy`](crate::simt::Shared::start_copy) really runs in the background.
+pub const HAS_ASYNC_COPY: bool = cfg!(ptx_sm_80);
+
+macro_rules! accesses {
+    ($space:literal, $class:ident, $address:ty, $load:ident, $store:ident) => {
+        #[inline(always)]
+        pub unsafe fn $load<T: Copy>(address: $address) -> T {
+            let mut value = MaybeUninit::<T>::uninit();
+            let unit = const { unit::<T>() };
+            for piece in 0..size_of::<T>() / unit {
+                let from = address.wrapping_add((piece * unit) as $address);
+                let to = value.as_mut_ptr().byte_add(piece * unit);
+                match unit {
+                    1 => asm!(concat!("ld.", $space, ".u8 {}, [{}];"), out(reg16) *to.cast::<MaybeUninit<u8>>(),
+                        in($class) from, options(nostack)),
+                    2 => asm!(concat!("ld.", $space, ".b16 {}, [{}];"), out(reg16) *to.cast::<MaybeUninit<u16>>(),
+                        in($class) from, options(nostack)),
+                    4 => asm!(concat!("ld.", $space, ".b32 {}, [{}];"), out(reg32) *to.cast::<Word>(),
+                        in($class) from, options(nostack)),
+                    8 => asm!(concat!("ld.", $space, ".b64 {}, [{}];"), out(reg64) *to.cast::<MaybeUninit<u64>>(),
+                        in($class) from, options(nostack)),
+                    _ => {
+                        let [a, b, c, d]: [Word; 4];
+                        asm!(concat!("ld.", $space, ".v4.b32 {{{}, {}, {}, {}}}, [{}];"),
+                            out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d,
+                            in($class) from, options(nostack));
+                        to.cast::<Chunk>().write(Chunk([a, b, c, d]));
+                    }
+                }
+            }
+            value.assume_init()
+        }
+
+        #[inline(always)]
+        pub unsafe fn $store<T: Copy>(address: $address, value: T) {
+            let unit = const { unit::<T>() };
+            for piece in 0..size_of::<T>() / unit {
+                let from = (&raw const value).byte_add(piece * unit);
+                let to = address.wrapping_add((piece * unit) as $address);
+                match unit {
+                    1 => asm!(concat!("st.", $space, ".u8 [{}], {};"), in($class) to,
+                        in(reg16) *from.cast::<MaybeUninit<u8>>(), options(nostack)),
+                    2 => asm!(concat!("st.", $space, ".b16 [{}], {};"), in($class) to,
+                        in(reg16) *from.cast::<MaybeUninit<u16>>(), options(nostack)),
+                    4 => asm!(concat!("st.", $space, ".b32 [{}], {};"), in($class) to,
+                        in(reg32) *from.cast::<Word>(), options(nostack)),
+                    8 => asm!(concat!("st.", $space, ".b64 [{}], {};"), in($class) to,
+                        in(reg64) *from.cast::<MaybeUninit<u64>>(), options(nostack)),
+                    _ => {
+                        let Chunk([a, b, c, d]) = from.cast::<Chunk>().read();
+                        asm!(concat!("st.", $space, ".v4.b32 [{}], {{{}, {}, {}, {}}};"), in($class) to,
+                            in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d, options(nostack));
+                    }
+                }
+            }
+        }
+    };
+}
+
+accesses!("global", reg64, u64, load_global, store_global);
+accesses!("shared", reg32, u32, load_shared, store_shared);
+
+const fn unit<T>() -> usize {
+    if align_of::<T>() < 16 { align_of::<T>() } else { 16 }
+}
+
+#[inline(always)]
+pub unsafe fn start_copy(to: u32, from: u64) {
+    if HAS_ASYNC_COPY {
+        asm!("cp.async.cg.shared.global [{}], [{}], 16;", in(reg32) to, in(reg64) from, options(nostack));
+    } else {
+        store_shared(to, load_global::<Chunk>(from));
+    }
+}
+
+/// Waits for the copies that this thread has started.
+///
+/// # Safety
+/// What those copies require still holds.
+#[inline(always)]
+pub unsafe fn finish_copies() {
+    if HAS_ASYNC_COPY {
+        asm!("cp.async.wait_all;", options(nostack));
+    }
+}

@@ -1,0 +1,172 @@
+//! The GPU back end: thread indices, collectives and conversions.
+
+mod atomic;
+mod memory;
+
+use core::arch::{asm, global_asm};
+
+pub use atomic::*;
+pub use memory::*;
+
+use super::{Kernel, Word};
+
+const ALL_LANES: u32 = u32::MAX;
+
+// Collectives are LLVM intrinsics, not `asm!`, so that LLVM knows that they are convergent.
+unsafe extern "unadjusted" {
+    #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
+    safe fn tid() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.x"]
+    safe fn ctaid() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
+    safe fn nctaid() -> u32;
+    #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.all"]
+    fn barrier(id: u32);
+    #[link_name = "llvm.nvvm.bar.warp.sync"]
+    fn warp_barrier(lanes: u32);
+    #[link_name = "llvm.nvvm.vote.ballot.sync"]
+    fn vote(lanes: u32, flag: bool) -> u32;
+}
+
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
+    fn shfl(lanes: u32, word: Word, source: u32, last_lane: u32) -> Word;
+}
+
+global_asm!(".extern .shared .align 16 .b8 upthrust_shared[];");
+
+#[panic_handler]
+fn trap(_: &core::panic::PanicInfo<'_>) -> ! {
+    // SAFETY: the instruction ends the grid.
+    unsafe { asm!("trap;", options(noreturn)) }
+}
+
+/// Leaves the launch bounds for the builder to find, and gives the start of shared memory.
+#[inline(always)]
+pub unsafe fn enter<K: Kernel>() -> u32 {
+    let base: u32;
+    asm!("// upthrust-bounds {} {}", const K::THREADS, const K::RESIDENT_BLOCKS, options(nomem, nostack));
+    asm!("mov.u32 {}, upthrust_shared;", out(reg32) base, options(pure, nomem, nostack));
+    core::hint::assert_unchecked(tid() < K::THREADS);
+    base
+}
+
+/// This thread's place in its block.
+#[inline(always)]
+pub fn thread_index() -> u32 {
+    tid()
+}
+
+/// This block's place in the grid. Blocks may start in any order.
+#[inline(always)]
+pub fn block_index() -> u32 {
+    ctaid()
+}
+
+/// Blocks in the grid.
+#[inline(always)]
+pub fn block_count() -> u32 {
+    nctaid()
+}
+
+/// Waits for the block, and orders its memory accesses.
+///
+/// # Safety
+/// Collective over the block.
+#[inline(always)]
+pub unsafe fn sync_block() {
+    barrier(0);
+}
+
+/// Waits for the warp, and orders its memory accesses. Shuffles and ballots do not order them.
+///
+/// # Safety
+/// Collective over the warp.
+#[inline(always)]
+pub unsafe fn sync_warp() {
+    warp_barrier(ALL_LANES);
+}
+
+#[inline(always)]
+pub unsafe fn shuffle(word: Word, source: u32) -> Word {
+    shfl(ALL_LANES, word, source, 31)
+}
+
+/// One bit for each lane whose `flag` is set.
+///
+/// # Safety
+/// Collective over the warp.
+#[inline(always)]
+pub unsafe fn ballot(flag: bool) -> u32 {
+    vote(ALL_LANES, flag)
+}
+
+/// One bit for each lane whose `word` has the same lowest byte as this lane's.
+///
+/// # Safety
+/// Collective over the warp.
+#[inline(always)]
+pub unsafe fn match_byte(word: u32) -> u32 {
+    // `match.any` takes a step per distinct value, so eight ballots are quicker. In this form ptxas makes
+    // their predicates with one instruction, and joins two ballots with another.
+    let mut peers = agreeing_lanes(word, 1) & agreeing_lanes(word, 2);
+    unroll!(pair in 0..3 => {
+        let low = agreeing_lanes(word, 4u32.wrapping_shl(2 * pair));
+        let high = agreeing_lanes(word, 8u32.wrapping_shl(2 * pair));
+        asm!("lop3.b32 {0}, {0}, {1}, {2}, 0x80;", inout(reg32) peers, in(reg32) low, in(reg32) high,
+            options(pure, nomem, nostack));
+    });
+    peers
+}
+
+#[inline(always)]
+unsafe fn agreeing_lanes(word: u32, bit: u32) -> u32 {
+    let lanes: u32;
+    asm!(
+        "{{",
+        ".reg .pred set;",
+        "and.b32 {lanes}, {word}, {bit};",
+        "setp.ne.u32 set, {lanes}, 0;",
+        "vote.sync.ballot.b32 {lanes}, set, 0xffffffff;",
+        "@!set not.b32 {lanes}, {lanes};",
+        "}}",
+        lanes = out(reg32) lanes,
+        word = in(reg32) word,
+        bit = in(reg32) bit,
+        options(nomem, nostack),
+    );
+    lanes
+}
+
+/// Hides where a word came from, so that LLVM does not keep, split or unroll what is computed from it.
+#[inline(always)]
+pub fn opaque(mut word: Word) -> Word {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("// {}", inout(reg32) word, options(nomem, nostack)) };
+    word
+}
+
+/// Lets other threads run. Call it in every loop that waits for another block.
+#[inline(always)]
+pub fn back_off() {
+    // SAFETY: the instruction only passes time.
+    unsafe { asm!("nanosleep.u32 20;", options(nomem, nostack)) }
+}
+
+/// The value of half-precision `bits`.
+#[inline(always)]
+pub fn f16_to_f32(bits: u16) -> f32 {
+    let value: f32;
+    // SAFETY: the instruction only converts a register.
+    unsafe { asm!("cvt.f32.f16 {}, {};", out(reg32) value, in(reg16) bits, options(pure, nomem, nostack)) };
+    value
+}
+
+/// The bits of the half-precision number nearest to `value`.
+#[inline(always)]
+pub fn f32_to_f16(value: f32) -> u16 {
+    let bits: u16;
+    // SAFETY: the instruction only converts a register.
+    unsafe { asm!("cvt.rn.f16.f32 {}, {};", out(reg16) bits, in(reg32) value, options(pure, nomem, nostack)) };
+    bits
+}

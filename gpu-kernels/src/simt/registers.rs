@@ -1,0 +1,60 @@
+//! Per-thread arrays that stay in registers.
+
+use core::mem::MaybeUninit;
+
+/// `for $index in 0..$count`, for a constant count of at most [`Registers::CAPACITY`].
+///
+/// On the GPU the body is repeated: LLVM leaves long loops rolled, and an array that is indexed at run
+/// time goes to local memory. The body may leave only by a labelled `break`.
+#[cfg(target_arch = "nvptx64")]
+macro_rules! unroll {
+    ($index:ident in 0..$count:expr => $body:block) => {
+        const { assert!($count <= 32) };
+        unroll!(@each $index, $count, $body,
+            0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    };
+    (@each $index:ident, $count:expr, $body:block, $($step:literal)*) => {$(
+        if const { $count > $step } {
+            let $index: u32 = $step;
+            $body
+        }
+    )*};
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+macro_rules! unroll {
+    ($index:ident in 0..$count:expr => $body:block) => {
+        for $index in 0..$count $body
+    };
+}
+
+/// A thread's share of a tile. Index it only inside `unroll!`; the slots never set cost nothing.
+///
+/// It has one size because stable Rust cannot size an array by a constant computed from a type.
+pub struct Registers<T>([MaybeUninit<T>; 32]);
+
+impl<T: Copy> Registers<T> {
+    /// How many items fit.
+    pub const CAPACITY: u32 = 32;
+
+    /// An array with no slot set.
+    #[inline(always)]
+    pub fn uninit() -> Self {
+        Self([MaybeUninit::uninit(); 32])
+    }
+
+    /// Sets a slot.
+    #[inline(always)]
+    pub fn set(&mut self, index: u32, value: T) {
+        self.0[index as usize] = MaybeUninit::new(value);
+    }
+
+    /// Reads a slot.
+    ///
+    /// # Safety
+    /// It has been set.
+    #[inline(always)]
+    pub unsafe fn get(&self, index: u32) -> T {
+        self.0[index as usize].assume_init()
+    }
+}

@@ -1,0 +1,60 @@
+//! Maintenance commands: `cargo xtask COMMAND`.
+
+mod inspect;
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use upthrust_build::bundle;
+use upthrust_kernels::{SOURCE_DIR, SOURCE_HASH};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const USAGE: &str = "usage: cargo xtask COMMAND
+  ptx          regenerate ptx/ from gpu-kernels
+  check-ptx    fail if ptx/ is stale; assemble it with ptxas and inspect the code
+  clippy-gpu   run clippy on gpu-kernels for the GPU target";
+
+fn main() -> ExitCode {
+    let outcome = match std::env::args().nth(1).as_deref() {
+        Some("ptx") => regenerate(),
+        Some("check-ptx") => check(),
+        Some("clippy-gpu") => clippy(),
+        _ => Err(USAGE.into()),
+    };
+    if let Err(error) = &outcome {
+        eprintln!("{error}");
+    }
+    ExitCode::from(u8::from(outcome.is_err()))
+}
+
+fn in_workspace(path: &str) -> PathBuf {
+    Path::new(SOURCE_DIR).with_file_name(path)
+}
+
+fn work_dir() -> PathBuf {
+    in_workspace("target").join("device")
+}
+
+fn regenerate() -> Result<()> {
+    let modules = bundle::compile(Path::new(SOURCE_DIR), &work_dir())?;
+    bundle::write(&in_workspace("ptx"), &modules, SOURCE_HASH)?;
+    println!("wrote {} modules to ptx/", modules.len());
+    Ok(())
+}
+
+fn check() -> Result<()> {
+    let (folder, modules) = (in_workspace("ptx"), bundle::compile(Path::new(SOURCE_DIR), &work_dir())?);
+    if !bundle::is_current(&folder, SOURCE_HASH) || bundle::read(&folder)? != modules {
+        return Err("ptx/ is stale: run `cargo xtask ptx` and commit the result".into());
+    }
+    inspect::all(&modules, &work_dir().join("assembled"))
+}
+
+fn clippy() -> Result<()> {
+    for sm in bundle::ARCHITECTURES {
+        bundle::builder(Path::new(SOURCE_DIR), &work_dir(), sm).clippy()?;
+    }
+    Ok(())
+}

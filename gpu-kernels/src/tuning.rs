@@ -104,6 +104,7 @@ pub const fn sort(size: u8, key_bytes: usize, value_bytes: usize) -> SortShape {
         // With fewer bytes in a tile, its states would pass the 15% that scratch may add.
         (SMALL_TILES, 1) => (512, 16, 2),
         (SMALL_TILES, 2..=8) => (256, 16, 3),
+        (SMALL_TILES, 9..=12) => (256, 16, 2),
         (SMALL_TILES, _) => (256, 12, 2),
         (_, 0..=4) => (512, 24, 2),
         (_, 5..=8) => (512, 16, 2),

@@ -12,6 +12,7 @@ type DigitTable = [u64; DIGITS as usize];
 #[repr(C)]
 struct Layout {
     tile_words: [u64; Control::TILE_WORDS],
+    digit_states: [u8; Control::DIGIT_STATE_BYTES],
     digit_counts: [DigitTable; MOST_PASSES],
     digit_starts: [DigitTable; MOST_PASSES],
     digit_carries: [DigitTable; 2],
@@ -32,6 +33,9 @@ impl Control {
     /// How many 8-byte words of tile state it holds.
     pub const TILE_WORDS: usize = 8192;
 
+    /// How much room it has for the states of a sort's tiles.
+    pub const DIGIT_STATE_BYTES: usize = 32 << 10;
+
     /// Tile states, which are told from stale ones by their epoch.
     pub fn tile_words(self) -> Global<u64> {
         self.0.offset(offset_of!(Layout, tile_words)).cast()
@@ -41,6 +45,11 @@ impl Control {
     #[inline(always)]
     pub fn counter(self) -> Counter {
         Counter(self.0.offset(offset_of!(Layout, counter)).cast())
+    }
+
+    /// The states of a short sort's tiles. The sort clears them itself.
+    pub fn digit_states(self) -> Global<u8> {
+        self.0.offset(offset_of!(Layout, digit_states))
     }
 
     /// For each pass of a sort, how many keys have each digit. Zero between launches.

@@ -1,0 +1,219 @@
+//! upthrust beside CUB, Thrust and a plain copy. Run it with `benches/compare/run`.
+
+mod peers;
+#[path = "../support/mod.rs"]
+mod support;
+mod work;
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use peers::Peers;
+use support::{Result, Sample, Stopwatch};
+use upthrust::Device;
+use work::{Algorithm, Contender, Work};
+
+const USAGE: &str = "options:
+  --sizes 10,16,28   the lengths, as powers of two (default 10,16,20,24,28; at most 31)
+  --only sort        only the work whose name starts with this
+  --first-call       instead, time each first call in a new process, with the driver's cache off
+  --csv FILE         where to write the figures
+  --peers FILE       peers.cu, compiled";
+
+const HEADER: &str = "device,cub_version,work,len,upthrust_us,cub_us,thrust_us,plain_thrust_us,copy_us,\
+    data_bytes,upthrust_scratch_bytes,cub_scratch_bytes";
+
+/// The order of the times in a row.
+const CONTENDERS: [Contender; 5] =
+    [Contender::Upthrust, Contender::Cub, Contender::Thrust, Contender::PlainThrust, Contender::Copy];
+
+struct Options {
+    log_lens: Vec<u32>,
+    only: String,
+    peers: PathBuf,
+    csv: Option<PathBuf>,
+    mode: Mode,
+}
+
+#[derive(PartialEq)]
+enum Mode {
+    Compare,
+    FirstCalls,
+    /// The child process that makes one first call.
+    OneFirstCall,
+}
+
+impl Options {
+    fn parse() -> Result<Self> {
+        let log_lens = vec![10, 16, 20, 24, 28];
+        let mut options = Self { log_lens, only: String::new(), peers: PathBuf::new(), csv: None, mode: Mode::Compare };
+        let mut arguments = env::args().skip(1);
+        while let Some(flag) = arguments.next() {
+            let mut value = || arguments.next().ok_or(USAGE);
+            match flag.as_str() {
+                "--sizes" => {
+                    let log_len = |text: &str| text.parse().ok().filter(|&log_len| log_len < 32);
+                    options.log_lens = value()?.split(',').map(log_len).collect::<Option<_>>().ok_or(USAGE)?;
+                }
+                "--only" => options.only = value()?,
+                "--peers" => options.peers = value()?.into(),
+                "--csv" => options.csv = Some(value()?.into()),
+                "--first-call" => options.mode = Mode::FirstCalls,
+                "--one-first-call" => options.mode = Mode::OneFirstCall,
+                // cargo adds this.
+                "--bench" => {}
+                _ => return Err(USAGE.into()),
+            }
+        }
+        Ok(options)
+    }
+}
+
+struct Run {
+    options: Options,
+    stopwatch: Stopwatch,
+    peers: Option<Peers>,
+    csv: String,
+}
+
+impl Run {
+    fn add<T: Sample>(&mut self, algorithm: Algorithm) -> Result<()> {
+        let name = format!("{}_{}", algorithm.name(), std::any::type_name::<T>());
+        if !name.starts_with(&self.options.only) {
+            return Ok(());
+        }
+        for log_len in self.options.log_lens.clone() {
+            match self.options.mode {
+                Mode::Compare => self.compare::<T>(algorithm, &name, log_len)?,
+                Mode::FirstCalls => first_call(&name, log_len)?,
+                Mode::OneFirstCall => {
+                    let mut work = Work::<T>::new(&self.stopwatch.stream, algorithm, 1 << log_len, None)?;
+                    let time = self.wall_clock(|| work.run(Contender::Upthrust))?;
+                    print!("first call {:.0} ms", time.as_secs_f64() * 1e3);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn compare<T: Sample>(&mut self, algorithm: Algorithm, name: &str, log_len: u32) -> Result<()> {
+        let peers = self.peers.as_ref().ok_or(USAGE)?;
+        let mut work = Work::<T>::new(&self.stopwatch.stream, algorithm, 1 << log_len, Some(peers))?;
+        let ours = work.outcome(Contender::Upthrust)?;
+        for peer in work.peers() {
+            if work.outcome(peer)? != ours {
+                return Err(format!("{name} at 2^{log_len}: the output differs from {peer:?}'s").into());
+            }
+        }
+
+        let times = self.median_times(&mut work, algorithm, if log_len <= 24 { 101 } else { 11 })?;
+        let [ours, cub, thrust, plain_thrust, copy] = times;
+        let our_scratch = work.our_scratch_bytes()?;
+        let cub_scratch = if cub.is_some() { work.cub_scratch_bytes()?.to_string() } else { String::new() };
+
+        let ratio = |theirs: Option<f64>| theirs.zip(ours).map_or("-".into(), |(theirs, ours)| format!("{:.2}x", theirs / ours));
+        let time = |time: Option<f64>| time.map_or(String::new(), |time| format!("{time:.1}"));
+        let share = 100.0 * our_scratch as f64 / work.data_bytes() as f64;
+        println!(
+            "{name:<16} 2^{log_len:<3} {:>9} us | CUB {:>9} {:>6} | Thrust {:>9} {:>6} {:>6} | copy {:>7} | scratch {share:.2}%",
+            time(ours), time(cub), ratio(cub), time(thrust), ratio(thrust), ratio(plain_thrust), time(copy),
+        );
+        let (device, times) = (self.stopwatch.stream.device(), times.map(time).join(","));
+        let (version, len, data_bytes) = (peers.version()?, 1usize << log_len, work.data_bytes());
+        Ok(writeln!(self.csv, "{device},{version},{name},{len},{times},{data_bytes},{our_scratch},{cub_scratch}")?)
+    }
+
+    /// In microseconds. The contenders take turns, so that a drift in the clocks touches all alike.
+    fn median_times<T: Sample>(&self, work: &mut Work<T>, algorithm: Algorithm, rounds: usize) -> Result<[Option<f64>; 5]> {
+        let present = [work.peers(), vec![Contender::Upthrust, Contender::Copy]].concat();
+        let mut times = CONTENDERS.map(|_| Vec::new());
+        for _ in 0..rounds {
+            for (contender, times) in CONTENDERS.into_iter().zip(&mut times).filter(|(each, _)| present.contains(each)) {
+                // Only the second run counts, so that none inherits the cache as another contender left it.
+                let mut time = Duration::ZERO;
+                for _ in 0..2 {
+                    work.reset()?;
+                    time = match algorithm {
+                        Algorithm::SumToHost => self.wall_clock(|| work.run(contender))?,
+                        _ => self.stopwatch.time(|| work.run(contender))?,
+                    };
+                }
+                times.push(time);
+            }
+        }
+        Ok(times.map(|mut times| {
+            times.sort();
+            times.get(times.len() / 2).map(|median| median.as_secs_f64() * 1e6)
+        }))
+    }
+
+    fn wall_clock(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+        let stream = &self.stopwatch.stream;
+        stream.synchronize()?;
+        let start = Instant::now();
+        work()?;
+        let returned = start.elapsed();
+        if stream.is_idle()? {
+            return Ok(returned);
+        }
+        stream.synchronize()?;
+        Ok(start.elapsed())
+    }
+}
+
+fn first_call(name: &str, log_len: u32) -> Result<()> {
+    let mut child = Command::new(env::current_exe()?);
+    child.args(["--one-first-call", "--only", name, "--sizes", &log_len.to_string()]).env("CUDA_CACHE_DISABLE", "1");
+    let output = child.output()?;
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr).into());
+    }
+    println!("{name:<16} 2^{log_len:<3} {}", String::from_utf8_lossy(&output.stdout));
+    Ok(())
+}
+
+fn run() -> Result<()> {
+    let options = Options::parse()?;
+    if options.mode == Mode::OneFirstCall {
+        let context = cudarc::driver::CudaContext::new(0)?;
+        let start = Instant::now();
+        Device::cuda(context.ordinal())?;
+        print!("opening the device {:.0} ms, ", start.elapsed().as_secs_f64() * 1e3);
+    }
+    let stopwatch = Stopwatch::new()?;
+    let peers = (options.mode == Mode::Compare).then(|| Peers::load(&options.peers)).transpose()?;
+    if let Some(peers) = &peers {
+        println!("{}, CUB {}; ratios are their time / ours", stopwatch.stream.device(), peers.version()?);
+    }
+
+    let mut run = Run { options, stopwatch, peers, csv: format!("{HEADER}\n") };
+    run.add::<u32>(Algorithm::Sort)?;
+    run.add::<u32>(Algorithm::SortPairs)?;
+    run.add::<u64>(Algorithm::Sort)?;
+    run.add::<f32>(Algorithm::Sort)?;
+    run.add::<u32>(Algorithm::Scan)?;
+    run.add::<f32>(Algorithm::Scan)?;
+    run.add::<u32>(Algorithm::Filter)?;
+    run.add::<u32>(Algorithm::Sum)?;
+    run.add::<f32>(Algorithm::Sum)?;
+    run.add::<f32>(Algorithm::SumToHost)?;
+
+    if let Some(path) = run.options.csv.filter(|_| run.options.mode == Mode::Compare) {
+        fs::write(&path, run.csv)?;
+        println!("all outputs were equal; the figures are in {}", path.display());
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    run().map_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

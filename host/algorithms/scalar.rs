@@ -1,0 +1,146 @@
+//! Jobs that give one value.
+
+use std::marker::PhantomData;
+
+use upthrust_kernels::simt::Global;
+
+use super::job::{Job, Sealed};
+use super::reduce::{Reduction, ResultPlace};
+use crate::element::bits_of;
+use crate::slice::Region;
+use crate::{DeviceSlice, DeviceValue, DeviceVec, Element, Error, MemoryResource, Number, Result, Stream};
+
+/// A lazy job that gives one value. It runs when its last method says where that goes.
+#[must_use = "a job does nothing until `get`, `to_device` or `write_to` is called"]
+pub trait Scalar<T>: Sealed + Sized {
+    /// The value, on the host. It waits.
+    fn get(self) -> Result<T>;
+
+    /// The value, on the device. It does not wait.
+    fn to_device(self) -> Result<DeviceValue<T>>
+    where
+        T: Element;
+
+    /// Writes the value to `slot`, which must be one item long. It runs on `slot`'s stream, and does not wait.
+    fn write_to(self, slot: &mut DeviceSlice<T>) -> Result<()>
+    where
+        T: Element;
+
+    /// Takes the job's scratch from `resource`.
+    fn with_scratch<'r>(self, resource: &'r dyn MemoryResource) -> impl Scalar<T> + 'r
+    where
+        Self: 'r;
+
+    /// Runs the job on `stream`, whatever the streams of its input and output. A new value belongs to it.
+    fn on<'r>(self, stream: &'r Stream) -> impl Scalar<T> + 'r
+    where
+        Self: 'r;
+}
+
+/// A reduction to a number of type `T`.
+pub struct NumberJob<'a, T> {
+    job: Job<'a>,
+    reduction: Reduction,
+    /// The result for an empty input.
+    fallback: u64,
+    result: PhantomData<T>,
+}
+
+impl<'a, T: Number> NumberJob<'a, T> {
+    /// An empty input gives zero.
+    ///
+    /// # Safety
+    /// `reduction` takes the items of `input` to a `T`.
+    pub unsafe fn new(input: &'a Region, reduction: Reduction) -> Self {
+        Self { job: Job::on_input(input), reduction, fallback: 0, result: PhantomData }
+    }
+
+    /// # Safety
+    /// `slot` is allocated for one `T`, and nothing else uses it.
+    unsafe fn queue(&self, slot: &Region) -> Result<()> {
+        let place = ResultPlace { slot, fallback: self.fallback, found: Global::NULL };
+        // SAFETY: the caller's promise, and that made to `new`.
+        unsafe { self.reduction.queue(&self.job.begin(&[slot])?, self.job.input, place) }
+    }
+
+    /// The result, and whether the input had any items.
+    fn fetch(&self) -> Result<(T, bool)> {
+        let operation = self.job.begin(&[])?;
+        let stream = operation.stream;
+        let mailbox = stream.mailbox().reserve();
+        let slot = Region::new(stream, mailbox.value_address(), 1, size_of::<T>());
+        let place = ResultPlace { slot: &slot, fallback: self.fallback, found: mailbox.found_address() };
+        // SAFETY: the mailbox is reserved until the kernel has written it and the host has read it.
+        unsafe {
+            self.reduction.queue(&operation, self.job.input, place)?;
+            stream.synchronize()?;
+            Ok((mailbox.value(), mailbox.found()))
+        }
+    }
+}
+
+impl<T> Sealed for NumberJob<'_, T> {}
+
+impl<T: Number> Scalar<T> for NumberJob<'_, T> {
+    fn get(self) -> Result<T> {
+        Ok(self.fetch()?.0)
+    }
+
+    fn to_device(self) -> Result<DeviceValue<T>> {
+        let mut vector = DeviceVec::new(self.job.home());
+        // SAFETY: the spare item is a fresh allocation, and a reduction always writes its slot.
+        unsafe { vector.append(1, |slot| self.queue(slot).map(|()| 1))? };
+        Ok(DeviceValue::from_vec(vector))
+    }
+
+    fn write_to(self, slot: &mut DeviceSlice<T>) -> Result<()> {
+        Error::check_lengths(1, slot.len())?;
+        // SAFETY: the slot is one `T`, and is borrowed mutably.
+        unsafe { self.queue(slot.region()) }
+    }
+
+    fn with_scratch<'r>(self, resource: &'r dyn MemoryResource) -> impl Scalar<T> + 'r
+    where
+        Self: 'r,
+    {
+        NumberJob { job: Job { scratch: Some(resource), ..self.job }, ..self }
+    }
+
+    fn on<'r>(self, stream: &'r Stream) -> impl Scalar<T> + 'r
+    where
+        Self: 'r,
+    {
+        NumberJob { job: Job { stream: Some(stream), ..self.job }, ..self }
+    }
+}
+
+/// The lazy job of [`min`](DeviceSlice::min) and [`max`](DeviceSlice::max), which an empty slice does not have.
+///
+/// Device memory holds no `Option`, so say what stands for `None` to keep the result there:
+/// `v.min().unwrap_or(0).to_device()`.
+#[must_use = "a job does nothing until `get` is called"]
+pub struct Extreme<'a, T>(pub(super) NumberJob<'a, T>);
+
+impl<'a, T: Number> Extreme<'a, T> {
+    /// The value on the host, or `None` if the slice is empty. It waits.
+    pub fn get(self) -> Result<Option<T>> {
+        self.0.fetch().map(|(value, found)| found.then_some(value))
+    }
+
+    /// The job that gives `default` if the slice is empty.
+    pub fn unwrap_or(self, default: T) -> impl Scalar<T> + 'a {
+        NumberJob { fallback: bits_of(default), ..self.0 }
+    }
+
+    /// Takes the job's scratch from `resource`.
+    pub fn with_scratch(mut self, resource: &'a dyn MemoryResource) -> Self {
+        self.0.job.scratch = Some(resource);
+        self
+    }
+
+    /// Runs the job on `stream`.
+    pub fn on(mut self, stream: &'a Stream) -> Self {
+        self.0.job.stream = Some(stream);
+        self
+    }
+}

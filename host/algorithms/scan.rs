@@ -1,0 +1,70 @@
+//! Running sums.
+
+use upthrust_kernels::grid::{Scan, Start, TileStates};
+
+use super::job::Job;
+use super::sequence::{Producer, SequenceJob};
+use crate::element::Kind;
+use crate::slice::{Operation, Region};
+use crate::{DeviceSlice, Number, Result, Sequence};
+
+/// Running sums, in one pass. Scratch is under 0.1% of the input, and none below 200 MB.
+///
+/// Integers wrap. With floats, the same items give the same bits on every run and device, though not those
+/// of a loop that adds left to right. Half-precision items are added as `f32`, and each result is rounded once.
+impl<T: Number> DeviceSlice<T> {
+    /// For each item, the sum of the items up to and including it.
+    pub fn inclusive_sum(&self) -> impl Sequence<T> + '_ {
+        self.running_sum(false)
+    }
+
+    /// For each item, the sum of the items before it. The first is zero.
+    pub fn exclusive_sum(&self) -> impl Sequence<T> + '_ {
+        self.running_sum(true)
+    }
+
+    /// Replaces each item by the sum of the items up to and including it.
+    pub fn inclusive_sum_in_place(&mut self) -> Result<()> {
+        self.running_sum_in_place(false)
+    }
+
+    /// Replaces each item by the sum of the items before it.
+    pub fn exclusive_sum_in_place(&mut self) -> Result<()> {
+        self.running_sum_in_place(true)
+    }
+
+    fn running_sum(&self, exclusive: bool) -> SequenceJob<'_, T, RunningSum> {
+        // SAFETY: the kind is that of the items and the results.
+        unsafe { SequenceJob::new(Job::on_input(self.region()), RunningSum { kind: Kind::of::<T>(), exclusive }) }
+    }
+
+    fn running_sum_in_place(&mut self, exclusive: bool) -> Result<()> {
+        let (job, region) = (Job::on_input(self.region()), self.region());
+        // SAFETY: the slice is borrowed mutably, and a scan may write exactly over its input.
+        unsafe { RunningSum { kind: Kind::of::<T>(), exclusive }.queue(&job.begin(&[])?, &job, region, 0) }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct RunningSum {
+    kind: Kind,
+    exclusive: bool,
+}
+
+impl Producer for RunningSum {
+    const SELECTS: bool = false;
+
+    unsafe fn queue(&self, operation: &Operation<'_>, job: &Job<'_>, out: &Region, _: u64) -> Result<()> {
+        // SAFETY: the caller's promise; the operator is the one for the items' kind.
+        unsafe {
+            with_sum!(self.kind, Sum => operation.launch_cooperative(Scan {
+                source: job.input.span(),
+                operator: Sum::default(),
+                start: if self.exclusive { Start::exclusive(Default::default()) } else { Start::INCLUSIVE },
+                destination: out.span(),
+                faults: operation.faults(),
+                states: TileStates::UNSET,
+            }))
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Sorting numbers, alone or with values.
+
+mod passes;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use upthrust_kernels::grid::Transfer;
+use upthrust_kernels::sequence::Indices;
+
+use self::passes::{Buffers, Passes, Sortable};
+use self::values::{AnySize, NoValues, Words};
+use super::job::Job;
+use super::sequence::{Producer, SequenceJob};
+use crate::element::Kind;
+use crate::memory::ScratchPlan;
+use crate::slice::{self, Operation, Region};
+use crate::{DeviceSlice, Element, Error, Number, Order, Result, Sequence};
+
+/// Radix sorts. All are stable, leave the bits of the keys as they were, and do not wait.
+///
+/// Scratch is one copy of the keys and values plus at most 15%, and usually none for up to 2,048 items.
+/// If it is refused, nothing has changed. See [`Order`] for how floats compare.
+impl<T: Number> DeviceSlice<T> {
+    /// Sorts the items, least first.
+    pub fn sort(&mut self) -> Result<()> {
+        self.sort_in(Order::ascending())
+    }
+
+    /// Sorts the items in `order`.
+    pub fn sort_in(&mut self, order: Order) -> Result<()> {
+        // SAFETY: the slice is borrowed mutably, and holds this kind.
+        unsafe { sort(self.region(), Kind::of::<T>(), order, None) }
+    }
+
+    /// Sorts the items, least first, and moves `values`, which must be equally many, with them.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// let stream = Device::auto()?.stream();
+    /// let mut keys = DeviceVec::from_slice(&stream, &[2u8, 1, 2, 0])?;
+    /// let mut values = DeviceVec::from_slice(&stream, &['a', 'b', 'c', 'd'])?;
+    /// keys.sort_with_values(&mut values)?;
+    /// assert_eq!(values.to_vec()?, ['d', 'b', 'a', 'c']);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    pub fn sort_with_values<V: Element>(&mut self, values: &mut DeviceSlice<V>) -> Result<()> {
+        self.sort_with_values_in(values, Order::ascending())
+    }
+
+    /// Sorts the items in `order`, and moves `values`, which must be equally many, with them.
+    pub fn sort_with_values_in<V: Element>(&mut self, values: &mut DeviceSlice<V>, order: Order) -> Result<()> {
+        Error::check_lengths(self.len(), values.len())?;
+        // SAFETY: both are borrowed mutably and equally long, and the keys are of this kind.
+        unsafe { sort(self.region(), Kind::of::<T>(), order, Some(values.region())) }
+    }
+
+    /// The indices of the items from least to greatest. Its scratch has a second copy of the keys.
+    pub fn argsort(&self) -> impl Sequence<usize> + '_ {
+        self.argsort_in(Order::ascending())
+    }
+
+    /// The indices of the items in `order`. Its scratch has a second copy of the keys.
+    pub fn argsort_in(&self, order: Order) -> impl Sequence<usize> + '_ {
+        // SAFETY: the slice holds this kind, and an index is a `usize`.
+        unsafe { SequenceJob::new(Job::on_input(self.region()), Argsort { kind: Kind::of::<T>(), order }) }
+    }
+}
+
+/// # Safety
+/// Nothing else uses `keys`, which are of `kind`, or `values`, which have the same upper bound.
+unsafe fn sort(keys: &Region, kind: Kind, order: Order, values: Option<&Region>) -> Result<()> {
+    let values = values.cloned().unwrap_or_else(|| Region::new(&keys.stream, 0, keys.len, 0));
+    let operation = Operation::in_place(&[keys, &values])?;
+    with_bits!(kind.bytes, K => {
+        let Some(radix) = order.radix::<K>(kind)?.filter(|_| keys.len > 1) else { return Ok(()) };
+        with_type!((values.item_bytes, values.holds_words()), V => {
+            let passes = Passes::<K, V>::choose(&operation, radix, keys.len);
+            // SAFETY: the caller's promise, and `V` is the way to move these values.
+            unsafe { sort_in_place(&operation, &passes, keys, &values) }
+        }, (0, _) => NoValues, (4, true) => Words<u32>, (8, true) => Words<u64>, _ => AnySize)
+    })
+}
+
+/// # Safety
+/// `operation` may write `keys` and `values`, and `passes` is for their types and length.
+unsafe fn sort_in_place<K, V>(operation: &Operation<'_>, passes: &Passes<K, V>, keys: &Region, values: &Region) -> Result<()>
+where
+    Passes<K, V>: Sortable,
+{
+    let own = Buffers { keys: keys.clone(), values: values.clone() };
+    if passes.works_in_place() {
+        // SAFETY: the caller's promise. Such a sort has no states.
+        return unsafe { passes.run(operation, &own, [&own, &own], 0) };
+    }
+
+    let mut plan = ScratchPlan::new();
+    let (spare_keys, spare_values) = (plan.add(keys.len, keys.item_bytes)?, plan.add(values.len, values.item_bytes)?);
+    let states = plan.add(passes.state_bytes(), 1)?;
+    let scratch = operation.scratch(plan)?;
+    let spare = Buffers { keys: keys.at(scratch.address(spare_keys)), values: values.at(scratch.address(spare_values)) };
+
+    // SAFETY: the caller's promise, and the spare buffers are the operation's own and as long.
+    unsafe {
+        if passes.count().is_multiple_of(2) {
+            return passes.run(operation, &own, [&spare, &own], scratch.address(states));
+        }
+        // An odd number of passes has to start in the scratch to end in the user's memory.
+        slice::copy(operation, &spare.keys, keys)?;
+        slice::copy(operation, &spare.values, values)?;
+        passes.run(operation, &spare, [&own, &spare], scratch.address(states))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Argsort {
+    kind: Kind,
+    order: Order,
+}
+
+impl Producer for Argsort {
+    const SELECTS: bool = false;
+
+    fn check(&self, _: &Job<'_>) -> Result<()> {
+        self.order.bit_range(self.kind).map(drop)
+    }
+
+    unsafe fn queue(&self, operation: &Operation<'_>, job: &Job<'_>, out: &Region, _: u64) -> Result<()> {
+        let keys = job.input;
+        let out = &out.slice(0..keys.len.min(out.len))?;
+        // SAFETY: the caller's promise.
+        with_bits!(self.kind.bytes, K => unsafe {
+            match self.order.radix::<K>(self.kind)?.filter(|_| keys.len > 1) {
+                Some(radix) => argsort(operation, &Passes::choose(operation, radix, keys.len), keys, out),
+                None => write_indices(operation, keys, out),
+            }
+        })
+    }
+}
+
+/// # Safety
+/// `operation` may read `keys` and write `out`, which is no longer. `passes` is for the keys' type and length.
+unsafe fn argsort<K>(operation: &Operation<'_>, passes: &Passes<K, Words<u64>>, keys: &Region, out: &Region) -> Result<()>
+where
+    Passes<K, Words<u64>>: Sortable,
+{
+    let mut plan = ScratchPlan::new();
+    let first_keys = plan.add(keys.len, keys.item_bytes)?;
+    let second_keys = plan.add(if passes.count() > 1 { keys.len } else { 0 }, keys.item_bytes)?;
+    let (spare_indices, states) = (plan.add(out.len, out.item_bytes)?, plan.add(passes.state_bytes(), 1)?);
+    let scratch = operation.scratch(plan)?;
+
+    let mut indices = [out.clone(), out.at(scratch.address(spare_indices))];
+    if passes.count().is_multiple_of(2) {
+        indices.reverse();
+    }
+    let [first_indices, second_indices] = indices;
+    let input = Buffers { keys: keys.clone(), values: second_indices.clone() };
+    let first = Buffers { keys: keys.at(scratch.address(first_keys)), values: first_indices };
+    let second = Buffers { keys: keys.at(scratch.address(second_keys)), values: second_indices };
+    // SAFETY: the caller's promise. The keys are only read, and the last pass writes its indices to `out`.
+    unsafe {
+        write_indices(operation, keys, &input.values)?;
+        passes.run(operation, &input, [&first, &second], scratch.address(states))
+    }
+}
+
+/// # Safety
+/// `operation` may read the length of `keys`, and write `out`.
+unsafe fn write_indices(operation: &Operation<'_>, keys: &Region, out: &Region) -> Result<()> {
+    let kernel = Transfer { source: Indices(keys.length()), destination: out.span::<u64>(), faults: operation.faults() };
+    // SAFETY: the caller's promise.
+    unsafe { operation.queue().launch(&kernel) }
+}

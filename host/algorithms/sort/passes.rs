@@ -1,0 +1,171 @@
+//! The launches of one sort.
+
+use std::marker::PhantomData;
+
+use upthrust_kernels::grid::sort::{DigitStates, Histogram, Keys, OneBlock, Onesweep, Radix, Route, tile_len, tile_shared_bytes};
+use upthrust_kernels::grid::Control;
+use upthrust_kernels::key::Bits;
+use upthrust_kernels::plans::BuiltIn;
+use upthrust_kernels::sequence::Source;
+use upthrust_kernels::simt::{Chunk, Global};
+use upthrust_kernels::tuning::{LARGE_TILES, LEAST_LARGE_TILES, ONE_BLOCK, SMALL_TILES};
+
+use super::values::Values;
+use crate::Result;
+use crate::slice::{Operation, Region};
+
+/// Keys and their values.
+pub struct Buffers {
+    pub keys: Region,
+    pub values: Region,
+}
+
+impl Buffers {
+    fn keys<K: Bits>(&self) -> Keys<K> {
+        Keys { span: self.keys.span(), value_count: self.values.length() }
+    }
+
+    fn route_to<K: Bits, V: Values>(&self, target: &Self) -> Route<K, V::From, V::To> {
+        let (values, sorted_values) = V::route(&self.values, &target.values);
+        Route { keys: self.keys(), sorted_keys: Global::at(target.keys.address), values, sorted_values }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    OneBlock,
+    SmallTiles,
+    LargeTiles,
+}
+
+/// How a sort of keys `K`, with values that move as `V`, is to run.
+pub struct Passes<K, V> {
+    radix: Radix<K>,
+    capacity: usize,
+    pub path: Path,
+    /// The most keys in one launch.
+    pub portion_len: usize,
+    values: PhantomData<V>,
+}
+
+type Carried<V> = <<V as Values>::From as Source>::Item;
+
+impl<K: Bits, V: Values> Passes<K, V> {
+    pub fn choose(operation: &Operation<'_>, radix: Radix<K>, capacity: usize) -> Self {
+        let large_tiles_fit =
+            tile_shared_bytes::<K, Carried<V>, LARGE_TILES>() <= operation.stream.device().backend().shared_bytes();
+        let path = if capacity <= tile_len::<K, Carried<V>, ONE_BLOCK>() {
+            Path::OneBlock
+        } else if large_tiles_fit && capacity >= LEAST_LARGE_TILES * tile_len::<K, Carried<V>, LARGE_TILES>() {
+            Path::LargeTiles
+        } else {
+            Path::SmallTiles
+        };
+        Self { radix, capacity, path, portion_len: DigitStates::MOST_KEYS, values: PhantomData }
+    }
+
+    /// # Safety
+    /// As for [`Sortable::run`].
+    unsafe fn sweep<const SIZE: u8>(
+        &self,
+        operation: &Operation<'_>,
+        input: &Buffers,
+        targets: [&Buffers; 2],
+        states: Global<u8>,
+    ) -> Result<()>
+    where
+        Histogram<K>: BuiltIn,
+        Onesweep<K, V::From, V::To, SIZE>: BuiltIn,
+    {
+        let tile_len = tile_len::<K, Carried<V>, SIZE>();
+        let (tiles, portion_tiles) = (self.capacity.div_ceil(tile_len), self.portion_len / tile_len);
+        let state_bytes = tiles * DigitStates::BYTES_PER_TILE;
+        let guard = operation.stream.lock_control();
+        let (control, radix) = (guard.block, self.radix);
+        let states = if state_bytes > Control::DIGIT_STATE_BYTES { states } else { control.digit_states() };
+
+        let state_chunks = state_bytes / size_of::<Chunk>();
+        let histogram = Histogram { keys: input.keys(), radix, control, states: states.cast(), state_chunks };
+        // SAFETY: the caller's promise, and the control block is locked.
+        unsafe { operation.queue().launch(&histogram)? };
+
+        let mut source = input;
+        for (pass, target) in (0..radix.passes()).zip(targets.into_iter().cycle()) {
+            let mut starts = control.digit_starts(pass);
+            for (portion, first_tile) in (0..tiles).step_by(portion_tiles).enumerate() {
+                let kernel = Onesweep::<_, _, _, SIZE> {
+                    route: source.route_to::<K, V>(target),
+                    radix,
+                    pass,
+                    tiles: portion_tiles.min(tiles - first_tile) as u32,
+                    first_tile,
+                    starts,
+                    next_starts: control.digit_carries(portion),
+                    states: DigitStates::new(states, first_tile, pass),
+                    tickets: control.counter(),
+                };
+                // SAFETY: as above. The histogram or the portion before has written `starts`.
+                unsafe { operation.queue().launch(&kernel)? };
+                starts = kernel.next_starts;
+            }
+            source = target;
+        }
+        Ok(())
+    }
+}
+
+/// Passes whose kernels have been compiled.
+pub trait Sortable {
+    /// How many times the items move from one buffer to another.
+    fn count(&self) -> u32;
+
+    /// Whether the input may be the first target, so that there is no need for scratch.
+    fn works_in_place(&self) -> bool;
+
+    /// How much scratch the tiles' states take: none if they fit in the stream's control block.
+    fn state_bytes(&self) -> usize;
+
+    /// Sorts `input`, writing the two `targets` in turn. The input may be the second of them.
+    ///
+    /// # Safety
+    /// `operation` may read the input and write the targets and the `states`, all of the sizes planned for.
+    unsafe fn run(&self, operation: &Operation<'_>, input: &Buffers, targets: [&Buffers; 2], states: u64) -> Result<()>;
+}
+
+impl<K: Bits, V: Values> Sortable for Passes<K, V>
+where
+    Histogram<K>: BuiltIn,
+    OneBlock<K, V::From, V::To>: BuiltIn,
+    Onesweep<K, V::From, V::To, SMALL_TILES>: BuiltIn,
+    Onesweep<K, V::From, V::To, LARGE_TILES>: BuiltIn,
+{
+    fn count(&self) -> u32 {
+        if self.path == Path::OneBlock { 1 } else { self.radix.passes() }
+    }
+
+    fn works_in_place(&self) -> bool {
+        self.path == Path::OneBlock && V::READ_WITH_KEY
+    }
+
+    fn state_bytes(&self) -> usize {
+        let tiles = match self.path {
+            Path::OneBlock => 0,
+            Path::SmallTiles => self.capacity.div_ceil(tile_len::<K, Carried<V>, SMALL_TILES>()),
+            Path::LargeTiles => self.capacity.div_ceil(tile_len::<K, Carried<V>, LARGE_TILES>()),
+        };
+        Some(tiles * DigitStates::BYTES_PER_TILE).filter(|&bytes| bytes > Control::DIGIT_STATE_BYTES).unwrap_or(0)
+    }
+
+    unsafe fn run(&self, operation: &Operation<'_>, input: &Buffers, targets: [&Buffers; 2], states: u64) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.path {
+                Path::OneBlock => {
+                    operation.queue().launch(&OneBlock { route: input.route_to::<K, V>(targets[0]), radix: self.radix })
+                }
+                Path::SmallTiles => self.sweep::<SMALL_TILES>(operation, input, targets, Global::at(states)),
+                Path::LargeTiles => self.sweep::<LARGE_TILES>(operation, input, targets, Global::at(states)),
+            }
+        }
+    }
+}

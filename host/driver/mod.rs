@@ -1,0 +1,91 @@
+//! The only code that calls CUDA. It uses nothing newer than CUDA 12.0.
+
+/// Calls a function of the driver, and turns its status into a `Result`.
+macro_rules! cuda {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        $crate::driver::check(stringify!($function), cudarc::driver::sys::$function($($argument),*))
+    };
+}
+
+mod context;
+mod modules;
+mod pool;
+mod stream;
+
+use std::ffi::CStr;
+use std::ptr;
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{self, CUresult};
+
+pub use context::Context;
+pub use pool::Pool;
+pub use stream::CudaStream;
+
+use crate::{Error, Result};
+
+/// A handle that the driver has given out.
+#[derive(Clone, Copy)]
+struct Handle<T>(T);
+
+// SAFETY: the driver's handles may be used from any thread, and from several at once.
+unsafe impl<T> Send for Handle<T> {}
+// SAFETY: as above.
+unsafe impl<T> Sync for Handle<T> {}
+
+fn check(call: &'static str, status: CUresult) -> Result<()> {
+    let code = status as u32;
+    if code == 0 {
+        return Ok(());
+    }
+    let mut name = ptr::null();
+    // SAFETY: the driver has been loaded, since it gave this status. It stores null or a static string.
+    let name = unsafe {
+        let _ = sys::cuGetErrorName(status, &raw mut name);
+        if name.is_null() { "an unknown error".into() } else { CStr::from_ptr(name).to_string_lossy() }
+    };
+    Err(Error::Driver { call, code, name: name.into_owned() })
+}
+
+fn has_code(error: &Error, status: CUresult) -> bool {
+    matches!(error, Error::Driver { code, .. } if *code == status as u32)
+}
+
+/// Gives a failed allocation of `bytes` its own error.
+fn for_allocation(bytes: usize) -> impl Fn(Error) -> Error {
+    move |error| if has_code(&error, CUresult::CUDA_ERROR_OUT_OF_MEMORY) { Error::OutOfMemory { bytes } } else { error }
+}
+
+/// Loads and starts the driver, once, and says how many GPUs it sees.
+pub fn device_count() -> Result<usize> {
+    static COUNT: OnceLock<Result<usize>> = OnceLock::new();
+    COUNT.get_or_init(start).clone()
+}
+
+fn start() -> Result<usize> {
+    if !is_installed() {
+        return Err(Error::NoDriver);
+    }
+    let (mut version, mut count) = (0, 0);
+    // SAFETY: the library is there, and the pointers are to live integers.
+    unsafe {
+        match cuda!(cuInit(0)) {
+            Err(error) if has_code(&error, CUresult::CUDA_ERROR_NO_DEVICE) => return Ok(0),
+            Err(error) if has_code(&error, CUresult::CUDA_ERROR_STUB_LIBRARY) => return Err(Error::NoDriver),
+            other => other?,
+        }
+        cuda!(cuDriverGetVersion(&raw mut version))?;
+        cuda!(cuDeviceGetCount(&raw mut count))?;
+    }
+    if version < 12_000 {
+        return Err(Error::DriverTooOld { major: version as u32 / 1000, minor: version as u32 % 1000 / 10 });
+    }
+    Ok(count as usize)
+}
+
+/// cudarc panics without the library, and its own probe vanishes if the application links CUDA directly.
+fn is_installed() -> bool {
+    let names = ["cuda", "nvcuda"].into_iter().flat_map(cudarc::get_lib_name_candidates);
+    // SAFETY: the driver's initialisers have no preconditions. It is never unloaded.
+    names.filter_map(|name| unsafe { libloading::Library::new(name) }.ok()).map(std::mem::forget).next().is_some()
+}

@@ -1,0 +1,104 @@
+//! A CUDA stream, and the work that can be queued on it.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUevent_flags, CUresult, CUstream_flags};
+use upthrust_emulator::Shape;
+
+use super::{Context, Handle, has_code};
+use crate::Result;
+
+/// A non-blocking stream. It is never destroyed: its device keeps it for reuse.
+pub struct CudaStream {
+    context: Arc<Context>,
+    handle: Handle<sys::CUstream>,
+    /// For other streams to wait on. Two threads may record it at once: each then waits a little longer.
+    event: Handle<sys::CUevent>,
+}
+
+impl CudaStream {
+    pub fn new(context: &Arc<Context>) -> Result<Self> {
+        let (mut handle, mut event) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the pointers are to live handles.
+        context.enter(|| unsafe {
+            cuda!(cuStreamCreate(&raw mut handle, CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
+            cuda!(cuEventCreate(&raw mut event, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))
+        })?;
+        Ok(Self { context: Arc::clone(context), handle: Handle(handle), event: Handle(event) })
+    }
+
+    pub fn raw(&self) -> sys::CUstream {
+        self.handle.0
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is never destroyed.
+        self.context.enter(|| unsafe { cuda!(cuStreamSynchronize(self.raw())) })
+    }
+
+    pub fn is_idle(&self) -> Result<bool> {
+        // SAFETY: the stream is never destroyed.
+        match self.context.enter(|| unsafe { cuda!(cuStreamQuery(self.raw())) }) {
+            Err(error) if has_code(&error, CUresult::CUDA_ERROR_NOT_READY) => Ok(false),
+            other => other.map(|()| true),
+        }
+    }
+
+    /// Makes later work on this stream wait for all that is now queued on `other`, of the same context.
+    pub fn wait_for(&self, other: &Self) -> Result<()> {
+        // SAFETY: streams and events are never destroyed.
+        self.context.enter(|| unsafe {
+            cuda!(cuEventRecord(other.event.0, other.raw()))?;
+            cuda!(cuStreamWaitEvent(self.raw(), other.event.0, 0))
+        })
+    }
+
+    /// # Safety
+    /// `arguments` points to the argument of the built-in `name`, whose contract holds for `shape`.
+    pub unsafe fn launch(&self, name: &str, shape: Shape, arguments: *const c_void) -> Result<()> {
+        let Shape { blocks, threads, shared_bytes } = shape;
+        let mut parameters = [arguments.cast_mut()];
+        self.context.enter(|| {
+            let function = self.context.modules.function(name)?;
+            let (stream, parameters, extra) = (self.raw(), parameters.as_mut_ptr(), ptr::null_mut());
+            // SAFETY: the caller's promise. The driver copies the argument before it returns.
+            unsafe { cuda!(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, parameters, extra)) }
+        })
+    }
+
+    /// # Safety
+    /// The bytes are allocated, in the stream's order.
+    pub unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.context.enter(|| unsafe { cuda!(cuMemsetD8Async(address, 0, bytes, self.raw())) })
+    }
+
+    /// # Safety
+    /// Both ranges are allocated, in the stream's order, and do not overlap.
+    pub unsafe fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.context.enter(|| unsafe { cuda!(cuMemcpyDtoDAsync_v2(to, from, bytes, self.raw())) })
+    }
+
+    /// Waits, since the driver does not promise to have read the host's memory when it returns.
+    ///
+    /// # Safety
+    /// Both ranges are allocated, the device's in the stream's order.
+    pub unsafe fn upload(&self, to: u64, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise, and the wait below.
+        self.context.enter(|| unsafe { cuda!(cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, self.raw())) })?;
+        self.synchronize()
+    }
+
+    /// Waits until the bytes have arrived.
+    ///
+    /// # Safety
+    /// Both ranges are allocated, the device's in the stream's order.
+    pub unsafe fn download(&self, to: *mut u8, from: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise, and the wait below.
+        self.context.enter(|| unsafe { cuda!(cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.raw())) })?;
+        self.synchronize()
+    }
+}

@@ -1,0 +1,110 @@
+//! The types that device memory can hold.
+
+use half::{bf16, f16};
+
+/// A type that can be stored on a device: its bytes are all there is to it.
+///
+/// Every [`bytemuck::NoUninit`] type is one. That covers numbers, `bool`, `char`, arrays of numbers, and
+/// `repr(C)` structs that derive `Pod` or `NoUninit`.
+///
+/// # Safety
+///
+/// A copy of a value's bytes must be a valid value, on any thread and on the GPU.
+pub unsafe trait Element: Copy + Send + Sync + 'static {}
+
+// SAFETY: such a type is `Copy`, and has neither interior mutability nor pointers.
+unsafe impl<T: bytemuck::NoUninit + Send + Sync> Element for T {}
+
+/// A number that the built-in algorithms know: an integer of 8 to 64 bits, `usize`, `isize`,
+/// [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
+pub trait Number: Element + bytemuck::Pod + PartialOrd + std::fmt::Debug + sealed::Sealed {}
+
+/// A [`Number`] that [`sum_as`](crate::DeviceSlice::sum_as) can add up as a `Wide`.
+///
+/// An integer goes into any integer at least as wide, converted as by `as`. A float goes into itself, or
+/// any wider float.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be summed as `{Wide}`",
+    note = "integers go into integers at least as wide, and floats into wider floats"
+)]
+pub trait SumAs<Wide: Number>: Number {}
+
+mod sealed {
+    pub trait Sealed {
+        #[doc(hidden)]
+        const KIND: super::Kind;
+    }
+}
+
+/// A number's type, as a value. It keeps the code behind the generic methods from being compiled for each.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Kind {
+    pub class: Class,
+    pub bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Unsigned,
+    Signed,
+    /// IEEE 754.
+    Float,
+    BrainFloat,
+}
+
+impl Kind {
+    pub fn of<T: Number>() -> Self {
+        T::KIND
+    }
+
+    /// The bits of positive infinity, if this is a float.
+    pub fn infinity(self) -> Option<u64> {
+        match (self.class, self.bytes) {
+            (Class::Unsigned | Class::Signed, _) => None,
+            (Class::BrainFloat, _) => Some(bf16::INFINITY.to_bits().into()),
+            (Class::Float, 2) => Some(f16::INFINITY.to_bits().into()),
+            (Class::Float, 4) => Some(f32::INFINITY.to_bits().into()),
+            (Class::Float, _) => Some(f64::INFINITY.to_bits()),
+        }
+    }
+}
+
+/// The bits of a number, at the bottom of a word.
+pub fn bits_of<T: Number>(number: T) -> u64 {
+    let mut bytes = [0; 8];
+    bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&number));
+    u64::from_le_bytes(bytes)
+}
+
+macro_rules! numbers {
+    ($($class:ident: $($number:ty),*;)*) => {$($(
+        impl sealed::Sealed for $number {
+            const KIND: Kind = Kind { class: Class::$class, bytes: size_of::<Self>() };
+        }
+
+        impl Number for $number {}
+    )*)*};
+}
+
+numbers! {
+    Unsigned: u8, u16, u32, u64, usize;
+    Signed: i8, i16, i32, i64, isize;
+    Float: f16, f32, f64;
+    BrainFloat: bf16;
+}
+
+macro_rules! sums {
+    ($($($narrow:ty),* => $wider:tt;)*) => {$($(sums!(@one $narrow => $wider);)*)*};
+    (@one $narrow:ty => [$($wide:ty),*]) => {$(impl SumAs<$wide> for $narrow {})*};
+}
+
+sums! {
+    u8, i8 => [u8, i8, u16, i16, u32, i32, u64, i64, usize, isize];
+    u16, i16 => [u16, i16, u32, i32, u64, i64, usize, isize];
+    u32, i32 => [u32, i32, u64, i64, usize, isize];
+    u64, i64, usize, isize => [u64, i64, usize, isize];
+    f16 => [f16, f32, f64];
+    bf16 => [bf16, f32, f64];
+    f32 => [f32, f64];
+    f64 => [f64];
+}

@@ -1,0 +1,168 @@
+//! Everything that can go wrong.
+
+/// The result of any fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Unless a variant says otherwise, the call has changed nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The NVIDIA driver is not installed, or only the toolkit's stub of it is.
+    #[error("no NVIDIA driver was found: install one, or set UPTHRUST_DEVICE=emulator to run on the CPU")]
+    NoDriver,
+
+    /// The driver is older than CUDA 12.0.
+    #[error("the NVIDIA driver supports CUDA {major}.{minor}, and 12.0 is needed: update it to 525 or later")]
+    DriverTooOld {
+        /// The major CUDA version that it supports.
+        major: u32,
+        /// The minor one.
+        minor: u32,
+    },
+
+    /// There is no GPU with that number.
+    #[error("there is no GPU number {ordinal}: the driver sees {count} (CUDA_VISIBLE_DEVICES can hide some)")]
+    NoSuchDevice {
+        /// The number asked for.
+        ordinal: usize,
+        /// How many GPUs there are.
+        count: usize,
+    },
+
+    /// The GPU is older than Turing.
+    #[error("{name} has compute capability {major}.{minor}, and 7.5 or later is needed")]
+    DeviceTooOld {
+        /// The GPU.
+        name: String,
+        /// Its major compute capability.
+        major: u32,
+        /// The minor one.
+        minor: u32,
+    },
+
+    /// An environment variable has a value that means nothing.
+    #[error("{name} is {value:?}, but must be {expected}")]
+    BadVariable {
+        /// The variable.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// What it may be.
+        expected: &'static str,
+    },
+
+    /// A memory resource could not give this much.
+    #[error("out of device memory: {bytes} bytes were asked for")]
+    OutOfMemory {
+        /// The size of the request.
+        bytes: usize,
+    },
+
+    /// The size in bytes does not fit in an `isize`.
+    #[error("{items} items of {item_bytes} bytes are more than can be addressed")]
+    CapacityOverflow {
+        /// How many items were asked for, or `usize::MAX` if even that overflowed.
+        items: usize,
+        /// The size of each.
+        item_bytes: usize,
+    },
+
+    /// A memory resource cannot align a block so strictly.
+    #[error("an alignment of {requested} bytes was asked for, and this resource gives at most {supported}")]
+    UnsupportedAlignment {
+        /// The alignment asked for.
+        requested: usize,
+        /// The most that the resource gives.
+        supported: usize,
+    },
+
+    /// Two things that must be equally long are not.
+    #[error("lengths must be equal, but {expected} items were expected and {found} given")]
+    LengthMismatch {
+        /// The length that the call needs.
+        expected: usize,
+        /// The length of the argument.
+        found: usize,
+    },
+
+    /// An output has too few places.
+    #[error("the output has room for {available} items, and {needed} are needed")]
+    OutputTooShort {
+        /// How many items there are to write.
+        needed: usize,
+        /// How many would fit.
+        available: usize,
+    },
+
+    /// An index or a range lies outside a slice, or a range ends before it starts.
+    #[error("{start}..{end} is not a range within {len} items")]
+    OutOfBounds {
+        /// The first index.
+        start: usize,
+        /// One past the last.
+        end: usize,
+        /// The length of the slice.
+        len: usize,
+    },
+
+    /// A sort's bit range lies outside the key, or ends before it starts.
+    #[error("{start}..{end} is not a range of bits within a {width}-bit key")]
+    BadBitRange {
+        /// The first bit.
+        start: u32,
+        /// One past the last.
+        end: u32,
+        /// Bits in a key.
+        width: u32,
+    },
+
+    /// One call was given things from two devices.
+    #[error("this call runs on {expected}, and was given something on {found}")]
+    DifferentDevices {
+        /// The device that the call runs on.
+        expected: String,
+        /// The other.
+        found: String,
+    },
+
+    /// `take` was applied to a view that came from `take`.
+    #[error("a view can have only one device-side length: call `take` on the whole vector")]
+    TakenTwice,
+
+    /// An *earlier* call on this stream had more output than fitted, which only its kernel could see.
+    ///
+    /// It wrote what fitted. The stream and the device remain usable.
+    #[error("an earlier call on this stream had {needed} items to write, and room for {available}")]
+    OutputOverflowed {
+        /// How many items it had.
+        needed: usize,
+        /// How many it wrote.
+        available: usize,
+    },
+
+    /// The driver reported a failure, which may come from earlier work. Some end the use of the device.
+    #[error("{call} failed with {name} ({code})")]
+    Driver {
+        /// The driver's function.
+        call: &'static str,
+        /// Its `CUresult`.
+        code: u32,
+        /// The name of that code.
+        name: String,
+    },
+
+    /// The emulator caught a kernel or a copy breaking a rule.
+    #[error("the emulator stopped {operation}: {violation}")]
+    Emulator {
+        /// The kernel's name, or the kind of copy.
+        operation: &'static str,
+        /// The rule, and where it was broken.
+        violation: String,
+    },
+}
+
+impl Error {
+    pub(crate) fn check_lengths(expected: usize, found: usize) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Self::LengthMismatch { expected, found }) }
+    }
+}

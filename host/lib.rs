@@ -1,0 +1,60 @@
+//! Device vectors that sort, reduce, scan and compact on NVIDIA GPUs, with every kernel written in Rust.
+//!
+//! It needs an NVIDIA driver and nothing else. Without a GPU the same kernels run on an emulator.
+//!
+//! ```
+//! use upthrust::prelude::*;
+//!
+//! let stream = Device::auto()?.stream();
+//! let mut v = DeviceVec::from_slice(&stream, &[0u32, 13, 0, 5, 8, 0])?;
+//! v.retain(Is::ne(0))?;
+//! v.sort()?;
+//! assert_eq!(v.to_vec()?, [5, 8, 13]);
+//! assert_eq!(v.sum().get()?, 26);
+//! assert_eq!(v.exclusive_sum().to_vec()?, [0, 5, 13]);
+//! assert_eq!(v.filter(Is::gt(6)).to_vec()?, [8, 13]);
+//! # Ok::<(), upthrust::Error>(())
+//! ```
+//!
+//! The algorithms are the methods of [`DeviceSlice`], which a [`DeviceVec`] dereferences to. Those that
+//! work in place are queued at once. The others return a lazy job, a [`Scalar`] or a [`Sequence`], whose
+//! last method says where the result goes. No call waits for the device unless its documentation says so.
+
+#[macro_use]
+mod dispatch;
+
+mod algorithms;
+mod device;
+mod driver;
+mod element;
+mod error;
+mod memory;
+#[cfg(doctest)]
+mod refusals;
+mod slice;
+#[cfg(test)]
+mod test_support;
+mod value;
+mod vec;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use algorithms::{Extreme, Is, Order, Scalar, Sequence, WithScratch};
+pub use device::{Device, Stream};
+pub use element::{Element, Number, SumAs};
+pub use error::{Error, Result};
+pub use half::{bf16, f16};
+pub use memory::{MemoryResource, StreamOrderedPool};
+pub use slice::{DeviceSlice, View, ViewMut};
+pub use value::DeviceValue;
+pub use vec::DeviceVec;
+
+/// What nearly every program needs.
+pub mod prelude {
+    pub use crate::{Device, DeviceSlice, DeviceValue, DeviceVec, Is, Order, Scalar, Sequence, Stream};
+}
+
+/// Nothing here is left half-changed by a panic, so a poisoned lock is as good as any.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

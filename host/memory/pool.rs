@@ -1,0 +1,69 @@
+//! The default resource.
+
+use std::alloc::Layout;
+use std::fmt;
+use std::sync::Arc;
+
+use super::{ALIGNMENT, MemoryResource};
+use crate::device::backend::Pool;
+use crate::{Device, Error, Result, Stream};
+
+/// A pool that reuses freed memory in stream order, with no wait on the host.
+///
+/// It keeps what is freed until [`trim`](Self::trim) is called, or the last clone of it is dropped. On a
+/// GPU that has no pools, each block is allocated on its own, and freeing one waits for its stream.
+#[derive(Clone)]
+pub struct StreamOrderedPool {
+    device: Device,
+    /// `None` for the pool that the device itself holds.
+    own: Option<Arc<Pool>>,
+}
+
+impl StreamOrderedPool {
+    /// A new, empty pool.
+    pub fn new(device: &Device) -> Result<Self> {
+        Ok(Self { device: device.clone(), own: Some(Arc::new(device.backend().new_pool()?)) })
+    }
+
+    /// The pool that `device` uses for vectors and scratch unless it is told otherwise.
+    pub fn default_for(device: &Device) -> Self {
+        Self { device: device.clone(), own: None }
+    }
+
+    /// How much the pool has taken from the driver, in use or not. Zero where there is no real pool.
+    pub fn reserved_bytes(&self) -> Result<usize> {
+        self.pool().reserved_bytes()
+    }
+
+    /// Gives unused memory back to the driver. A block counts as unused once its stream has been waited for.
+    pub fn trim(&self) -> Result<()> {
+        self.pool().trim()
+    }
+
+    fn pool(&self) -> &Pool {
+        self.own.as_deref().unwrap_or(self.device.default_pool())
+    }
+}
+
+// SAFETY: the driver's pools are stream-ordered, align to 256 bytes, and outlast their destruction until
+// all their blocks are free.
+unsafe impl MemoryResource for StreamOrderedPool {
+    fn allocate(&self, stream: &Stream, layout: Layout) -> Result<u64> {
+        stream.device().check_same(&self.device)?;
+        if layout.align() > ALIGNMENT {
+            return Err(Error::UnsupportedAlignment { requested: layout.align(), supported: ALIGNMENT });
+        }
+        self.pool().allocate(stream.queue(), layout.size().max(1))
+    }
+
+    unsafe fn deallocate(&self, stream: &Stream, address: u64, _: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { self.pool().free(stream.queue(), address) }
+    }
+}
+
+impl fmt::Debug for StreamOrderedPool {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("StreamOrderedPool").field("device", &self.device).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,137 @@
+//! A slice with its type erased: what the algorithms work on.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use upthrust_kernels::sequence::{Gather, Length, Span};
+use upthrust_kernels::simt::Global;
+
+use crate::{Error, MemoryResource, Result, Stream};
+
+/// Neighbouring items in device memory. It owns and borrows nothing: the types that hold one do that.
+#[derive(Clone)]
+pub struct Region {
+    /// The stream in whose order the items are valid.
+    pub stream: Stream,
+    pub address: u64,
+    /// The length, or its upper bound if there is a limit.
+    pub len: usize,
+    pub item_bytes: usize,
+    limit: Limit,
+    scratch: Option<BorrowedResource>,
+}
+
+#[derive(Clone)]
+enum Limit {
+    None,
+    /// The region ends where the count at `address` says, less the `skipped` items before its start.
+    Count { stream: Stream, address: u64, skipped: usize },
+    TakenTwice,
+}
+
+/// A resource that the view with this region borrows.
+#[derive(Clone, Copy)]
+struct BorrowedResource(NonNull<dyn MemoryResource>);
+
+// SAFETY: it stands for a shared reference to something that is `Sync`.
+unsafe impl Send for BorrowedResource {}
+// SAFETY: as above.
+unsafe impl Sync for BorrowedResource {}
+
+impl Region {
+    pub fn new(stream: &Stream, address: u64, len: usize, item_bytes: usize) -> Self {
+        Self { stream: stream.clone(), address, len, item_bytes, limit: Limit::None, scratch: None }
+    }
+
+    /// The size of `len` items. It cannot overflow, since they have been allocated.
+    pub fn bytes(&self) -> usize {
+        self.len * self.item_bytes
+    }
+
+    /// Whether the host knows the length.
+    pub fn is_exact(&self) -> bool {
+        matches!(self.limit, Limit::None)
+    }
+
+    /// The stream of the device-side length, if there is one.
+    pub fn count_stream(&self) -> Result<Option<&Stream>> {
+        match &self.limit {
+            Limit::None => Ok(None),
+            Limit::Count { stream, .. } => Ok(Some(stream)),
+            Limit::TakenTwice => Err(Error::TakenTwice),
+        }
+    }
+
+    pub fn length(&self) -> Length {
+        match self.limit {
+            Limit::Count { address, skipped, .. } => Length { capacity: self.len, count: Global::at(address), skipped },
+            Limit::None | Limit::TakenTwice => Length::exactly(self.len),
+        }
+    }
+
+    pub fn span<T: Copy>(&self) -> Span<T> {
+        debug_assert_eq!(size_of::<T>(), self.item_bytes);
+        Span { start: Global::at(self.address), length: self.length() }
+    }
+
+    /// Whether each item can be moved as one aligned integer.
+    pub fn holds_words(&self) -> bool {
+        matches!(self.item_bytes, 1 | 2 | 4 | 8) && self.address.is_multiple_of(self.item_bytes as u64)
+    }
+
+    /// The destination that takes the index of one of these items, and copies that item to `target`.
+    pub fn gather_into(&self, target: &Self) -> Gather {
+        let (from, to) = (Global::at(self.address), Global::at(target.address));
+        Gather { from, to, length: target.length(), record_bytes: self.item_bytes }
+    }
+
+    pub fn slice(&self, Range { start, end }: Range<usize>) -> Result<Self> {
+        if start > end || end > self.len {
+            return Err(Error::OutOfBounds { start, end, len: self.len });
+        }
+        let mut part = self.at(self.address + (start * self.item_bytes) as u64);
+        part.len = end - start;
+        if let Limit::Count { skipped, .. } = &mut part.limit {
+            *skipped += start;
+        }
+        Ok(part)
+    }
+
+    /// A region of the same length, limit and item size somewhere else.
+    pub fn at(&self, address: u64) -> Self {
+        Self { address, ..self.clone() }
+    }
+
+    /// The region, cut to the `usize` in `count`.
+    pub fn take(&self, count: &Self) -> Self {
+        let limit = Limit::Count { stream: count.stream.clone(), address: count.address, skipped: 0 };
+        Self { limit: if self.is_exact() { limit } else { Limit::TakenTwice }, ..self.clone() }
+    }
+
+    /// The region with a length that the host knows. If it has to read that, it waits.
+    pub fn resolve(&self) -> Result<Self> {
+        let mut len = self.len;
+        if let Some(stream) = self.count_stream()? {
+            self.stream.device().check_same(stream.device())?;
+            let (length, mut count) = (self.length(), 0usize);
+            // SAFETY: the view borrows the count, which is a `usize` in the order of its own stream.
+            unsafe { stream.queue().download((&raw mut count).cast(), length.count.address(), size_of::<usize>())? };
+            len = count.saturating_sub(length.skipped).min(len);
+        }
+        Ok(Self { len, limit: Limit::None, ..self.clone() })
+    }
+
+    /// # Safety
+    /// `resource` outlives the new region and all that are made from it.
+    pub unsafe fn with_scratch(&self, resource: &dyn MemoryResource) -> Self {
+        // SAFETY: only the lifetime changes, and the caller answers for that.
+        let resource = unsafe { std::mem::transmute::<&dyn MemoryResource, &'static dyn MemoryResource>(resource) };
+        Self { scratch: Some(BorrowedResource(resource.into())), ..self.clone() }
+    }
+
+    /// The resource that has been chosen for scratch, if any.
+    pub fn scratch(&self) -> Option<&dyn MemoryResource> {
+        // SAFETY: the promise made to `with_scratch`.
+        self.scratch.map(|resource| unsafe { resource.0.as_ref() })
+    }
+}

@@ -1,0 +1,142 @@
+//! Borrowed parts of a slice.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, Deref, DerefMut, RangeBounds};
+
+use super::{DeviceSlice, Region};
+use crate::{Error, MemoryResource, Result};
+
+/// A shared borrow of some of a slice's items. It dereferences to [`DeviceSlice`].
+#[derive(Clone)]
+pub struct View<'a, T>(Region, PhantomData<&'a [T]>);
+
+/// A mutable borrow of some of a slice's items. It dereferences to [`DeviceSlice`].
+pub struct ViewMut<'a, T>(Region, PhantomData<&'a mut [T]>);
+
+impl<T> DeviceSlice<T> {
+    /// The items in `range`.
+    ///
+    /// # Panics
+    /// If the range is out of bounds, as indexing does. [`try_slice`](Self::try_slice) returns that instead.
+    #[track_caller]
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> View<'_, T> {
+        or_panic(self.try_slice(range))
+    }
+
+    /// The items in `range`, to change.
+    ///
+    /// # Panics
+    /// If the range is out of bounds. [`try_slice_mut`](Self::try_slice_mut) returns that instead.
+    #[track_caller]
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> ViewMut<'_, T> {
+        or_panic(self.try_slice_mut(range))
+    }
+
+    /// The items before `mid`, and the rest, to change separately.
+    ///
+    /// # Panics
+    /// If `mid` is more than the length. [`try_split_at_mut`](Self::try_split_at_mut) returns that instead.
+    #[track_caller]
+    pub fn split_at_mut(&mut self, mid: usize) -> (ViewMut<'_, T>, ViewMut<'_, T>) {
+        or_panic(self.try_split_at_mut(mid))
+    }
+
+    /// The items in `range`, or [`Error::OutOfBounds`].
+    pub fn try_slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
+        Ok(View(self.part(range)?, PhantomData))
+    }
+
+    /// The items in `range`, to change, or [`Error::OutOfBounds`].
+    pub fn try_slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
+        Ok(ViewMut(self.part(range)?, PhantomData))
+    }
+
+    /// The items before `mid` and the rest, or [`Error::OutOfBounds`].
+    pub fn try_split_at_mut(&mut self, mid: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
+        Ok((ViewMut(self.part(..mid)?, PhantomData), ViewMut(self.part(mid..)?, PhantomData)))
+    }
+
+    /// The same items, with the scratch of any call on them taken from `resource`.
+    pub fn with_scratch<'a>(&'a mut self, resource: &'a dyn MemoryResource) -> ViewMut<'a, T> {
+        // SAFETY: the view borrows the resource, and every region made from it borrows the view.
+        ViewMut(unsafe { self.region().with_scratch(resource) }, PhantomData)
+    }
+
+    /// # Safety
+    /// `count` holds one `usize` that nothing writes during `'a`.
+    pub(crate) unsafe fn limited_by<'a>(&'a self, count: &'a Region) -> View<'a, T> {
+        View(self.region().take(count), PhantomData)
+    }
+
+    /// # Safety
+    /// As for [`limited_by`](Self::limited_by).
+    pub(crate) unsafe fn limited_by_mut<'a>(&'a mut self, count: &'a Region) -> ViewMut<'a, T> {
+        ViewMut(self.region().take(count), PhantomData)
+    }
+
+    fn part(&self, range: impl RangeBounds<usize>) -> Result<Region> {
+        let start = match range.start_bound() {
+            Bound::Included(&first) => Some(first),
+            Bound::Excluded(&before) => before.checked_add(1),
+            Bound::Unbounded => Some(0),
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&last) => last.checked_add(1),
+            Bound::Excluded(&end) => Some(end),
+            Bound::Unbounded => Some(self.len()),
+        };
+        match (start, end) {
+            (Some(start), Some(end)) => self.region().slice(start..end),
+            _ => {
+                let (start, end) = (start.unwrap_or(usize::MAX), end.unwrap_or(usize::MAX));
+                Err(Error::OutOfBounds { start, end, len: self.len() })
+            }
+        }
+    }
+}
+
+#[track_caller]
+fn or_panic<V>(view: Result<V>) -> V {
+    match view {
+        Ok(view) => view,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+impl<T> Deref for View<'_, T> {
+    type Target = DeviceSlice<T>;
+
+    fn deref(&self) -> &DeviceSlice<T> {
+        // SAFETY: the region is part of a slice that the view borrows.
+        unsafe { DeviceSlice::from_region(&self.0) }
+    }
+}
+
+impl<T> Deref for ViewMut<'_, T> {
+    type Target = DeviceSlice<T>;
+
+    fn deref(&self) -> &DeviceSlice<T> {
+        // SAFETY: the region is part of a slice that the view borrows.
+        unsafe { DeviceSlice::from_region(&self.0) }
+    }
+}
+
+impl<T> DerefMut for ViewMut<'_, T> {
+    fn deref_mut(&mut self) -> &mut DeviceSlice<T> {
+        // SAFETY: the region is a part, which no other view has, of a slice that is borrowed mutably.
+        unsafe { DeviceSlice::from_region_mut(&mut self.0) }
+    }
+}
+
+impl<T> fmt::Debug for View<'_, T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("View", formatter)
+    }
+}
+
+impl<T> fmt::Debug for ViewMut<'_, T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("ViewMut", formatter)
+    }
+}

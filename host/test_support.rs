@@ -1,0 +1,12 @@
+//! The device for the unit tests, chosen as for the suite in `tests/`.
+
+use crate::{Device, DeviceVec, Element, Stream};
+
+pub fn stream() -> Stream {
+    let device = Device::auto().unwrap();
+    if device.is_emulator() { Device::checking_emulator(1) } else { device }.new_stream().unwrap()
+}
+
+pub fn upload<T: Element>(stream: &Stream, items: &[T]) -> DeviceVec<T> {
+    DeviceVec::from_slice(stream, items).unwrap()
+}

@@ -1,0 +1,135 @@
+use fastrand::Rng;
+use upthrust::prelude::*;
+use upthrust::{Element, Error};
+
+use crate::support::*;
+
+for_each_number!(sort_matches_std, argsort_matches_std);
+for_types!(values_of_every_size_follow_their_keys: u8, i16, f32, u64);
+for_types!(a_bit_range_ignores_the_other_bits: u8, u16, u32, u64);
+
+fn order(descending: bool) -> Order {
+    if descending { Order::descending() } else { Order::ascending() }
+}
+
+fn stable_order<T: TestNumber>(keys: &[T], descending: bool) -> Vec<usize> {
+    let mut indices: Vec<usize> = (0..keys.len()).collect();
+    indices.sort_by(|&a, &b| if descending { keys[b].key_cmp(&keys[a]) } else { keys[a].key_cmp(&keys[b]) });
+    indices
+}
+
+fn gather<T: Copy>(items: &[T], indices: &[usize]) -> Vec<T> {
+    indices.iter().map(|&index| items[index]).collect()
+}
+
+fn sort_matches_std<T: TestNumber>() {
+    let (stream, scratch) = (stream(), Watched::default());
+    let check = |len, offset, random: &mut Rng| {
+        let (mut keys, descending) = (mixed::<T>(len, random), random.bool());
+        let mut on_device = Guarded::new(&stream, &keys, offset);
+        on_device.view_mut().with_scratch(&scratch).sort_in(order(descending)).unwrap();
+        keys.sort_unstable_by(|a, b| if descending { b.key_cmp(a) } else { a.key_cmp(b) });
+        on_device.assert_holds(&keys);
+    };
+    let mut random = rng();
+    lengths_around(&[4096, 8192]).into_iter().for_each(|len| check(len, 0, &mut random));
+    check_property(20_000, check);
+}
+
+fn argsort_matches_std<T: TestNumber>() {
+    let (stream, scratch) = (stream(), Watched::default());
+    check_property(10_000, |len, offset, random| {
+        let (keys, descending) = (mixed::<T>(len, random), random.bool());
+        let (input, mut output) = (Guarded::new(&stream, &keys, offset), Guarded::blank(&stream, len + 1, offset / 2));
+        input.view().argsort_in(order(descending)).with_scratch(&scratch).write_to(&mut output.view_mut()).unwrap();
+        output.assert_holds(&stable_order(&keys, descending));
+        input.assert_holds(&keys);
+    });
+}
+
+fn check_pairs<T: TestNumber, V: Element + bytemuck::Pod>(stream: &Stream, values: &[V], random: &mut Rng) {
+    let (keys, descending) = (mixed::<T>(values.len(), random), random.bool());
+    let mut device_keys = Guarded::new(stream, &keys, random.usize(..4));
+    let mut device_values = Guarded::new(stream, values, random.usize(..4));
+    let scratch = Watched::default();
+    device_keys.view_mut().with_scratch(&scratch).sort_with_values_in(&mut device_values.view_mut(), order(descending)).unwrap();
+    let indices = stable_order(&keys, descending);
+    device_keys.assert_holds(&gather(&keys, &indices));
+    device_values.assert_holds(&gather(values, &indices));
+}
+
+fn values_of_every_size_follow_their_keys<T: TestNumber>() {
+    let (stream, random) = (stream(), &mut rng());
+    for len in [0, 1, 777, 2048, 2049, 4096, 4097, scaled(9_001, 2_000_003)] {
+        check_pairs::<T, _>(&stream, &whole::<u32>(len, random), random);
+        check_pairs::<T, _>(&stream, &whole::<u64>(len, random), random);
+        check_pairs::<T, _>(&stream, &records::<3>(len, random), random);
+    }
+    for len in [100, 5_000] {
+        check_pairs::<T, _>(&stream, &vec![(); len], random);
+        check_pairs::<T, _>(&stream, &whole::<u8>(len, random), random);
+        check_pairs::<T, _>(&stream, &records::<12>(len, random), random);
+        check_pairs::<T, _>(&stream, &records::<384>(len, random), random);
+    }
+}
+
+fn a_bit_range_ignores_the_other_bits<T: TestNumber>() {
+    let (stream, width) = (stream(), 8 * size_of::<T>() as u32);
+    check_property(15_000, |len, _, random| {
+        let (keys, descending, end) = (mixed::<T>(len, random), random.bool(), random.u32(..=width));
+        let start = random.u32(..=end);
+        let order = order(descending).bits(start..end);
+        let field = |key: &T| (key.to_whole() >> start & ((1 << (end - start)) - 1)) as u64;
+        let indices = stable_order(&keys.iter().map(field).collect::<Vec<_>>(), descending);
+
+        let mut on_device = upload(&stream, &keys);
+        assert_same_bits(&on_device.argsort_in(order).to_vec().unwrap(), &indices);
+        on_device.sort_in(order).unwrap();
+        assert_same_bits(&on_device.to_vec().unwrap(), &gather(&keys, &indices));
+    });
+}
+
+#[test]
+fn a_bit_range_counts_the_bits_of_the_ordered_key() {
+    let mut keys = upload(&stream(), &[3i16, -1, 2, -300]);
+    keys.sort_in(Order::ascending().bits(15..16)).unwrap();
+    assert_eq!(keys.to_vec().unwrap(), [-1, -300, 3, 2]);
+}
+
+#[test]
+fn nan_and_signed_zero_have_their_places_at_every_size() {
+    let stream = stream();
+    let six = [1.0, -f32::NAN, f32::NEG_INFINITY, f32::NAN, 0.0, -0.0];
+    for copies in [1, 682, 683, scaled(3_000, 400_000)] {
+        let mut keys = upload(&stream, &six.repeat(copies));
+        let expected = [1, 2, 5, 4, 0, 3].into_iter().flat_map(|first| (first..6 * copies).step_by(6));
+        assert!(keys.argsort().to_vec().unwrap().into_iter().eq(expected));
+        keys.sort().unwrap();
+        assert_same_bits(&keys.to_vec().unwrap(), &[1, 2, 5, 4, 0, 3].map(|index| vec![six[index]; copies]).concat());
+    }
+}
+
+#[test]
+fn equal_keys_leave_their_values_alone() {
+    let stream = stream();
+    let values: Vec<u32> = (0..1 << 20).collect();
+    for bits in [0..0, 0..32] {
+        let (mut keys, mut moved) = (DeviceVec::<u32>::zeros(&stream, values.len()).unwrap(), upload(&stream, &values));
+        keys.sort_with_values_in(&mut moved, Order::ascending().bits(bits)).unwrap();
+        assert_same_bits(&moved.to_vec().unwrap(), &values);
+    }
+}
+
+#[test]
+fn bad_arguments_are_refused_before_anything_moves() {
+    let stream = stream();
+    let (mut keys, mut values) = (upload(&stream, &[2u16, 1]), upload(&stream, &[true]));
+    assert_eq!(keys.sort_with_values(&mut values), Err(Error::LengthMismatch { expected: 2, found: 1 }));
+    for (start, end) in [(0, 17), (5, 4), (17, 17)] {
+        let (order, error) = (Order::descending().bits(start..end), Error::BadBitRange { start, end, width: 16 });
+        assert_eq!(keys.argsort_in(order).to_vec(), Err(error.clone()));
+        assert_eq!(keys.slice_mut(..0).sort_in(order), Err(error.clone()));
+        assert_eq!(keys.sort_in(order), Err(error));
+    }
+    assert_eq!(keys.to_vec().unwrap(), [2, 1]);
+}

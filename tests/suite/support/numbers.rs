@@ -1,0 +1,94 @@
+//! What the oracles need of a number, in terms of std.
+
+use std::cmp::Ordering;
+
+use fastrand::Rng;
+use upthrust::{Number, bf16, f16};
+
+pub trait TestNumber: Number {
+    const IS_FLOAT: bool;
+
+    /// The extremes, zeros and NaNs.
+    fn specials() -> Vec<Self>;
+
+    fn key_cmp(&self, other: &Self) -> Ordering;
+
+    /// Wraps or rounds a whole number.
+    fn from_whole(whole: i128) -> Self;
+
+    fn to_whole(self) -> i128;
+
+    fn is_nan(self) -> bool {
+        self.partial_cmp(&self).is_none()
+    }
+}
+
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        impl TestNumber for $type {
+            const IS_FLOAT: bool = false;
+
+            fn specials() -> Vec<Self> {
+                vec![Self::MIN, Self::MIN + 1, 0, 1, !0, Self::MAX - 1, Self::MAX]
+            }
+
+            fn key_cmp(&self, other: &Self) -> Ordering {
+                self.cmp(other)
+            }
+
+            fn from_whole(whole: i128) -> Self {
+                whole as Self
+            }
+
+            fn to_whole(self) -> i128 {
+                self as i128
+            }
+        }
+    )*};
+}
+
+macro_rules! floats {
+    ($($type:ty: $from_f64:expr),*) => {$(
+        impl TestNumber for $type {
+            const IS_FLOAT: bool = true;
+
+            fn specials() -> Vec<Self> {
+                let (zero, tiny) = (Self::from_bits(0), Self::from_bits(1));
+                let positive = [zero, tiny, Self::MAX, Self::INFINITY, Self::NAN, Self::from_bits(!0 >> 1)];
+                positive.into_iter().flat_map(|number| [number, -number]).collect()
+            }
+
+            fn key_cmp(&self, other: &Self) -> Ordering {
+                self.total_cmp(other)
+            }
+
+            fn from_whole(whole: i128) -> Self {
+                $from_f64(whole as f64)
+            }
+
+            fn to_whole(self) -> i128 {
+                f64::from(self) as i128
+            }
+        }
+    )*};
+}
+
+integers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+floats!(f16: f16::from_f64, bf16: bf16::from_f64, f32: |wide| wide as f32, f64: |wide| wide);
+
+fn any_bits<T: Number>(random: &mut Rng) -> T {
+    bytemuck::pod_read_unaligned(&random.u64(..).to_le_bytes()[..size_of::<T>()])
+}
+
+/// Any bits at all, with many special values and repeats.
+pub fn mixed<T: TestNumber>(len: usize, random: &mut Rng) -> Vec<T> {
+    let common = [T::specials(), (0..8).map(|_| any_bits(random)).collect()].concat();
+    let common_share = [0, 10, 90, 100][random.usize(..4)];
+    let item = |_| if random.u8(..100) < common_share { common[random.usize(..common.len())] } else { any_bits(random) };
+    (0..len).map(item).collect()
+}
+
+/// Numbers whose sums are exact in any order: any integers, or floats that are small and whole.
+pub fn whole<T: TestNumber>(len: usize, random: &mut Rng) -> Vec<T> {
+    (0..len).map(|_| if T::IS_FLOAT { T::from_whole(random.i128(-7..=7)) } else { any_bits(random) }).collect()
+}

@@ -34,7 +34,10 @@ fn embed() -> Result<(), Box<dyn Error>> {
     for (name, sm) in bundle::list(&folder)? {
         let only_in_tests = if name.starts_with("probe_") { "#[cfg(test)]" } else { "" };
         let file = folder.join(bundle::file_name(&name, sm));
-        writeln!(table, "{only_in_tests} Module {{ name: {name:?}, sm: {sm}, compressed: include_bytes!({file:?}) }},")?;
+        writeln!(
+            table,
+            "{only_in_tests} Module {{ name: {name:?}, sm: {sm}, compressed: include_bytes!({file:?}) }},"
+        )?;
     }
     Ok(fs::write(out_dir.join("modules.rs"), table + "]")?)
 }

@@ -31,23 +31,29 @@ impl Suite {
         group.sampling_mode(SamplingMode::Flat);
         for log_len in LOG_LENS {
             // Lazy, so that a filter on the command line skips making the input too.
-            let mut data = LazyCell::new(|| Data::new(&self.stopwatch.stream, 1 << log_len).expect("the input fits"));
+            let mut data =
+                LazyCell::new(|| Data::new(&self.stopwatch.stream, 1 << log_len).expect("the input fits"));
             let mut once = || {
                 let data: &mut Data<T> = &mut data;
                 data.output.copy_from(&data.input)?;
                 self.stopwatch.time(|| Ok(work(data)?))
             };
             group.throughput(Throughput::Elements(1 << log_len));
-            group.bench_function(BenchmarkId::new(std::any::type_name::<T>(), format!("2^{log_len}")), |bencher| {
-                bencher.iter_custom(|runs| (0..runs).map(|_| once().expect("the work succeeds")).sum());
-            });
+            group.bench_function(
+                BenchmarkId::new(std::any::type_name::<T>(), format!("2^{log_len}")),
+                |bencher| {
+                    bencher.iter_custom(|runs| (0..runs).map(|_| once().expect("the work succeeds")).sum());
+                },
+            );
         }
     }
 
     fn add_all<T: Sample>(&mut self, median: T) {
         self.add::<T>("copy", |data| data.output.copy_from(&data.input));
         self.add::<T>("sum", |data| data.input.sum().write_to(&mut data.output.slice_mut(..1)));
-        self.add::<T>("min", |data| data.input.min().unwrap_or(median).write_to(&mut data.output.slice_mut(..1)));
+        self.add::<T>("min", |data| {
+            data.input.min().unwrap_or(median).write_to(&mut data.output.slice_mut(..1))
+        });
         self.add::<T>("count", |data| data.input.count(Is::lt(median)).write_to(&mut data.count));
         self.add::<T>("scan", |data| data.input.inclusive_sum().write_to(&mut data.output));
         self.add::<T>("filter", |data| {

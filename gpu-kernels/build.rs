@@ -29,5 +29,7 @@ fn gather(folder: &Path, source: &mut Vec<u8>) -> io::Result<()> {
 
 /// std's hasher may change between releases, and a dependency would have to resolve in device builds too.
 fn fnv1a(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    bytes
+        .iter()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

@@ -72,7 +72,9 @@ impl<T: Element> DeviceVec<T> {
     {
         let mut vector = Self::new(stream);
         // SAFETY: all the spare items get zeros, which are valid.
-        unsafe { vector.append(len, |spare| stream.queue().zero(spare.address, spare.bytes()).map(|()| len))? };
+        unsafe {
+            vector.append(len, |spare| stream.queue().zero(spare.address, spare.bytes()).map(|()| len))?
+        };
         Ok(vector)
     }
 
@@ -102,7 +104,11 @@ impl<T: Element> DeviceVec<T> {
         // SAFETY: the upload initialises all the spare items, which are as many as `items`.
         unsafe {
             self.append(items.len(), |spare| {
-                spare.stream.queue().upload(spare.address, items.as_ptr().cast(), spare.bytes()).map(|()| spare.len)
+                spare
+                    .stream
+                    .queue()
+                    .upload(spare.address, items.as_ptr().cast(), spare.bytes())
+                    .map(|()| spare.len)
             })
         }
     }
@@ -128,7 +134,11 @@ impl<T: Element> DeviceVec<T> {
     ///
     /// # Safety
     /// `initialise` has written that many valid items, in the order of the vector's stream.
-    pub(crate) unsafe fn append(&mut self, most: usize, initialise: impl FnOnce(&Region) -> Result<usize>) -> Result<()> {
+    pub(crate) unsafe fn append(
+        &mut self,
+        most: usize,
+        initialise: impl FnOnce(&Region) -> Result<usize>,
+    ) -> Result<()> {
         self.reserve(most)?;
         let end = self.region.address + self.region.bytes() as u64;
         self.region.len += initialise(&Region::new(self.stream(), end, most, size_of::<T>()))?;

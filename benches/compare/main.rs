@@ -23,12 +23,18 @@ const USAGE: &str = "options:
   --csv FILE         where to write the figures
   --peers FILE       peers.cu, compiled";
 
-const HEADER: &str = "device,cub_version,work,len,upthrust_us,cub_us,thrust_us,plain_thrust_us,copy_us,\
+const HEADER: &str = "device,cub_version,work,len,upthrust_us,cub32_us,cub64_us,thrust_us,plain_thrust_us,copy_us,\
     data_bytes,upthrust_scratch_bytes,cub_scratch_bytes";
 
 /// The order of the times in a row.
-const CONTENDERS: [Contender; 5] =
-    [Contender::Upthrust, Contender::Cub, Contender::Thrust, Contender::PlainThrust, Contender::Copy];
+const CONTENDERS: [Contender; 6] = [
+    Contender::Upthrust,
+    Contender::Cub32,
+    Contender::Cub64,
+    Contender::Thrust,
+    Contender::PlainThrust,
+    Contender::Copy,
+];
 
 struct Options {
     log_lens: Vec<u32>,
@@ -49,14 +55,16 @@ enum Mode {
 impl Options {
     fn parse() -> Result<Self> {
         let log_lens = vec![10, 16, 20, 24, 28];
-        let mut options = Self { log_lens, only: String::new(), peers: PathBuf::new(), csv: None, mode: Mode::Compare };
+        let mut options =
+            Self { log_lens, only: String::new(), peers: PathBuf::new(), csv: None, mode: Mode::Compare };
         let mut arguments = env::args().skip(1);
         while let Some(flag) = arguments.next() {
             let mut value = || arguments.next().ok_or(USAGE);
             match flag.as_str() {
                 "--sizes" => {
                     let log_len = |text: &str| text.parse().ok().filter(|&log_len| log_len < 32);
-                    options.log_lens = value()?.split(',').map(log_len).collect::<Option<_>>().ok_or(USAGE)?;
+                    options.log_lens =
+                        value()?.split(',').map(log_len).collect::<Option<_>>().ok_or(USAGE)?;
                 }
                 "--only" => options.only = value()?,
                 "--peers" => options.peers = value()?.into(),
@@ -110,28 +118,47 @@ impl Run {
         }
 
         let times = self.median_times(&mut work, algorithm, if log_len <= 24 { 101 } else { 11 })?;
-        let [ours, cub, thrust, plain_thrust, copy] = times;
+        let [ours, cub32, cub64, thrust, plain_thrust, copy] = times;
+        let cub = cub32.zip(cub64).map(|(narrow, wide)| narrow.min(wide));
         let our_scratch = work.our_scratch_bytes()?;
         let cub_scratch = if cub.is_some() { work.cub_scratch_bytes()?.to_string() } else { String::new() };
 
-        let ratio = |theirs: Option<f64>| theirs.zip(ours).map_or("-".into(), |(theirs, ours)| format!("{:.2}x", theirs / ours));
+        let ratio = |theirs: Option<f64>| {
+            theirs.zip(ours).map_or("-".into(), |(theirs, ours)| format!("{:.2}x", theirs / ours))
+        };
         let time = |time: Option<f64>| time.map_or(String::new(), |time| format!("{time:.1}"));
         let share = 100.0 * our_scratch as f64 / work.data_bytes() as f64;
         println!(
             "{name:<16} 2^{log_len:<3} {:>9} us | CUB {:>9} {:>6} | Thrust {:>9} {:>6} {:>6} | copy {:>7} | scratch {share:.2}%",
-            time(ours), time(cub), ratio(cub), time(thrust), ratio(thrust), ratio(plain_thrust), time(copy),
+            time(ours),
+            time(cub),
+            ratio(cub),
+            time(thrust),
+            ratio(thrust),
+            ratio(plain_thrust),
+            time(copy),
         );
         let (device, times) = (self.stopwatch.stream.device(), times.map(time).join(","));
         let (version, len, data_bytes) = (peers.version()?, 1usize << log_len, work.data_bytes());
-        Ok(writeln!(self.csv, "{device},{version},{name},{len},{times},{data_bytes},{our_scratch},{cub_scratch}")?)
+        Ok(writeln!(
+            self.csv,
+            "{device},{version},{name},{len},{times},{data_bytes},{our_scratch},{cub_scratch}"
+        )?)
     }
 
     /// In microseconds. The contenders take turns, so that a drift in the clocks touches all alike.
-    fn median_times<T: Sample>(&self, work: &mut Work<T>, algorithm: Algorithm, rounds: usize) -> Result<[Option<f64>; 5]> {
+    fn median_times<T: Sample>(
+        &self,
+        work: &mut Work<T>,
+        algorithm: Algorithm,
+        rounds: usize,
+    ) -> Result<[Option<f64>; 6]> {
         let present = [work.peers(), vec![Contender::Upthrust, Contender::Copy]].concat();
         let mut times = CONTENDERS.map(|_| Vec::new());
         for _ in 0..rounds {
-            for (contender, times) in CONTENDERS.into_iter().zip(&mut times).filter(|(each, _)| present.contains(each)) {
+            for (contender, times) in
+                CONTENDERS.into_iter().zip(&mut times).filter(|(each, _)| present.contains(each))
+            {
                 // Only the second run counts, so that none inherits the cache as another contender left it.
                 let mut time = Duration::ZERO;
                 for _ in 0..2 {
@@ -166,7 +193,9 @@ impl Run {
 
 fn first_call(name: &str, log_len: u32) -> Result<()> {
     let mut child = Command::new(env::current_exe()?);
-    child.args(["--one-first-call", "--only", name, "--sizes", &log_len.to_string()]).env("CUDA_CACHE_DISABLE", "1");
+    child
+        .args(["--one-first-call", "--only", name, "--sizes", &log_len.to_string()])
+        .env("CUDA_CACHE_DISABLE", "1");
     let output = child.output()?;
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());

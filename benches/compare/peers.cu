@@ -17,7 +17,6 @@ using f32 = float;
 // `Call` in peers.rs.
 struct Call {
   cudaStream_t stream;
-  // 32 bits, which is the quickest for CUB.
   u32 len;
   // A sort by CUB may leave its result in either of a pair. It then says so in `flipped`.
   void *items, *output, *values, *spare_values;
@@ -50,31 +49,32 @@ struct InLowerHalf {
   __device__ bool operator()(u32 item) const { return item < (1u << 31); }
 };
 
-template <class T> cudaError_t cub_sort(Call &call) {
+// CUB is tuned by the type of the count too, and neither width is always the quicker.
+template <class T, class Count> cudaError_t cub_sort(Call &call) {
   cub::DoubleBuffer<T> keys((T *)call.items, (T *)call.output);
-  auto status = cub::DeviceRadixSort::SortKeys(call.scratch, call.scratch_bytes, keys, call.len, 0, 8 * sizeof(T), call.stream);
+  auto status = cub::DeviceRadixSort::SortKeys(call.scratch, call.scratch_bytes, keys, Count(call.len), 0, 8 * sizeof(T), call.stream);
   call.flipped = keys.selector;
   return status;
 }
 
-template <class T> cudaError_t cub_sort_pairs(Call &call) {
+template <class T, class Count> cudaError_t cub_sort_pairs(Call &call) {
   cub::DoubleBuffer<T> keys((T *)call.items, (T *)call.output);
   cub::DoubleBuffer<u32> values((u32 *)call.values, (u32 *)call.spare_values);
-  auto status = cub::DeviceRadixSort::SortPairs(call.scratch, call.scratch_bytes, keys, values, call.len, 0, 8 * sizeof(T), call.stream);
+  auto status = cub::DeviceRadixSort::SortPairs(call.scratch, call.scratch_bytes, keys, values, Count(call.len), 0, 8 * sizeof(T), call.stream);
   call.flipped = keys.selector;
   return status;
 }
 
-template <class T> cudaError_t cub_scan(Call &call) {
-  return cub::DeviceScan::InclusiveSum(call.scratch, call.scratch_bytes, (T *)call.items, (T *)call.output, call.len, call.stream);
+template <class T, class Count> cudaError_t cub_scan(Call &call) {
+  return cub::DeviceScan::InclusiveSum(call.scratch, call.scratch_bytes, (T *)call.items, (T *)call.output, Count(call.len), call.stream);
 }
 
-template <class T> cudaError_t cub_filter(Call &call) {
-  return cub::DeviceSelect::If(call.scratch, call.scratch_bytes, (T *)call.items, (T *)call.output, (u64 *)call.result, call.len, InLowerHalf(), call.stream);
+template <class T, class Count> cudaError_t cub_filter(Call &call) {
+  return cub::DeviceSelect::If(call.scratch, call.scratch_bytes, (T *)call.items, (T *)call.output, (u64 *)call.result, Count(call.len), InLowerHalf(), call.stream);
 }
 
-template <class T> cudaError_t cub_sum(Call &call) {
-  return cub::DeviceReduce::Sum(call.scratch, call.scratch_bytes, (T *)call.items, (T *)call.result, call.len, call.stream);
+template <class T, class Count> cudaError_t cub_sum(Call &call) {
+  return cub::DeviceReduce::Sum(call.scratch, call.scratch_bytes, (T *)call.items, (T *)call.result, Count(call.len), call.stream);
 }
 
 // Calls `work` with a policy that does not wait and does not allocate, and the ends of the input.
@@ -117,8 +117,9 @@ extern "C" int plain_thrust_sum_f32(Call *call) {
 
 extern "C" int peer_version() { return CUB_VERSION; }
 
-#define EXPORT(work, T)                                                      \
-  extern "C" int cub_##work##_##T(Call *call) { return cub_##work<T>(*call); } \
+#define EXPORT(work, T)                                                               \
+  extern "C" int cub32_##work##_##T(Call *call) { return cub_##work<T, u32>(*call); } \
+  extern "C" int cub64_##work##_##T(Call *call) { return cub_##work<T, u64>(*call); } \
   extern "C" int thrust_##work##_##T(Call *call) { return thrust_##work<T>(*call); }
 
 EXPORT(sort, u32)

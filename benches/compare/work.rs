@@ -41,16 +41,18 @@ impl Algorithm {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Contender {
     Upthrust,
-    Cub,
+    /// CUB with a 32-bit count.
+    Cub32,
+    Cub64,
     Thrust,
     /// Thrust with its own allocation.
     PlainThrust,
     Copy,
 }
 
-/// All that a run has produced, as bytes.
+/// All that a run has produced. No input makes a NaN or a negative zero, so equal numbers have equal bits.
 #[derive(PartialEq)]
-pub struct Outcome(Vec<Vec<u8>>);
+pub struct Outcome<T>(Vec<T>, Vec<u32>);
 
 pub struct Work<'a, T> {
     algorithm: Algorithm,
@@ -72,7 +74,8 @@ pub struct Work<'a, T> {
 impl<'a, T: Sample> Work<'a, T> {
     pub fn new(stream: &Stream, algorithm: Algorithm, len: usize, peers: Option<&'a Peers>) -> Result<Self> {
         let input = samples(stream, len, if algorithm.sorts() { T::key } else { T::term })?;
-        let input_values = samples(stream, if algorithm == Algorithm::SortPairs { len } else { 0 }, u32::key)?;
+        let input_values =
+            samples(stream, if algorithm == Algorithm::SortPairs { len } else { 0 }, u32::key)?;
         let bytes = len * size_of::<T>() + input_values.len() * size_of::<u32>();
         Ok(Self {
             algorithm,
@@ -91,9 +94,10 @@ impl<'a, T: Sample> Work<'a, T> {
     }
 
     fn functions(algorithm: Algorithm, peers: &'a Peers) -> Result<Vec<(Contender, Function<'a>)>> {
+        use Contender::*;
         let (name, prefixes) = match algorithm {
-            Algorithm::SumToHost => ("sum", [(Contender::Thrust, "thrust"), (Contender::PlainThrust, "plain_thrust")]),
-            _ => (algorithm.name(), [(Contender::Cub, "cub"), (Contender::Thrust, "thrust")]),
+            Algorithm::SumToHost => ("sum", vec![(Thrust, "thrust"), (PlainThrust, "plain_thrust")]),
+            _ => (algorithm.name(), vec![(Cub32, "cub32"), (Cub64, "cub64"), (Thrust, "thrust")]),
         };
         let function = |prefix| peers.function(&format!("{prefix}_{name}_{}", std::any::type_name::<T>()));
         prefixes.into_iter().map(|(contender, prefix)| Ok((contender, function(prefix)?))).collect()
@@ -120,7 +124,9 @@ impl<'a, T: Sample> Work<'a, T> {
     pub fn run(&mut self, contender: Contender) -> Result<()> {
         match contender {
             Contender::Upthrust => self.run_ours(&StreamOrderedPool::default_for(self.input.device())),
-            Contender::Copy => Ok(self.output.copy_from(&self.input).and(self.spare_values.copy_from(&self.values))?),
+            Contender::Copy => {
+                Ok(self.output.copy_from(&self.input).and(self.spare_values.copy_from(&self.values))?)
+            }
             _ => {
                 let call = self.call(contender, self.peer_scratch.as_device_ptr())?;
                 self.flipped = call.flipped == 1;
@@ -142,7 +148,8 @@ impl<'a, T: Sample> Work<'a, T> {
             Algorithm::Sum => input.sum().with_scratch(scratch).write_to(&mut output.slice_mut(..1))?,
             Algorithm::SumToHost => {
                 let sum = input.sum().with_scratch(scratch).get()?;
-                bytemuck::bytes_of_mut(&mut self.host_result)[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&sum));
+                bytemuck::bytes_of_mut(&mut self.host_result)[..size_of::<T>()]
+                    .copy_from_slice(bytemuck::bytes_of(&sum));
             }
         }
         Ok(())
@@ -176,24 +183,26 @@ impl<'a, T: Sample> Work<'a, T> {
     }
 
     /// Runs `contender` on poisoned outputs, and fetches what it produced.
-    pub fn outcome(&mut self, contender: Contender) -> Result<Outcome> {
+    pub fn outcome(&mut self, contender: Contender) -> Result<Outcome<T>> {
         self.output.fill(bytemuck::pod_read_unaligned(&[0xee; 8][..size_of::<T>()]))?;
         self.count.set(usize::MAX)?;
         self.host_result = u64::MAX;
         self.reset()?;
         self.run(contender)?;
         let on_host = self.returns_to_host(contender);
-        Ok(Outcome(match self.algorithm {
-            Algorithm::Sort | Algorithm::SortPairs if self.flipped => vec![bytes(&self.output)?, bytes(&self.spare_values)?],
-            Algorithm::Sort | Algorithm::SortPairs => vec![bytes(&self.items)?, bytes(&self.values)?],
-            Algorithm::Scan => vec![bytes(&self.output)?],
+        let items = match self.algorithm {
+            Algorithm::Sort | Algorithm::SortPairs if !self.flipped => self.items.to_vec()?,
+            Algorithm::Sort | Algorithm::SortPairs | Algorithm::Scan => self.output.to_vec()?,
             Algorithm::Filter => {
                 let count = if on_host { self.host_result as usize } else { self.count.get()? };
-                vec![bytes(&self.output.try_slice(..count)?)?]
+                self.output.try_slice(..count)?.to_vec()?
             }
-            _ if on_host => vec![self.host_result.to_le_bytes()[..size_of::<T>()].to_vec()],
-            _ => vec![bytes(&self.output.slice(..1))?],
-        }))
+            _ if on_host => {
+                vec![bytemuck::pod_read_unaligned(&self.host_result.to_le_bytes()[..size_of::<T>()])]
+            }
+            _ => vec![self.output.read(0)?],
+        };
+        Ok(Outcome(items, if self.flipped { &self.spare_values } else { &self.values }.to_vec()?))
     }
 
     pub fn our_scratch_bytes(&mut self) -> Result<usize> {
@@ -205,16 +214,8 @@ impl<'a, T: Sample> Work<'a, T> {
     /// With a sort's second buffer, to be like ours.
     pub fn cub_scratch_bytes(&mut self) -> Result<usize> {
         let second_buffer = if self.algorithm.sorts() { self.data_bytes() } else { 0 };
-        Ok(self.call(Contender::Cub, 0)?.scratch_bytes + second_buffer)
+        Ok(self.call(Contender::Cub32, 0)?.scratch_bytes + second_buffer)
     }
-}
-
-fn bytes<T: Sample>(items: &DeviceSlice<T>) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; items.len() * size_of::<T>()];
-    if !items.is_empty() {
-        items.copy_to_slice(bytemuck::try_cast_slice_mut(&mut bytes).map_err(|error| error.to_string())?)?;
-    }
-    Ok(bytes)
 }
 
 /// Adds up the requests that it passes on.

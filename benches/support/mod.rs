@@ -30,7 +30,8 @@ impl Stopwatch {
     /// The stream is idle at the start, so the time includes what the host takes to queue the work.
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         // SAFETY: the event and the stream are live, and in the same context.
-        let record = |event: &CudaEvent| unsafe { result::event::record(event.cu_event(), self.raw_stream()) };
+        let record =
+            |event: &CudaEvent| unsafe { result::event::record(event.cu_event(), self.raw_stream()) };
         self.stream.synchronize()?;
         record(&self.start)?;
         work()?;
@@ -74,7 +75,11 @@ impl Sample for f32 {
 }
 
 /// `len` samples, which are fresh on every run so that nothing is tuned to them.
-pub fn samples<T: Sample>(stream: &Stream, len: usize, sample: fn(&mut fastrand::Rng) -> T) -> Result<DeviceVec<T>> {
+pub fn samples<T: Sample>(
+    stream: &Stream,
+    len: usize,
+    sample: fn(&mut fastrand::Rng) -> T,
+) -> Result<DeviceVec<T>> {
     let mut random = fastrand::Rng::new();
     Ok(DeviceVec::from_slice(stream, &(0..len).map(|_| sample(&mut random)).collect::<Vec<T>>())?)
 }

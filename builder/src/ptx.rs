@@ -18,7 +18,9 @@ pub fn finish(raw: &str) -> Result<String, Error> {
         if line == "{" {
             body_start = lines.len();
         }
-        if let Some((threads, blocks)) = line.trim().strip_prefix(BOUNDS_MARK).and_then(|rest| rest.split_once(' ')) {
+        if let Some((threads, blocks)) =
+            line.trim().strip_prefix(BOUNDS_MARK).and_then(|rest| rest.split_once(' '))
+        {
             lines[body_start] = format!(".maxntid {threads}, 1, 1\n.minnctapersm {blocks}\n{{");
         }
         let code = line.split("//").next().unwrap_or(line).split_whitespace().collect::<Vec<_>>().join(" ");
@@ -63,13 +65,16 @@ mod tests {
     fn each_entry_gets_its_own_bounds_and_labels() {
         let a = ".version 6.3\n.visible .entry a(\n.param .b8 p[8]\n)\n.maxntid 256, 1, 1\n.minnctapersm 3\n\
             {\n$L_1:\nbra $L_1;\n}\n";
-        let b = ".version 6.3\n.visible .entry b()\n.maxntid 64, 1, 1\n.minnctapersm 1\n{\n{\n}\nbra $L_2;\n}\n";
+        let b =
+            ".version 6.3\n.visible .entry b()\n.maxntid 64, 1, 1\n.minnctapersm 1\n{\n{\n}\nbra $L_2;\n}\n";
         assert_eq!(split(&finish(RAW).unwrap()), [("a".into(), a.into()), ("b".into(), b.into())]);
     }
 
     #[test]
     fn an_unresolved_call_is_named() {
-        for declaration in [".extern .func  (.param .b32 func_retval0) memcmp\n(\n", ".extern .func memcmp\n(\n"] {
+        for declaration in
+            [".extern .func  (.param .b32 func_retval0) memcmp\n(\n", ".extern .func memcmp\n(\n"]
+        {
             assert!(matches!(finish(declaration), Err(Error::UnresolvedCall { name }) if name == "memcmp"));
         }
     }

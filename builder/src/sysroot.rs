@@ -22,7 +22,10 @@ pub fn ensure(work_dir: &Path) -> Result<PathBuf, Error> {
     let core = library_source()?.join("core/src/lib.rs");
     let libraries = sysroot.join("lib/rustlib").join(TARGET).join("lib");
     fs::create_dir_all(&libraries).at(&libraries)?;
-    tool::run("compiling `core` for the GPU", compile("core", &core, &libraries).arg("-Zforce-unstable-if-unmarked"))?;
+    tool::run(
+        "compiling `core` for the GPU",
+        compile("core", &core, &libraries).arg("-Zforce-unstable-if-unmarked"),
+    )?;
 
     let builtins = sysroot.join("compiler_builtins.rs");
     tool::write_if_changed(&builtins, EMPTY_BUILTINS.as_bytes())?;
@@ -51,5 +54,9 @@ fn library_source() -> Result<PathBuf, Error> {
             Path::new(toolchain.trim()).join("lib/rustlib/src/rust/library")
         }
     };
-    if library.join("core/src/lib.rs").is_file() { Ok(library) } else { Err(Error::NoRustSource { looked_in: library }) }
+    if library.join("core/src/lib.rs").is_file() {
+        Ok(library)
+    } else {
+        Err(Error::NoRustSource { looked_in: library })
+    }
 }

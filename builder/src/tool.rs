@@ -23,7 +23,8 @@ fn command(variable: &str, default: &str) -> Command {
     command.env("RUSTC_BOOTSTRAP", "1");
     // The outer build's settings are for the host, and its directories are locked.
     for (name, _) in env::vars_os() {
-        let inherited = ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS", "CARGO_PROFILE_", "CARGO_INCREMENTAL"];
+        let inherited =
+            ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS", "CARGO_PROFILE_", "CARGO_INCREMENTAL"];
         if inherited.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             command.env_remove(name);
         }

@@ -31,7 +31,10 @@ pub enum Pause {
 impl Pause {
     fn site(self) -> Option<Site> {
         match self {
-            Self::BackOff(site) | Self::Exchange(site) | Self::WarpBarrier(site) | Self::BlockBarrier(site) => Some(site),
+            Self::BackOff(site)
+            | Self::Exchange(site)
+            | Self::WarpBarrier(site)
+            | Self::BlockBarrier(site) => Some(site),
             Self::Ready | Self::Finished | Self::Failed => None,
         }
     }
@@ -39,7 +42,8 @@ impl Pause {
     /// Comparing file names for each lane of each shuffle would dominate the run.
     fn is_same(self, other: Self) -> bool {
         let same_kind = std::mem::discriminant(&self) == std::mem::discriminant(&other);
-        same_kind && (self.site().map(std::ptr::from_ref) == other.site().map(std::ptr::from_ref) || self == other)
+        same_kind
+            && (self.site().map(std::ptr::from_ref) == other.site().map(std::ptr::from_ref) || self == other)
     }
 }
 
@@ -61,7 +65,8 @@ pub struct WarpState {
 impl BlockState {
     pub fn new(shape: Shape, checking: bool) -> Self {
         let offers = || Cell::new([Word::uninit(); LANES as usize]);
-        let warp = |_| WarpState { barriers: Cell::new(0), exchanges: Cell::new(0), offers: [offers(), offers()] };
+        let warp =
+            |_| WarpState { barriers: Cell::new(0), exchanges: Cell::new(0), offers: [offers(), offers()] };
         Self {
             memory: RefCell::new(SharedMemory::new(shape.shared_bytes as usize, checking)),
             barriers: Cell::new(0),
@@ -110,7 +115,10 @@ impl<'a> Block<'a> {
         let warps = self.state.warps.len();
         let (first, backwards) = (random.usize(..warps), random.bool());
         for turn in 0..warps {
-            self.run_warp((first + if backwards { warps - turn } else { turn }) % warps, random.usize(..LANES as usize))?;
+            self.run_warp(
+                (first + if backwards { warps - turn } else { turn }) % warps,
+                random.usize(..LANES as usize),
+            )?;
         }
         if self.is_polling() {
             return Ok(());
@@ -157,7 +165,9 @@ impl<'a> Block<'a> {
     fn agreed_pause(&self, mut threads: std::ops::Range<usize>) -> Result<Pause, Violation> {
         let first = threads.start;
         let pause = self.threads[first].pause;
-        let Some(other) = threads.find(|&other| !self.threads[other].pause.is_same(pause)) else { return Ok(pause) };
+        let Some(other) = threads.find(|&other| !self.threads[other].pause.is_same(pause)) else {
+            return Ok(pause);
+        };
         let (waiting, absent) = if pause == Pause::Finished { (other, first) } else { (first, other) };
         let detail = match self.threads[absent].pause.site() {
             Some(site) => format!("thread {absent} waits at {site} instead"),

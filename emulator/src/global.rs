@@ -88,14 +88,19 @@ impl GlobalMemory {
     /// In checking mode the copy is held to the same rules as a kernel.
     pub fn locate(&self, address: u64, bytes: usize, effect: Effect) -> Result<*mut u8, Kind> {
         if self.checking {
-            self.find(address).and_then(|found| found.check(address, bytes, effect)).map_err(|finding| finding.kind)?;
+            self.find(address)
+                .and_then(|found| found.check(address, bytes, effect))
+                .map_err(|finding| finding.kind)?;
         }
         Ok(host_pointer(address))
     }
 
     pub(crate) fn find(&self, address: u64) -> Result<Arc<Allocation>, Finding> {
         let below = self.heap().allocations.range(..=address).next_back().map(|(_, found)| Arc::clone(found));
-        below.ok_or_else(|| Finding { kind: Kind::OutOfBounds, detail: format!("nothing is allocated at {address:#x}") })
+        below.ok_or_else(|| Finding {
+            kind: Kind::OutOfBounds,
+            detail: format!("nothing is allocated at {address:#x}"),
+        })
     }
 }
 
@@ -112,7 +117,8 @@ impl Allocation {
     pub fn check(&self, address: u64, bytes: usize, effect: Effect) -> Result<(), Finding> {
         let offset = (address - self.start) as usize;
         let finding = |kind| {
-            let detail = format!("{bytes} bytes at offset {offset} of an allocation of {}", self.written.len());
+            let detail =
+                format!("{bytes} bytes at offset {offset} of an allocation of {}", self.written.len());
             Finding { kind, detail }
         };
         let written = self.written.get(offset..offset.saturating_add(bytes));

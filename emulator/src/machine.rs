@@ -35,7 +35,14 @@ impl<'a> Launch<'a> {
     pub fn begin(memory: &'a GlobalMemory, shape: Shape, thread: &'a dyn Fn()) -> Self {
         static FIBERS: &dyn Machine = &Fibers;
         machine::install(&FIBERS);
-        Self { shape, memory, thread, allocations: RefCell::default(), writes: Cell::new(0), violation: Cell::new(None) }
+        Self {
+            shape,
+            memory,
+            thread,
+            allocations: RefCell::default(),
+            writes: Cell::new(0),
+            violation: Cell::new(None),
+        }
     }
 
     /// How many writes there have been to global memory.
@@ -51,7 +58,8 @@ impl<'a> Launch<'a> {
         self.writes.update(|count| count + u64::from(access.effect != Effect::Read));
         if self.memory.is_checking() {
             let mut used = self.allocations.borrow_mut();
-            let index = used.iter().position(|allocation| allocation.holds(access.address)).unwrap_or(used.len());
+            let index =
+                used.iter().position(|allocation| allocation.holds(access.address)).unwrap_or(used.len());
             if index == used.len() {
                 used.push(self.memory.find(access.address)?);
             }
@@ -77,7 +85,12 @@ struct Running<'a> {
     copies: RefCell<Vec<(u32, u64, Site)>>,
 }
 
-pub fn run_thread<'a>(launch: &'a Launch<'a>, block: &BlockState, position: Position, yielder: &Yielder<(), Pause>) {
+pub fn run_thread<'a>(
+    launch: &'a Launch<'a>,
+    block: &BlockState,
+    position: Position,
+    yielder: &Yielder<(), Pause>,
+) {
     let running = Running { launch, block, position, yielder, copies: RefCell::default() };
     running.enter();
     (launch.thread)();

@@ -40,7 +40,8 @@ impl Users {
     }
 
     fn other_lane(&self, clock: Clock) -> bool {
-        self.warp_barriers == clock.warp_barriers && (self.several_lanes || u32::from(self.thread) != clock.thread)
+        self.warp_barriers == clock.warp_barriers
+            && (self.several_lanes || u32::from(self.thread) != clock.thread)
     }
 
     fn race_with(&self, clock: Clock) -> bool {

@@ -36,7 +36,9 @@ impl Stacks {
     }
 
     pub fn take(&mut self) -> DefaultStack {
-        self.idle.pop().unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("no memory for a fiber's stack"))
+        self.idle
+            .pop()
+            .unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("no memory for a fiber's stack"))
     }
 
     pub fn put_back(&mut self, stack: DefaultStack) {

@@ -27,6 +27,13 @@ pub trait Source: Copy {
     /// `index < count()`, and the memory behind the source is live.
     unsafe fn read(&self, index: usize) -> Self::Item;
 
+    /// Says that `count` items from `start` on will be read soon. All the block's `threads` call it alike.
+    ///
+    /// # Safety
+    /// The source has those items.
+    #[inline(always)]
+    unsafe fn prefetch(&self, _start: usize, _count: u32, _threads: u32) {}
+
     /// Where the items lie, if they can be loaded a [`Chunk`] at a time.
     #[inline(always)]
     fn chunks(&self) -> Option<Global<Self::Item>> {
@@ -116,6 +123,11 @@ impl<T: Copy> Source for Span<T> {
     #[inline(always)]
     unsafe fn read(&self, index: usize) -> T {
         self.start.offset(index).read()
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
+        self.start.offset(start).prefetch(count, threads);
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Tile shapes. They affect speed and the rounding of float sums, and nothing else.
 //!
-//! They were chosen on an H100 80GB HBM3. All but the [`LARGE_TILES`] of the sort fit the 64 KiB of shared
-//! memory that sm_75 gives a block.
+//! They were chosen on an H100 80GB HBM3, with `cargo bench`. All but the sort's [`MEDIUM_TILES`] and
+//! [`LARGE_TILES`] fit the 64 KiB of shared memory that sm_75 gives a block.
 
 /// The shape of a reduction.
 pub struct ReduceShape {
@@ -25,30 +25,30 @@ pub struct StagedShape {
     pub threads: u32,
     /// Blocks that should fit on a multiprocessor.
     pub resident_blocks: u32,
-    /// Runs per thread in the smallest tile. Odd.
-    pub least_runs: u32,
     /// Runs per thread in the largest tile. Odd.
     pub most_runs: u32,
     /// Tiles grow, up to the largest, so that there are no more than this many.
     pub tiles_before_growing: usize,
+    /// How many tiles ahead a block prefetches. From about 8 MB ahead, they are evicted before their use.
+    pub prefetch_distance: u32,
 }
 
-/// For items whose run takes `run_bytes`.
-pub const fn staged(run_bytes: usize) -> StagedShape {
-    const STAGE_BYTES: usize = 60 << 10;
-    let run_bytes = if run_bytes < 16 { 16 } else { run_bytes };
-    // Wide items leave a third of the memory to their totals.
-    let fitting_warps = STAGE_BYTES * 2 / 3 / run_bytes / 32;
-    assert!(fitting_warps > 0, "the items are too large to stage in shared memory");
-    let threads = 32 * if fitting_warps < 8 { fitting_warps } else { 8 };
-    let most_runs = (STAGE_BYTES / threads / run_bytes - 1) as u32 | 1;
-    StagedShape {
-        threads: threads as u32,
-        resident_blocks: if run_bytes == 16 { 3 } else { 1 },
-        least_runs: if most_runs < 3 { 1 } else { 3 },
-        most_runs,
-        tiles_before_growing: 256,
-    }
+/// For items of this size.
+pub const fn staged(item_bytes: usize) -> StagedShape {
+    const STAGE_BYTES: usize = 56 << 10;
+    let (threads, resident_blocks, most_runs) = match item_bytes {
+        2 | 4 => (512, 3, 7),
+        // These need more than the 40 registers that 512 threads would get.
+        0..=16 => (256, 3, 15),
+        _ => {
+            // Wide items leave part of the memory to their totals.
+            let fitting_warps = STAGE_BYTES * 2 / 3 / item_bytes / 32;
+            assert!(fitting_warps > 0, "the items are too large to stage in shared memory");
+            let threads = 32 * if fitting_warps < 8 { fitting_warps } else { 8 };
+            (threads as u32, 1, (STAGE_BYTES / threads / item_bytes - 1) as u32 | 1)
+        }
+    };
+    StagedShape { threads, resident_blocks, most_runs, tiles_before_growing: 256, prefetch_distance: 24 }
 }
 
 /// The shape of the sort's histogram.
@@ -70,7 +70,7 @@ impl HistogramShape {
 }
 
 /// For all sorts.
-pub const HISTOGRAM: HistogramShape = HistogramShape { threads: 512, resident_blocks: 2, most_blocks: 396 };
+pub const HISTOGRAM: HistogramShape = HistogramShape { threads: 512, resident_blocks: 2, most_blocks: 264 };
 
 /// The shape of a sort's tile.
 pub struct SortShape {
@@ -80,36 +80,57 @@ pub struct SortShape {
     pub items_per_thread: u32,
     /// Blocks that should fit on a multiprocessor.
     pub resident_blocks: u32,
-    /// Lab.
-    pub mode: u32,
 }
+
+/// How many tiles' states a sort's look-back reads at a time.
+pub const SORT_LOOK_BACK_WINDOW: u32 = 4;
 
 /// Names the shapes for an input that is one tile.
 pub const ONE_BLOCK: u8 = 0;
 
-/// Names the shapes for middling inputs, and for cards with too little shared memory for the large ones.
+/// Names the shapes that spread a short input over the GPU.
 pub const SMALL_TILES: u8 = 1;
 
-/// Names the shapes for large inputs.
-pub const LARGE_TILES: u8 = 2;
+/// Names the shapes that fit the 99 KiB of every GPU since Ampere.
+pub const MEDIUM_TILES: u8 = 2;
 
-/// How many large tiles an input must fill for them to be quicker.
-pub const LEAST_LARGE_TILES: usize = 128;
+/// Names the quickest shapes for long inputs. The longer a digit's run in a tile, the fewer requests its
+/// scattered writes make of the L2 cache, which is what limits a pass.
+pub const LARGE_TILES: u8 = 3;
+
+/// How many tiles of a size an input must fill for that size to beat the next smaller.
+pub const LEAST_TILES: usize = 100;
 
 /// For keys and values of these sizes.
 pub const fn sort(size: u8, key_bytes: usize, value_bytes: usize) -> SortShape {
-    let (threads, items_per_thread, resident_blocks) = match (size, key_bytes + value_bytes) {
-        (ONE_BLOCK, 0..=10) => (512, 8, 1),
-        (ONE_BLOCK, _) => (512, 4, 1),
-        // With fewer bytes in a tile, its states would pass the 15% that scratch may add.
-        (SMALL_TILES, 1) => (512, 16, 2),
-        (SMALL_TILES, 2..=8) => (256, 16, 3),
-        (SMALL_TILES, 9..=12) => (256, 16, 2),
-        (SMALL_TILES, _) => (256, 12, 2),
-        (_, 0..=4) => (512, 24, 2),
-        (_, 5..=8) => (512, 16, 2),
-        (_, 9..=12) => (384, 16, 2),
-        (_, _) => (384, 12, 2),
+    let item_bytes = key_bytes + value_bytes;
+    let (threads, items_per_thread, resident_blocks) = match size {
+        ONE_BLOCK => match item_bytes {
+            0..=10 => (512, 8, 1),
+            _ => (512, 4, 1),
+        },
+        SMALL_TILES => match item_bytes {
+            // With fewer bytes in a tile, its states would pass the 15% that scratch may add.
+            1 => (512, 16, 2),
+            2..=8 => (256, 16, 3),
+            9..=12 => (256, 16, 2),
+            _ => (256, 12, 2),
+        },
+        MEDIUM_TILES => match item_bytes {
+            0..=4 => (384, 24, 3),
+            5..=7 => (384, 20, 2),
+            8 => (384, 24, 2),
+            9..=12 => (384, 16, 2),
+            _ => (384, 12, 2),
+        },
+        _ => match item_bytes {
+            0..=2 => (512, 24, 2),
+            4 => (512, 32, 2),
+            8 if value_bytes == 0 => (512, 22, 2),
+            8 => (640, 32, 1),
+            13.. => (512, 20, 1),
+            _ => (512, 24, 1),
+        },
     };
-    SortShape { threads, items_per_thread, resident_blocks, mode: 1 }
+    SortShape { threads, items_per_thread, resident_blocks }
 }

@@ -25,7 +25,9 @@ impl<T: Element> DeviceSlice<T> {
     /// The items whose flag in `mask`, which must be equally long, is set. They stay in order.
     pub fn filter_by_mask<'a>(&'a self, mask: &'a DeviceSlice<bool>) -> impl Sequence<T> + 'a {
         // SAFETY: the companion is a mask, and the items are copied as they are.
-        unsafe { SequenceJob::new(Job { companion: Some(mask.region()), ..Job::on_input(self.region()) }, ByMask) }
+        unsafe {
+            SequenceJob::new(Job { companion: Some(mask.region()), ..Job::on_input(self.region()) }, ByMask)
+        }
     }
 }
 
@@ -41,7 +43,9 @@ impl<T: Number> DeviceVec<T> {
         let (job, items) = (Job { scratch, ..Job::on_input(self.region()) }, self.region());
         let operation = job.begin(&[])?;
         // SAFETY: the vector is borrowed mutably, and a compaction may write exactly over its input.
-        let kept = unsafe { operation.await_count(|count| test.lower().queue(&operation, &job, items, count.address))? };
+        let kept = unsafe {
+            operation.await_count(|count| test.lower().queue(&operation, &job, items, count.address))?
+        };
         drop(operation);
         self.truncate(kept);
         self.stream().mailbox().take_fault()
@@ -143,5 +147,15 @@ where
 {
     let (written, faults, states) = (Global::at(count), operation.faults(), TileStates::UNSET);
     // SAFETY: the caller's promise.
-    unsafe { operation.launch_cooperative(Compact { source, predicate, destination, written, faults, states, in_place }) }
+    unsafe {
+        operation.launch_cooperative(Compact {
+            source,
+            predicate,
+            destination,
+            written,
+            faults,
+            states,
+            in_place,
+        })
+    }
 }

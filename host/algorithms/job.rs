@@ -31,6 +31,10 @@ impl<'a> Job<'a> {
         let stream = self.stream.or(outputs.first().map(|output| &output.stream)).unwrap_or(self.home());
         // The input stands in for operands that are absent: it is joined only once.
         let output = |index| outputs.get(index).copied().unwrap_or(self.input);
-        Operation::begin(stream, self.scratch, &[self.input, self.companion.unwrap_or(self.input), output(0), output(1)])
+        Operation::begin(
+            stream,
+            self.scratch,
+            &[self.input, self.companion.unwrap_or(self.input), output(0), output(1)],
+        )
     }
 }

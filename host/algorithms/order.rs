@@ -42,7 +42,11 @@ impl Order {
     pub(super) fn bit_range(self, kind: Kind) -> Result<Range<u32>> {
         let width = 8 * kind.bytes as u32;
         let (start, end) = self.bits.unwrap_or((0, width));
-        if start <= end && end <= width { Ok(start..end) } else { Err(Error::BadBitRange { start, end, width }) }
+        if start <= end && end <= width {
+            Ok(start..end)
+        } else {
+            Err(Error::BadBitRange { start, end, width })
+        }
     }
 
     /// `None` if no bit counts.

@@ -27,7 +27,9 @@ where
     let destination = Slot { place: result.region().span(), fallback: T::default(), found: Global::NULL };
     let (source, faults, states) = (items.region().span(), operation.faults(), TileStates::UNSET);
     // SAFETY: both operands are live, and on the operation's stream.
-    unsafe { operation.launch_cooperative(Reduce { source, operator, destination, faults, states }).unwrap() };
+    unsafe {
+        operation.launch_cooperative(Reduce { source, operator, destination, faults, states }).unwrap()
+    };
     result.get().unwrap()
 }
 
@@ -64,7 +66,7 @@ proptest! {
 
     #[test]
     fn reduce_and_scan_keep_operand_order(
-        len in prop_oneof![1..600usize, 1535..1538usize, 4095..4098usize, 1..60_000usize],
+        len in prop_oneof![1..600usize, 1023..1026usize, 4095..4098usize, 1..60_000usize],
         offset in 0..3usize,
         seed: u64,
     ) {
@@ -112,7 +114,7 @@ fn check_intervals(stream: &Stream, len: u32, scratch: &dyn MemoryResource) {
 fn an_operator_sees_only_real_neighbours() {
     let stream = stream();
     let scratch = Dirty(DeviceVec::filled(&stream, 0xff, 1 << 20).unwrap());
-    for len in [1, 2, 31, 33, 127, 129, 767, 768, 769, 2049, 100_001] {
+    for len in [1, 2, 31, 33, 127, 129, 511, 512, 513, 2049, 100_001] {
         check_intervals(&stream, len, &scratch);
     }
 }
@@ -139,7 +141,8 @@ fn stale_states_do_not_come_back_when_the_epoch_wraps() {
 
 fn check_retain<const WORDS: usize>(len: usize)
 where
-    upthrust_kernels::grid::Compact<Span<[u32; WORDS]>, TalliedOdd, Span<[u32; WORDS]>>: BuiltIn + Cooperative,
+    upthrust_kernels::grid::Compact<Span<[u32; WORDS]>, TalliedOdd, Span<[u32; WORDS]>>:
+        BuiltIn + Cooperative,
 {
     let (stream, mut random) = (stream(), fastrand::Rng::with_seed(1));
     let mut records: Vec<[u32; WORDS]> = (0..len).map(|_| std::array::from_fn(|_| random.u32(..))).collect();
@@ -147,7 +150,9 @@ where
     let (operation, span) = (Operation::in_place(&[items.region()]).unwrap(), items.region().span());
     let predicate = TalliedOdd { calls: Global::at(calls.as_device_ptr()) };
     // SAFETY: all the operands are live and on the operation's stream, and nothing else uses them.
-    let kept = unsafe { operation.await_count(|count| compact(&operation, span, predicate, span, count.address, true)) };
+    let kept = unsafe {
+        operation.await_count(|count| compact(&operation, span, predicate, span, count.address, true))
+    };
 
     records.retain(|record| record[0] % 2 == 1);
     assert!(items.slice(..kept.unwrap()).to_vec().unwrap() == records);
@@ -156,7 +161,7 @@ where
 
 #[test]
 fn a_predicate_is_asked_once_for_each_item() {
-    for len in [1, 255, 256, 257, 1_000, 3071, 3072, 3073, 20_001] {
+    for len in [1, 255, 256, 257, 1_000, 2047, 2048, 2049, 20_001] {
         check_retain::<1>(len);
         check_retain::<33>(len);
     }

@@ -23,7 +23,9 @@ impl<T: Number> DeviceSlice<T> {
     /// same bits on every run and device. Half-precision items are added as `f32`, and rounded once.
     pub fn sum(&self) -> impl Scalar<T> + '_ {
         // SAFETY: the kinds are those of the items and the result.
-        unsafe { NumberJob::new(self.region(), Reduction::Sum { items: Kind::of::<T>(), total: Kind::of::<T>() }) }
+        unsafe {
+            NumberJob::new(self.region(), Reduction::Sum { items: Kind::of::<T>(), total: Kind::of::<T>() })
+        }
     }
 
     /// The sum of the items in a wider type.
@@ -40,7 +42,12 @@ impl<T: Number> DeviceSlice<T> {
         T: SumAs<Wide>,
     {
         // SAFETY: the kinds are those of the items and the result.
-        unsafe { NumberJob::new(self.region(), Reduction::Sum { items: Kind::of::<T>(), total: Kind::of::<Wide>() }) }
+        unsafe {
+            NumberJob::new(
+                self.region(),
+                Reduction::Sum { items: Kind::of::<T>(), total: Kind::of::<Wide>() },
+            )
+        }
     }
 
     /// The least item. NaN is skipped unless all are NaN, and of 0.0 and -0.0 the first wins.
@@ -61,7 +68,9 @@ impl<T: Number> DeviceSlice<T> {
 
     fn extreme(&self, greatest: bool) -> Extreme<'_, T> {
         // SAFETY: the kind is that of the items and the result.
-        Extreme(unsafe { NumberJob::new(self.region(), Reduction::Extreme { items: Kind::of::<T>(), greatest }) })
+        Extreme(unsafe {
+            NumberJob::new(self.region(), Reduction::Extreme { items: Kind::of::<T>(), greatest })
+        })
     }
 }
 
@@ -83,7 +92,12 @@ pub struct ResultPlace<'a> {
 impl Reduction {
     /// # Safety
     /// `operation` may read `input` and write `place`, and they have the types that the reduction names.
-    pub unsafe fn queue(self, operation: &Operation<'_>, input: &Region, place: ResultPlace<'_>) -> Result<()> {
+    pub unsafe fn queue(
+        self,
+        operation: &Operation<'_>,
+        input: &Region,
+        place: ResultPlace<'_>,
+    ) -> Result<()> {
         macro_rules! run {
             ($operator:expr) => {
                 // SAFETY: the caller's promise; the operator is the one for those types.
@@ -91,7 +105,9 @@ impl Reduction {
             };
         }
         match self {
-            Self::Sum { items, total } if items.bytes == total.bytes => with_sum!(items, Sum => run!(Sum::default())),
+            Self::Sum { items, total } if items.bytes == total.bytes => {
+                with_sum!(items, Sum => run!(Sum::default()))
+            }
             Self::Sum { items, total } if items.infinity().is_some() => {
                 with_type!((items.class, items.bytes, total.bytes), Sum => run!(Sum::default()),
                     (Class::BrainFloat, _, 4) => FloatSum<Bf16, f32, f32>,

@@ -35,7 +35,9 @@ impl<T: Number> DeviceSlice<T> {
 
     fn running_sum(&self, exclusive: bool) -> SequenceJob<'_, T, RunningSum> {
         // SAFETY: the kind is that of the items and the results.
-        unsafe { SequenceJob::new(Job::on_input(self.region()), RunningSum { kind: Kind::of::<T>(), exclusive }) }
+        unsafe {
+            SequenceJob::new(Job::on_input(self.region()), RunningSum { kind: Kind::of::<T>(), exclusive })
+        }
     }
 
     fn running_sum_in_place(&mut self, exclusive: bool) -> Result<()> {

@@ -84,7 +84,11 @@ impl<'a, T: Element, P: Producer> SequenceJob<'a, T, P> {
             self.producer.queue(operation, &self.job, out, count.map_or(0, |count| count.address))?;
             let Some(count) = count.filter(|_| !P::SELECTS) else { return Ok(()) };
             let source = Shorter(self.job.input.length(), out.length());
-            operation.queue().launch(&Transfer { source, destination: count.span(), faults: operation.faults() })
+            operation.queue().launch(&Transfer {
+                source,
+                destination: count.span(),
+                faults: operation.faults(),
+            })
         }
     }
 
@@ -134,7 +138,8 @@ impl<T: Element, P: Producer> Sequence<T> for SequenceJob<'_, T, P> {
         let mut plan = ScratchPlan::new();
         let part = plan.add(self.job.input.len, size_of::<T>())?;
         let scratch = operation.scratch(plan)?;
-        let mut staged = Region::new(operation.stream, scratch.address(part), self.job.input.len, size_of::<T>());
+        let mut staged =
+            Region::new(operation.stream, scratch.address(part), self.job.input.len, size_of::<T>());
         // SAFETY: the scratch is the operation's own, and only the items that were written are read.
         unsafe {
             staged.len = self.queue_all(&operation, &staged)?;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use upthrust_emulator::{Emulator, Shape};
 use upthrust_kernels::plans::BuiltIn;
-use upthrust_kernels::simt::machine::Effect;
 use upthrust_kernels::simt::SharedArena;
+use upthrust_kernels::simt::machine::Effect;
 
 use crate::driver::{self, Context, CudaStream};
 use crate::{Error, Result};
@@ -126,7 +126,11 @@ impl Queue {
 
     /// Makes later work wait for all that is now on `other`, of the same device.
     pub fn wait_for(&self, other: &Self) -> Result<()> {
-        if let (Self::Cuda(stream), Self::Cuda(other)) = (self, other) { stream.wait_for(other) } else { Ok(()) }
+        if let (Self::Cuda(stream), Self::Cuda(other)) = (self, other) {
+            stream.wait_for(other)
+        } else {
+            Ok(())
+        }
     }
 
     /// # Safety
@@ -140,9 +144,12 @@ impl Queue {
         unsafe {
             match self {
                 Self::Cuda(stream) => stream.launch(K::NAME, shape, ptr::from_ref(kernel).cast()),
-                Self::Emulator(emulator) => emulator
-                    .launch(shape, &|| kernel.emulate())
-                    .map_err(|violation| Error::Emulator { operation: K::NAME, violation: violation.to_string() }),
+                Self::Emulator(emulator) => {
+                    emulator.launch(shape, &|| kernel.emulate()).map_err(|violation| Error::Emulator {
+                        operation: K::NAME,
+                        violation: violation.to_string(),
+                    })
+                }
             }
         }
     }
@@ -155,7 +162,9 @@ impl Queue {
             match self {
                 _ if bytes == 0 => {}
                 Self::Cuda(stream) => stream.zero(address, bytes)?,
-                Self::Emulator(emulator) => locate(emulator, address, bytes, Effect::Write)?.write_bytes(0, bytes),
+                Self::Emulator(emulator) => {
+                    locate(emulator, address, bytes, Effect::Write)?.write_bytes(0, bytes)
+                }
             }
         }
         Ok(())
@@ -169,7 +178,9 @@ impl Queue {
             match self {
                 _ if bytes == 0 => Ok(()),
                 Self::Cuda(stream) => stream.copy(to, from, bytes),
-                Self::Emulator(emulator) => self.upload(to, locate(emulator, from, bytes, Effect::Read)?, bytes),
+                Self::Emulator(emulator) => {
+                    self.upload(to, locate(emulator, from, bytes, Effect::Read)?, bytes)
+                }
             }
         }
     }
@@ -184,7 +195,9 @@ impl Queue {
             match self {
                 _ if bytes == 0 => {}
                 Self::Cuda(stream) => stream.upload(to, from, bytes)?,
-                Self::Emulator(emulator) => from.copy_to_nonoverlapping(locate(emulator, to, bytes, Effect::Write)?, bytes),
+                Self::Emulator(emulator) => {
+                    from.copy_to_nonoverlapping(locate(emulator, to, bytes, Effect::Write)?, bytes)
+                }
             }
         }
         Ok(())
@@ -200,7 +213,9 @@ impl Queue {
             match self {
                 _ if bytes == 0 => self.synchronize()?,
                 Self::Cuda(stream) => stream.download(to, from, bytes)?,
-                Self::Emulator(emulator) => to.copy_from_nonoverlapping(locate(emulator, from, bytes, Effect::Read)?, bytes),
+                Self::Emulator(emulator) => {
+                    to.copy_from_nonoverlapping(locate(emulator, from, bytes, Effect::Read)?, bytes)
+                }
             }
         }
         Ok(())
@@ -213,5 +228,6 @@ fn allocate_emulated(emulator: &Emulator, bytes: usize) -> Result<u64> {
 
 fn locate(emulator: &Emulator, address: u64, bytes: usize, effect: Effect) -> Result<*mut u8> {
     let located = emulator.memory().locate(address, bytes, effect);
-    located.map_err(|kind| Error::Emulator { operation: "a copy", violation: format!("{kind} at {address:#x}") })
+    located
+        .map_err(|kind| Error::Emulator { operation: "a copy", violation: format!("{kind} at {address:#x}") })
 }

@@ -29,7 +29,11 @@ pub fn wants_baseline() -> Result<bool> {
 }
 
 /// A variable that is not set counts as empty.
-fn parse_variable<T>(name: &'static str, expected: &'static str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
+fn parse_variable<T>(
+    name: &'static str,
+    expected: &'static str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<T> {
     let value = std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
     parse(&value.trim().to_ascii_lowercase()).ok_or(Error::BadVariable { name, value, expected })
 }

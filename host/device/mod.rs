@@ -56,7 +56,8 @@ impl Device {
             return Ok(device.clone());
         }
         let context = Context::open(ordinal, choice::wants_baseline()?)?;
-        let device = Self::new(format!("cuda:{ordinal} ({})", context.name), Backend::Cuda(Arc::new(context)))?;
+        let device =
+            Self::new(format!("cuda:{ordinal} ({})", context.name), Backend::Cuda(Arc::new(context)))?;
         Ok(opened.entry(ordinal).or_insert(device).clone())
     }
 

@@ -58,7 +58,14 @@ impl Context {
         let mut handle = ptr::null_mut();
         // SAFETY: the device exists, and the pointer is to a live handle.
         unsafe { cuda!(cuDevicePrimaryCtxRetain(&raw mut handle, device))? };
-        Ok(Self { handle: Handle(handle), modules: Modules::new(sm, shared_bytes), has_pools, device, name, shared_bytes })
+        Ok(Self {
+            handle: Handle(handle),
+            modules: Modules::new(sm, shared_bytes),
+            has_pools,
+            device,
+            name,
+            shared_bytes,
+        })
     }
 
     /// Runs `calls` with this context current, and leaves the thread's own as it was.
@@ -81,7 +88,8 @@ impl Context {
     pub fn allocate(&self, bytes: usize) -> Result<u64> {
         let mut address = 0;
         // SAFETY: the pointer is to a live integer.
-        self.enter(|| unsafe { cuda!(cuMemAlloc_v2(&raw mut address, bytes)) }).map_err(for_allocation(bytes))?;
+        self.enter(|| unsafe { cuda!(cuMemAlloc_v2(&raw mut address, bytes)) })
+            .map_err(for_allocation(bytes))?;
         Ok(address)
     }
 

@@ -53,7 +53,13 @@ fn has_code(error: &Error, status: CUresult) -> bool {
 
 /// Gives a failed allocation of `bytes` its own error.
 fn for_allocation(bytes: usize) -> impl Fn(Error) -> Error {
-    move |error| if has_code(&error, CUresult::CUDA_ERROR_OUT_OF_MEMORY) { Error::OutOfMemory { bytes } } else { error }
+    move |error| {
+        if has_code(&error, CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
+            Error::OutOfMemory { bytes }
+        } else {
+            error
+        }
+    }
 }
 
 /// Loads and starts the driver, once, and says how many GPUs it sees.
@@ -87,5 +93,9 @@ fn start() -> Result<usize> {
 fn is_installed() -> bool {
     let names = ["cuda", "nvcuda"].into_iter().flat_map(cudarc::get_lib_name_candidates);
     // SAFETY: the driver's initialisers have no preconditions. It is never unloaded.
-    names.filter_map(|name| unsafe { libloading::Library::new(name) }.ok()).map(std::mem::forget).next().is_some()
+    names
+        .filter_map(|name| unsafe { libloading::Library::new(name) }.ok())
+        .map(std::mem::forget)
+        .next()
+        .is_some()
 }

@@ -32,7 +32,11 @@ impl Pool {
             cuda!(cuMemPoolCreate(&raw mut handle, &raw const properties))?;
             pool.handle = Some(Handle(handle));
             // By default a pool gives everything back at each synchronisation.
-            cuda!(cuMemPoolSetAttribute(handle, Attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, (&raw mut keep_all).cast()))
+            cuda!(cuMemPoolSetAttribute(
+                handle,
+                Attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
+                (&raw mut keep_all).cast()
+            ))
         })?;
         Ok(pool)
     }
@@ -41,7 +45,8 @@ impl Pool {
         let Some(pool) = self.handle else { return self.context.allocate(bytes) };
         let mut address = 0;
         // SAFETY: the pool and the stream are live, and the pointer is to a live integer.
-        let allocate = || unsafe { cuda!(cuMemAllocFromPoolAsync(&raw mut address, bytes, pool.0, stream.raw())) };
+        let allocate =
+            || unsafe { cuda!(cuMemAllocFromPoolAsync(&raw mut address, bytes, pool.0, stream.raw())) };
         self.context.enter(allocate).map_err(for_allocation(bytes))?;
         Ok(address)
     }
@@ -63,7 +68,9 @@ impl Pool {
         if let Some(pool) = self.handle {
             let reserved = Attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
             // SAFETY: the pool is live, and this attribute is a 64-bit integer.
-            self.context.enter(|| unsafe { cuda!(cuMemPoolGetAttribute(pool.0, reserved, (&raw mut bytes).cast())) })?;
+            self.context.enter(|| unsafe {
+                cuda!(cuMemPoolGetAttribute(pool.0, reserved, (&raw mut bytes).cast()))
+            })?;
         }
         Ok(bytes as usize)
     }

@@ -64,7 +64,21 @@ impl CudaStream {
             let function = self.context.modules.function(name)?;
             let (stream, parameters, extra) = (self.raw(), parameters.as_mut_ptr(), ptr::null_mut());
             // SAFETY: the caller's promise. The driver copies the argument before it returns.
-            unsafe { cuda!(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, parameters, extra)) }
+            unsafe {
+                cuda!(cuLaunchKernel(
+                    function,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    shared_bytes,
+                    stream,
+                    parameters,
+                    extra
+                ))
+            }
         })
     }
 

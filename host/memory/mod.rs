@@ -82,6 +82,7 @@ unsafe impl<R: MemoryResource + ?Sized> MemoryResource for Arc<R> {
 
 /// The layout of `items` of `item_bytes` each.
 pub(crate) fn layout_for(items: usize, item_bytes: usize) -> Result<Layout> {
-    let layout = items.checked_mul(item_bytes).and_then(|bytes| Layout::from_size_align(bytes, ALIGNMENT).ok());
+    let layout =
+        items.checked_mul(item_bytes).and_then(|bytes| Layout::from_size_align(bytes, ALIGNMENT).ok());
     layout.ok_or(Error::CapacityOverflow { items, item_bytes })
 }

@@ -26,7 +26,11 @@ impl ScratchPlan {
     }
 
     /// Takes the memory from `resource`, or else from the device's pool. An empty plan asks for nothing.
-    pub fn allocate<'a>(self, stream: &'a Stream, resource: Option<&'a dyn MemoryResource>) -> Result<Scratch<'a>> {
+    pub fn allocate<'a>(
+        self,
+        stream: &'a Stream,
+        resource: Option<&'a dyn MemoryResource>,
+    ) -> Result<Scratch<'a>> {
         let address = match self.0.size() {
             0 => 0,
             _ => with_resource(stream, resource, |resource| resource.allocate(stream, self.0))?,

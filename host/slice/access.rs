@@ -59,7 +59,8 @@ impl<T: Element> DeviceSlice<T> {
 
     fn item(&self, index: usize) -> Result<Region> {
         let region = self.region().resolve()?;
-        let end = index.checked_add(1).ok_or(Error::OutOfBounds { start: index, end: index, len: region.len })?;
+        let end =
+            index.checked_add(1).ok_or(Error::OutOfBounds { start: index, end: index, len: region.len })?;
         region.slice(index..end)
     }
 }

@@ -21,7 +21,11 @@ impl<'a> Operation<'a> {
     /// Checks that all is on one device, and makes `stream` wait for the operands' streams.
     ///
     /// Scratch will come from `scratch`, or else from the first operand that names a resource.
-    pub fn begin(stream: &'a Stream, scratch: Option<&'a dyn MemoryResource>, operands: &[&'a Region]) -> Result<Self> {
+    pub fn begin(
+        stream: &'a Stream,
+        scratch: Option<&'a dyn MemoryResource>,
+        operands: &[&'a Region],
+    ) -> Result<Self> {
         let mut joined = Vec::new();
         for operand in operands {
             for other in [Some(&operand.stream), operand.count_stream()?].into_iter().flatten() {
@@ -32,7 +36,11 @@ impl<'a> Operation<'a> {
                 }
             }
         }
-        Ok(Self { stream, scratch: scratch.or_else(|| operands.iter().find_map(|operand| operand.scratch())), joined })
+        Ok(Self {
+            stream,
+            scratch: scratch.or_else(|| operands.iter().find_map(|operand| operand.scratch())),
+            joined,
+        })
     }
 
     /// For a call that works in place on the first of `operands`.

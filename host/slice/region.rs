@@ -25,7 +25,11 @@ pub struct Region {
 enum Limit {
     None,
     /// The region ends where the count at `address` says, less the `skipped` items before its start.
-    Count { stream: Stream, address: u64, skipped: usize },
+    Count {
+        stream: Stream,
+        address: u64,
+        skipped: usize,
+    },
     TakenTwice,
 }
 
@@ -64,7 +68,9 @@ impl Region {
 
     pub fn length(&self) -> Length {
         match self.limit {
-            Limit::Count { address, skipped, .. } => Length { capacity: self.len, count: Global::at(address), skipped },
+            Limit::Count { address, skipped, .. } => {
+                Length { capacity: self.len, count: Global::at(address), skipped }
+            }
             Limit::None | Limit::TakenTwice => Length::exactly(self.len),
         }
     }
@@ -115,7 +121,13 @@ impl Region {
             self.stream.device().check_same(stream.device())?;
             let (length, mut count) = (self.length(), 0usize);
             // SAFETY: the view borrows the count, which is a `usize` in the order of its own stream.
-            unsafe { stream.queue().download((&raw mut count).cast(), length.count.address(), size_of::<usize>())? };
+            unsafe {
+                stream.queue().download(
+                    (&raw mut count).cast(),
+                    length.count.address(),
+                    size_of::<usize>(),
+                )?
+            };
             len = count.saturating_sub(length.skipped).min(len);
         }
         Ok(Self { len, limit: Limit::None, ..self.clone() })
@@ -125,7 +137,8 @@ impl Region {
     /// `resource` outlives the new region and all that are made from it.
     pub unsafe fn with_scratch(&self, resource: &dyn MemoryResource) -> Self {
         // SAFETY: only the lifetime changes, and the caller answers for that.
-        let resource = unsafe { std::mem::transmute::<&dyn MemoryResource, &'static dyn MemoryResource>(resource) };
+        let resource =
+            unsafe { std::mem::transmute::<&dyn MemoryResource, &'static dyn MemoryResource>(resource) };
         Self { scratch: Some(BorrowedResource(resource.into())), ..self.clone() }
     }
 

@@ -20,7 +20,11 @@ macro_rules! with_unit {
 }
 
 fn units<U: Copy>(region: &Region) -> Units<U> {
-    Units { start: Global::at(region.address), items: region.length(), per_item: region.item_bytes / size_of::<U>() }
+    Units {
+        start: Global::at(region.address),
+        items: region.length(),
+        per_item: region.item_bytes / size_of::<U>(),
+    }
 }
 
 /// Copies the items of `from` to the front of `to`.

@@ -28,7 +28,10 @@ fn tests_compare_as_rust_does<T: TestNumber>() {
         check(Is::gt(value), &|&item| item > value);
         check(Is::ge(value), &|&item| item >= value);
         let other = items[random.usize(..items.len())];
-        for range in [(Bound::Included(value), Bound::Excluded(other)), (Bound::Excluded(other), Bound::Included(value))] {
+        for range in [
+            (Bound::Included(value), Bound::Excluded(other)),
+            (Bound::Excluded(other), Bound::Included(value)),
+        ] {
             check(Is::in_range(range), &|item| range.contains(item));
         }
     }
@@ -41,12 +44,16 @@ fn filter_and_retain_match_std<T: TestNumber>() {
     let check = |len, offset, random: &mut fastrand::Rng| {
         let (items, bound) = (mixed::<T>(len, random), mixed::<T>(1, random)[0]);
         let expected = kept(&items, |_, &item| item <= bound);
-        let (input, mut output) = (Guarded::new(&stream, &items, offset), Guarded::blank(&stream, len, offset / 2));
+        let (input, mut output) =
+            (Guarded::new(&stream, &items, offset), Guarded::blank(&stream, len, offset / 2));
         let mut count = DeviceValue::new(&stream, 99).unwrap();
 
         input.view().filter(Is::le(bound)).write_to_counted(&mut output.view_mut(), &mut count).unwrap();
         output.assert_holds(&expected);
-        assert_eq!((count.get(), input.view().count(Is::le(bound)).get()), (Ok(expected.len()), Ok(expected.len())));
+        assert_eq!(
+            (count.get(), input.view().count(Is::le(bound)).get()),
+            (Ok(expected.len()), Ok(expected.len()))
+        );
 
         let mut vector = upload(&stream, &items);
         let address = vector.as_device_ptr();
@@ -63,19 +70,24 @@ fn filter_and_retain_match_std<T: TestNumber>() {
 fn retain_moves_items_by_any_distance() {
     let stream = stream();
     let len = scaled(100_000, 20_000_000) as u32;
-    for removed in [0, 1, 3071, len / 2, len - 1, len] {
+    for removed in [0, 1, 2047, len / 2, len - 1, len] {
         let mut vector = upload(&stream, &(0..len).collect::<Vec<_>>());
         vector.retain(Is::ge(removed)).unwrap();
         assert!(vector.to_vec().unwrap().into_iter().eq(removed..len));
     }
 }
 
-fn check_mask<T: upthrust::Element + bytemuck::Pod>(most: usize, make: impl Fn(usize, &mut fastrand::Rng) -> Vec<T>) {
+fn check_mask<T: upthrust::Element + bytemuck::Pod>(
+    most: usize,
+    make: impl Fn(usize, &mut fastrand::Rng) -> Vec<T>,
+) {
     let stream = stream();
     check_property(most, |len, offset, random| {
         let share = [0, 1, 50, 99, 100][random.usize(..5)];
-        let (items, mask) = (make(len, random), (0..len).map(|_| random.u8(..100) < share).collect::<Vec<_>>());
-        let (input, mut output) = (Guarded::new(&stream, &items, offset), Guarded::blank(&stream, len, offset / 2));
+        let (items, mask) =
+            (make(len, random), (0..len).map(|_| random.u8(..100) < share).collect::<Vec<_>>());
+        let (input, mut output) =
+            (Guarded::new(&stream, &items, offset), Guarded::blank(&stream, len, offset / 2));
         input.view().filter_by_mask(&upload(&stream, &mask)).write_to(&mut output.view_mut()).unwrap();
         output.assert_holds(&kept(&items, |index, _| mask[index]));
     });
@@ -102,7 +114,8 @@ fn a_mask_filters_items_of_any_size() {
 #[test]
 fn large_items_are_kept_whole() {
     let stream = stream();
-    let items: Vec<[u32; 33]> = (0..1000).map(|item| std::array::from_fn(|word| item * 33 + word as u32)).collect();
+    let items: Vec<[u32; 33]> =
+        (0..1000).map(|item| std::array::from_fn(|word| item * 33 + word as u32)).collect();
     let mask: Vec<bool> = (0..1000).map(|index| index % 3 != 1).collect();
     let filtered = upload(&stream, &items).filter_by_mask(&upload(&stream, &mask)).collect().unwrap();
     assert_eq!(filtered.to_vec().unwrap(), kept(&items, |index, _| mask[index]));

@@ -23,7 +23,8 @@ fn for_each_count(check: impl Fn(&Stream, &[u32], &DeviceValue<usize>, usize)) {
 #[test]
 fn reading_algorithms_stop_at_the_count() {
     for_each_count(|stream, items, count, len| {
-        let (whole, flags) = (upload(stream, items), items.iter().map(|item| item % 2 == 0).collect::<Vec<_>>());
+        let (whole, flags) =
+            (upload(stream, items), items.iter().map(|item| item % 2 == 0).collect::<Vec<_>>());
         let (mask, cut) = (upload(stream, &flags), upload(stream, &items[..len]));
         let view = whole.take(count);
         assert_eq!(view.to_vec().unwrap(), &items[..len]);
@@ -70,7 +71,9 @@ fn either_side_of_a_pair_may_have_the_count() {
                 true => keys.take_mut(count).sort_with_values_in(&mut values, order).unwrap(),
                 false => keys.sort_with_values_in(&mut values.take_mut(count), order).unwrap(),
             }
-            assert!(keys.to_vec().unwrap().into_iter().zip(values.to_vec().unwrap()).eq(expected.iter().copied()));
+            assert!(
+                keys.to_vec().unwrap().into_iter().zip(values.to_vec().unwrap()).eq(expected.iter().copied())
+            );
         }
     });
 }

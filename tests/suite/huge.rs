@@ -74,5 +74,9 @@ fn a_billion_keys_sort_in_several_portions_and_passes() {
     keys.sort_with_values(&mut indices).unwrap();
     let (keys, indices) = (keys.to_vec().unwrap(), indices.to_vec().unwrap());
     assert!(keys.is_sorted_by(|a, b| a < b));
-    assert!(keys.iter().zip(indices).all(|(&key, index)| (index as usize) < len && index.wrapping_mul(step) == key));
+    assert!(
+        keys.iter()
+            .zip(indices)
+            .all(|(&key, index)| (index as usize) < len && index.wrapping_mul(step) == key)
+    );
 }

@@ -54,17 +54,22 @@ fn refused_scratch_changes_nothing_and_a_retry_works() {
     type Call = fn(&mut DeviceVec<u32>, &mut DeviceVec<[u8; 3]>, &Watched) -> upthrust::Result<Vec<u32>>;
     let calls: [Call; 7] = [
         |keys, _, scratch| keys.with_scratch(scratch).sort().map(|()| vec![]),
-        |keys, _, scratch| keys.with_scratch(scratch).sort_in(Order::ascending().bits(0..24)).map(|()| vec![]),
+        |keys, _, scratch| {
+            keys.with_scratch(scratch).sort_in(Order::ascending().bits(0..24)).map(|()| vec![])
+        },
         |keys, values, scratch| keys.with_scratch(scratch).sort_with_values(values).map(|()| vec![]),
         |_, values, scratch| values.with_scratch(scratch).fill([1, 2, 3]).map(|()| vec![]),
-        |keys, _, scratch| Ok(keys.argsort().with_scratch(scratch).to_vec()?.into_iter().map(|at| at as u32).collect()),
+        |keys, _, scratch| {
+            Ok(keys.argsort().with_scratch(scratch).to_vec()?.into_iter().map(|at| at as u32).collect())
+        },
         |keys, _, scratch| keys.inclusive_sum().with_scratch(scratch).to_vec(),
         |keys, _, scratch| keys.filter(Is::gt(1 << 31)).with_scratch(scratch).to_vec(),
     ];
     let (stream, mut random) = (stream(), rng());
     let (keys, values) = (whole::<u32>(9_000, &mut random), records::<3>(9_000, &mut random));
     let fresh = || (upload(&stream, &keys), upload(&stream, &values));
-    let contents = |(keys, values): &(DeviceVec<_>, DeviceVec<_>)| (keys.to_vec().unwrap(), values.to_vec().unwrap());
+    let contents =
+        |(keys, values): &(DeviceVec<_>, DeviceVec<_>)| (keys.to_vec().unwrap(), values.to_vec().unwrap());
 
     for call in calls {
         let (mut reference, generous) = (fresh(), Watched::default());
@@ -85,11 +90,17 @@ fn a_sort_asks_once_for_at_most_a_copy_and_fifteen_percent() {
     /// The request is refused, so that the sort itself costs the test nothing.
     fn check<K: TestNumber, V: Element + bytemuck::Zeroable>(stream: &Stream) {
         for len in [4_097, 8_193, 12_289, 16_385, 100_001, 131_073, 262_145, 3_000_001] {
-            let (mut keys, mut values) = (DeviceVec::<K>::zeros(stream, len).unwrap(), DeviceVec::<V>::zeros(stream, len).unwrap());
+            let (mut keys, mut values) =
+                (DeviceVec::<K>::zeros(stream, len).unwrap(), DeviceVec::<V>::zeros(stream, len).unwrap());
             let scratch = Watched::refusing(0);
             let _ = keys.with_scratch(&scratch).sort_with_values(&mut values);
-            let (asked, data) = (scratch.requests().iter().sum::<usize>(), len * (size_of::<K>() + size_of::<V>()));
-            assert!(asked * 100 <= data * 115, "{asked} bytes for {len} of {}", std::any::type_name::<(K, V)>());
+            let (asked, data) =
+                (scratch.requests().iter().sum::<usize>(), len * (size_of::<K>() + size_of::<V>()));
+            assert!(
+                asked * 100 <= data * 115,
+                "{asked} bytes for {len} of {}",
+                std::any::type_name::<(K, V)>()
+            );
         }
     }
     let stream = stream();
@@ -121,7 +132,10 @@ fn a_pool_refuses_what_it_cannot_give() {
     let pool = StreamOrderedPool::new(stream.device()).unwrap();
     let too_aligned = pool.allocate(&stream, Layout::from_size_align(8, 512).unwrap());
     assert_eq!(too_aligned, Err(Error::UnsupportedAlignment { requested: 512, supported: 256 }));
-    assert!(matches!(pool.allocate(&other.stream(), Layout::new::<u8>()), Err(Error::DifferentDevices { .. })));
+    assert!(matches!(
+        pool.allocate(&other.stream(), Layout::new::<u8>()),
+        Err(Error::DifferentDevices { .. })
+    ));
 }
 
 #[test]

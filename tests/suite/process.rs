@@ -26,15 +26,22 @@ fn the_environment_chooses_the_device() {
         return println!("<{:?}>", Device::auto());
     }
     let chosen = |device| {
-        let output = in_child("the_environment_chooses_the_device", &[("UPTHRUST_DEVICE", device), ("CUDA_VISIBLE_DEVICES", "")]);
+        let output = in_child(
+            "the_environment_chooses_the_device",
+            &[("UPTHRUST_DEVICE", device), ("CUDA_VISIBLE_DEVICES", "")],
+        );
         String::from_utf8(output.stdout).unwrap().split(['<', '>']).nth(1).unwrap().to_owned()
     };
     assert_eq!(chosen(""), "Ok(emulator)");
     assert_eq!(chosen(" Emulator"), "Ok(emulator)");
     // A forced GPU that is missing must not turn into the emulator.
-    assert!(["Err(NoDriver)", "Err(NoSuchDevice { ordinal: 3, count: 0 })"].contains(&chosen("cuda:3").as_str()));
+    assert!(
+        ["Err(NoDriver)", "Err(NoSuchDevice { ordinal: 3, count: 0 })"].contains(&chosen("cuda:3").as_str())
+    );
     for bad in ["gpu", "cuda:", "cuda:-1"] {
-        assert!(chosen(bad).starts_with(&format!("Err(BadVariable {{ name: \"UPTHRUST_DEVICE\", value: {bad:?}")));
+        assert!(
+            chosen(bad).starts_with(&format!("Err(BadVariable {{ name: \"UPTHRUST_DEVICE\", value: {bad:?}"))
+        );
     }
 }
 

@@ -24,7 +24,10 @@ fn sum_matches_fold<T: TestNumber>() {
 
 /// The first of the items that nothing beats, with NaN skipped.
 fn first_extreme<T: TestNumber>(items: &[T], beats: fn(&T, &T) -> bool) -> Option<T> {
-    items.iter().copied().reduce(|best, item| if beats(&item, &best) || best.is_nan() && !item.is_nan() { item } else { best })
+    items
+        .iter()
+        .copied()
+        .reduce(|best, item| if beats(&item, &best) || best.is_nan() && !item.is_nan() { item } else { best })
 }
 
 fn extremes_match_fold<T: TestNumber>() {
@@ -36,8 +39,14 @@ fn extremes_match_fold<T: TestNumber>() {
             items.retain(|item| !T::specials().contains(item));
         }
         let on_device = Guarded::new(&stream, &items, offset);
-        assert_same_bits(on_device.view().min().get().unwrap().as_slice(), first_extreme(&items, T::lt).as_slice());
-        assert_same_bits(on_device.view().max().get().unwrap().as_slice(), first_extreme(&items, T::gt).as_slice());
+        assert_same_bits(
+            on_device.view().min().get().unwrap().as_slice(),
+            first_extreme(&items, T::lt).as_slice(),
+        );
+        assert_same_bits(
+            on_device.view().max().get().unwrap().as_slice(),
+            first_extreme(&items, T::gt).as_slice(),
+        );
     });
 }
 
@@ -49,7 +58,10 @@ fn the_first_of_two_zeros_wins_wherever_they_are() {
             let mut items = vec![f32::NAN; len];
             (items[first], items[second]) = (zero, -zero);
             let items = upload(&stream, &items);
-            assert_same_bits(&[items.min().get().unwrap().unwrap(), items.max().get().unwrap().unwrap()], &[zero; 2]);
+            assert_same_bits(
+                &[items.min().get().unwrap().unwrap(), items.max().get().unwrap().unwrap()],
+                &[zero; 2],
+            );
         }
     }
 }
@@ -90,7 +102,10 @@ fn wide_float_sums_keep_what_narrow_ones_round_away() {
     let items = upload(&stream, &[16_777_216f32, 1.0]);
     assert_eq!((items.sum().get(), items.sum_as::<f64>().get()), (Ok(16_777_216.0), Ok(16_777_217.0)));
     // Added as f16, the total would stop growing at 2,048.
-    assert_eq!(DeviceVec::filled(&stream, f16::ONE, 60_000).unwrap().sum().get(), Ok(f16::from_f32(60_000.0)));
+    assert_eq!(
+        DeviceVec::filled(&stream, f16::ONE, 60_000).unwrap().sum().get(),
+        Ok(f16::from_f32(60_000.0))
+    );
 }
 
 #[test]

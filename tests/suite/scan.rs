@@ -19,7 +19,8 @@ fn sums_match_std<T: TestNumber>() {
     let check = |len, offset, random: &mut fastrand::Rng| {
         let items = whole::<T>(len, random);
         let sums = running_sums(&items);
-        let (mut input, mut output) = (Guarded::new(&stream, &items, offset), Guarded::blank(&stream, len + 2, offset / 2));
+        let (mut input, mut output) =
+            (Guarded::new(&stream, &items, offset), Guarded::blank(&stream, len + 2, offset / 2));
 
         input.view().inclusive_sum().write_to(&mut output.view_mut()).unwrap();
         output.assert_holds(&sums[1..]);
@@ -33,9 +34,9 @@ fn sums_match_std<T: TestNumber>() {
 #[test]
 fn tiles_of_every_size_work() {
     let stream = stream();
-    // Tiles grow from 3 runs a thread to 15, so that there are at most 256.
-    for runs in if stream.device().is_emulator() { vec![5, 17] } else { (2..=17).collect() } {
-        let items = whole::<u64>(runs * 256 * 256 * 2 - 3, &mut rng());
+    // Tiles grow from 1 run a thread to 7, so that there are at most 256.
+    for runs in if stream.device().is_emulator() { vec![3, 5, 8] } else { (1..=9).collect() } {
+        let items = whole::<u32>(runs * 256 * 512 * 4 - 3, &mut rng());
         let mut on_device = upload(&stream, &items);
         on_device.inclusive_sum_in_place().unwrap();
         assert_same_bits(&on_device.to_vec().unwrap(), &running_sums(&items)[1..]);
@@ -57,7 +58,10 @@ fn every_way_to_take_the_result_agrees() {
 fn a_short_output_is_refused_untouched() {
     let stream = stream();
     let (items, mut out) = (upload(&stream, &[1u8, 2, 3]), upload(&stream, &[9, 9]));
-    assert_eq!(items.inclusive_sum().write_to(&mut out), Err(Error::OutputTooShort { needed: 3, available: 2 }));
+    assert_eq!(
+        items.inclusive_sum().write_to(&mut out),
+        Err(Error::OutputTooShort { needed: 3, available: 2 })
+    );
     assert_eq!(out.to_vec().unwrap(), [9, 9]);
 }
 
@@ -70,7 +74,10 @@ fn a_float_scan_gives_the_same_bits_every_time() {
         assert!((sum / (0.1 * (index + 1) as f64) - 1.0).abs() < 1e-12);
     }
     for run in 0..scaled(4, 100) {
-        assert_same_bits(&Guarded::new(&stream, &items, run % 2).view().inclusive_sum().to_vec().unwrap(), &reference);
+        assert_same_bits(
+            &Guarded::new(&stream, &items, run % 2).view().inclusive_sum().to_vec().unwrap(),
+            &reference,
+        );
     }
 }
 

@@ -40,8 +40,14 @@ fn argsort_matches_std<T: TestNumber>() {
     let (stream, scratch) = (stream(), Watched::default());
     check_property(10_000, |len, offset, random| {
         let (keys, descending) = (mixed::<T>(len, random), random.bool());
-        let (input, mut output) = (Guarded::new(&stream, &keys, offset), Guarded::blank(&stream, len + 1, offset / 2));
-        input.view().argsort_in(order(descending)).with_scratch(&scratch).write_to(&mut output.view_mut()).unwrap();
+        let (input, mut output) =
+            (Guarded::new(&stream, &keys, offset), Guarded::blank(&stream, len + 1, offset / 2));
+        input
+            .view()
+            .argsort_in(order(descending))
+            .with_scratch(&scratch)
+            .write_to(&mut output.view_mut())
+            .unwrap();
         output.assert_holds(&stable_order(&keys, descending));
         input.assert_holds(&keys);
     });
@@ -52,7 +58,11 @@ fn check_pairs<T: TestNumber, V: Element + bytemuck::Pod>(stream: &Stream, value
     let mut device_keys = Guarded::new(stream, &keys, random.usize(..4));
     let mut device_values = Guarded::new(stream, values, random.usize(..4));
     let scratch = Watched::default();
-    device_keys.view_mut().with_scratch(&scratch).sort_with_values_in(&mut device_values.view_mut(), order(descending)).unwrap();
+    device_keys
+        .view_mut()
+        .with_scratch(&scratch)
+        .sort_with_values_in(&mut device_values.view_mut(), order(descending))
+        .unwrap();
     let indices = stable_order(&keys, descending);
     device_keys.assert_holds(&gather(&keys, &indices));
     device_values.assert_holds(&gather(values, &indices));
@@ -105,7 +115,10 @@ fn nan_and_signed_zero_have_their_places_at_every_size() {
         let expected = [1, 2, 5, 4, 0, 3].into_iter().flat_map(|first| (first..6 * copies).step_by(6));
         assert!(keys.argsort().to_vec().unwrap().into_iter().eq(expected));
         keys.sort().unwrap();
-        assert_same_bits(&keys.to_vec().unwrap(), &[1, 2, 5, 4, 0, 3].map(|index| vec![six[index]; copies]).concat());
+        assert_same_bits(
+            &keys.to_vec().unwrap(),
+            &[1, 2, 5, 4, 0, 3].map(|index| vec![six[index]; copies]).concat(),
+        );
     }
 }
 
@@ -114,7 +127,8 @@ fn equal_keys_leave_their_values_alone() {
     let stream = stream();
     let values: Vec<u32> = (0..1 << 20).collect();
     for bits in [0..0, 0..32] {
-        let (mut keys, mut moved) = (DeviceVec::<u32>::zeros(&stream, values.len()).unwrap(), upload(&stream, &values));
+        let (mut keys, mut moved) =
+            (DeviceVec::<u32>::zeros(&stream, values.len()).unwrap(), upload(&stream, &values));
         keys.sort_with_values_in(&mut moved, Order::ascending().bits(bits)).unwrap();
         assert_same_bits(&moved.to_vec().unwrap(), &values);
     }
@@ -126,7 +140,8 @@ fn bad_arguments_are_refused_before_anything_moves() {
     let (mut keys, mut values) = (upload(&stream, &[2u16, 1]), upload(&stream, &[true]));
     assert_eq!(keys.sort_with_values(&mut values), Err(Error::LengthMismatch { expected: 2, found: 1 }));
     for (start, end) in [(0, 17), (5, 4), (17, 17)] {
-        let (order, error) = (Order::descending().bits(start..end), Error::BadBitRange { start, end, width: 16 });
+        let (order, error) =
+            (Order::descending().bits(start..end), Error::BadBitRange { start, end, width: 16 });
         assert_eq!(keys.argsort_in(order).to_vec(), Err(error.clone()));
         assert_eq!(keys.slice_mut(..0).sort_in(order), Err(error.clone()));
         assert_eq!(keys.sort_in(order), Err(error));

@@ -88,7 +88,8 @@ fn values_on_another_stream_are_joined_both_ways() {
 fn a_result_belongs_to_the_stream_that_was_chosen() {
     let (a, b) = two_streams();
     let items = upload(&a, &[1i32, 2]);
-    let (sums, total) = (items.inclusive_sum().on(&b).collect().unwrap(), items.sum().on(&b).to_device().unwrap());
+    let (sums, total) =
+        (items.inclusive_sum().on(&b).collect().unwrap(), items.sum().on(&b).to_device().unwrap());
     assert_eq!((sums.stream(), total.stream()), (&b, &b));
     assert_eq!((sums.to_vec(), total.get(), items.max().on(&b).get()), (Ok(vec![1, 3]), Ok(3), Ok(Some(2))));
     assert_eq!(items.inclusive_sum().collect().unwrap().stream(), &a);
@@ -99,7 +100,10 @@ fn two_devices_in_one_call_are_refused() {
     let (here, there) = (stream(), Device::checking_emulator(0).stream());
     let (mut items, mut foreign) = (upload(&here, &[2usize, 1]), upload(&there, &[0usize, 0]));
     let (count, mask) = (DeviceValue::new(&there, 1).unwrap(), upload(&there, &[true; 2]));
-    let error = Err(Error::DifferentDevices { expected: here.device().to_string(), found: there.device().to_string() });
+    let error = Err(Error::DifferentDevices {
+        expected: here.device().to_string(),
+        found: there.device().to_string(),
+    });
     assert_eq!(items.sort_with_values(&mut foreign), error);
     assert_eq!(items.copy_from(&foreign), error);
     assert_eq!(foreign.inclusive_sum().write_to(&mut items), error);
@@ -124,7 +128,10 @@ fn threads_can_share_a_stream() {
                     vector.sort().unwrap();
                     items.retain(|&item| item >= 1 << 29);
                     items.sort_unstable();
-                    assert_eq!(vector.sum_as::<u64>().get(), Ok(items.iter().map(|&item| u64::from(item)).sum()));
+                    assert_eq!(
+                        vector.sum_as::<u64>().get(),
+                        Ok(items.iter().map(|&item| u64::from(item)).sum())
+                    );
                     assert_same_bits(&vector.to_vec().unwrap(), &items);
                 }
             });

@@ -134,7 +134,8 @@ fn slicing_out_of_bounds_panics_as_indexing_does() {
 #[test]
 fn debug_is_short() {
     let stream = Device::emulator().stream();
-    let (vector, count) = (DeviceVec::<u32>::zeros(&stream, 100_000).unwrap(), DeviceValue::new(&stream, 1).unwrap());
+    let (vector, count) =
+        (DeviceVec::<u32>::zeros(&stream, 100_000).unwrap(), DeviceValue::new(&stream, 1).unwrap());
     assert_eq!(format!("{vector:?}"), "DeviceVec<u32> { len: 100000, device: emulator }");
     assert_eq!(format!("{:?}", vector.take(&count)), "View<u32> { max_len: 100000, device: emulator }");
     assert_eq!(format!("{count:?}"), "DeviceValue<usize> { device: emulator }");

@@ -37,7 +37,11 @@ pub fn all(modules: &[Module], folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
     let mut faults = Vec::new();
     for module in modules {
-        faults.extend(text_faults(module).into_iter().map(|fault| format!("{} (sm_{}): {fault}", module.name, module.sm)));
+        faults.extend(
+            text_faults(module)
+                .into_iter()
+                .map(|fault| format!("{} (sm_{}): {fault}", module.name, module.sm)),
+        );
     }
     std::thread::scope(|scope| {
         for assembly in GPUS.map(|gpu| scope.spawn(move || assemble_all(modules, gpu, folder))) {
@@ -52,7 +56,8 @@ pub fn all(modules: &[Module], folder: &Path) -> Result<()> {
 }
 
 fn text_faults(module: &Module) -> Vec<String> {
-    let Some(family) = FAMILIES.iter().find(|family| family.prefixes.iter().any(|p| module.name.starts_with(p)))
+    let Some(family) =
+        FAMILIES.iter().find(|family| family.prefixes.iter().any(|p| module.name.starts_with(p)))
     else {
         return vec!["belongs to no family in xtask/src/inspect.rs".to_owned()];
     };
@@ -63,8 +68,14 @@ fn text_faults(module: &Module) -> Vec<String> {
         (count("call") + count(".func") > 0, "calls a function".to_owned()),
         (count("trap") > 0, "can panic".to_owned()),
         (count(".maxntid") != 1, "has no launch bounds".to_owned()),
-        (barriers != family.barriers, format!("has {barriers} barriers where the source has {}", family.barriers)),
-        (family.wide_loads && count("ld.global.v4.b32") + count("cp.async.cg") == 0, "has no 16-byte load".to_owned()),
+        (
+            barriers != family.barriers,
+            format!("has {barriers} barriers where the source has {}", family.barriers),
+        ),
+        (
+            family.wide_loads && count("ld.global.v4.b32") + count("cp.async.cg") == 0,
+            "has no 16-byte load".to_owned(),
+        ),
     ];
     checks.into_iter().filter_map(|(failed, fault)| failed.then_some(fault)).collect()
 }
@@ -72,7 +83,9 @@ fn text_faults(module: &Module) -> Vec<String> {
 fn assemble_all(modules: &[Module], gpu: u32, folder: &Path) -> Vec<String> {
     let variants = modules.chunk_by(|a, b| a.name == b.name);
     let chosen = variants.filter_map(|variants| variants.iter().rfind(|module| module.sm <= gpu));
-    let fault = |module: &Module| Some(format!("{} for sm_{gpu}: {}", module.name, assemble(module, gpu, folder).err()?));
+    let fault = |module: &Module| {
+        Some(format!("{} for sm_{gpu}: {}", module.name, assemble(module, gpu, folder).err()?))
+    };
     chosen.filter_map(fault).collect()
 }
 
@@ -100,7 +113,8 @@ fn is_lean(report: &str) -> bool {
 mod tests {
     use super::*;
 
-    const SOUND: &str = ".maxntid 512, 1, 1\nld.global.v4.b32 {a, b, c, d}, [p];\nbar.sync 0;\nbar.sync 0;\nbar.sync 0;\n";
+    const SOUND: &str =
+        ".maxntid 512, 1, 1\nld.global.v4.b32 {a, b, c, d}, [p];\nbar.sync 0;\nbar.sync 0;\nbar.sync 0;\n";
 
     fn faults(name: &str, ptx: &str) -> Vec<String> {
         text_faults(&Module { name: name.into(), sm: 75, ptx: ptx.into() })

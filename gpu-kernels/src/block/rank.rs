@@ -5,7 +5,7 @@
 
 use super::BlockScan;
 use crate::simt::{
-    Chunk, LANES, Shared, SharedArena, Word, earlier_lanes, lane, match_byte, shuffle, sync_block, sync_warp,
+    Chunk, LANES, Shared, SharedArena, Word, earlier_lanes, lane, match_byte, sync_block, sync_warp,
     thread_index, warp_index,
 };
 
@@ -108,22 +108,15 @@ impl Rank {
     /// # Safety
     /// Collective over the warp, with the digits that were counted.
     #[inline(always)]
-    pub unsafe fn rank<const MODE: u32>(&self, digit: u32) -> u32 {
+    pub unsafe fn rank(&self, digit: u32) -> u32 {
+        // An atomic add for each lane would be shorter, but PTX does not say in which order they take effect.
         let peers = match_byte(digit);
-        let before = (peers & earlier_lanes()).count_ones();
         let counter = self.counter(warp_index(), digit);
-        // PTX does not say in which order the lanes of one atomic take effect, so one lane speaks for its peers.
-        if MODE & 1 == 0 {
-            let last_peer = LANES - 1 - peers.leading_zeros();
-            let first = counter.fetch_add_if(lane() == last_peer, before + 1);
-            sync_warp();
-            shuffle(first, last_peer).assume_init() + before
-        } else {
-            let rank = counter.read() + before;
-            sync_warp();
-            counter.write_if(peers & (!1 << lane()) == 0, rank + 1);
-            sync_warp();
-            rank
-        }
+        let rank = counter.read() + (peers & earlier_lanes()).count_ones();
+        sync_warp();
+        let is_last_peer = peers & (!1 << lane()) == 0;
+        counter.write_if(is_last_peer, rank + 1);
+        sync_warp();
+        rank
     }
 }

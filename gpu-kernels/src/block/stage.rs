@@ -7,7 +7,8 @@ use core::ops::Range;
 
 use crate::sequence::{Destination, Source};
 use crate::simt::{
-    Chunk, HAS_ASYNC_COPY, LANES, Registers, Run, Shared, ballot, earlier_lanes, finish_copies, lane, sync_warp,
+    Chunk, HAS_ASYNC_COPY, LANES, Registers, Run, Shared, ballot, earlier_lanes, finish_copies, lane,
+    sync_warp,
 };
 
 /// A warp's part of a tile, in shared memory.
@@ -37,7 +38,11 @@ impl<T: Copy> WarpStage<T> {
                     chunk += LANES;
                 }
             } else {
-                copy_in_batches(0..chunks, |at| from.offset(at as usize).read(), |at, x| to.offset(at).write(x));
+                copy_in_batches(
+                    0..chunks,
+                    |at| from.offset(at as usize).read(),
+                    |at, x| to.offset(at).write(x),
+                );
             }
             loaded = chunks * Run::<T>::LEN;
         }

@@ -59,6 +59,7 @@ where
     unsafe fn run(&self, storage: Storage<T>) {
         let tiling = Tiling::<T>::of(self.source.count().min(self.predicate.limit()));
         let room = self.destination.room();
+        tiling.prefetch_ahead(&self.source);
         let tile = storage.ticket.share(|| self.states.counter.draw(block_count()));
         // Tile 0 stays even when the input is empty, to write the count.
         if tile > 0 && tiling.remaining(tile) == 0 {
@@ -76,7 +77,8 @@ where
             |count| {
                 // A tile overwrites only tiles that have published, and they publish only once loaded.
                 self.fence_if_in_place();
-                let before = storage.look_back.prefix(&self.states, &AddCounts, None, tile, count).unwrap_or(0);
+                let before =
+                    storage.look_back.prefix(&self.states, &AddCounts, None, tile, count).unwrap_or(0);
                 self.fence_if_in_place();
                 if lane() == 0 && tiling.remaining(tile + 1) == 0 {
                     self.report(before + count, room);

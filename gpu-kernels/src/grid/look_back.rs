@@ -35,6 +35,7 @@ impl<Op: Operator> LookBack<Op> {
         _ => 1,
     };
 
+    /// Takes the storage.
     #[inline(always)]
     pub fn new(arena: &mut SharedArena) -> Self {
         Self { stash: arena.take(Self::WINDOWS * LANES) }

@@ -17,6 +17,7 @@ mod transfer;
 pub use compact::Compact;
 pub use control::{Control, Counter};
 pub use faults::{FaultRecord, Faults};
+pub use look_back::LookBack;
 pub use reduce::Reduce;
 pub use scan::{Scan, Start};
 pub use tile_states::TileStates;

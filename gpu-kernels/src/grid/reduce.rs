@@ -161,7 +161,11 @@ impl<S: Source, Op: Operator<Item = S::Item>, D> Reduce<S, Op, D> {
     #[inline(always)]
     unsafe fn fold_row(&self, run: &Run<S::Item>) -> Op::Total {
         let total = self.operator.fold_run(run);
-        if const { Op::COMMUTATIVE } { total } else { warp::reduce(total, |a, b| self.operator.combine(a, b)) }
+        if const { Op::COMMUTATIVE } {
+            total
+        } else {
+            warp::reduce(total, |a, b| self.operator.combine(a, b))
+        }
     }
 
     #[inline(always)]

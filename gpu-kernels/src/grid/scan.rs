@@ -83,6 +83,7 @@ where
     unsafe fn run(&self, storage: Storage<Op>) {
         let operator = &self.operator;
         let tiling = Tiling::<T>::of(self.faults.fit(self.source.count(), self.destination.room()));
+        tiling.prefetch_ahead(&self.source);
         let tile = storage.ticket.share(|| self.states.counter.draw(block_count()));
         if tiling.remaining(tile) == 0 {
             return;
@@ -137,7 +138,10 @@ impl<T: Copy> Segment<T> {
     #[inline(always)]
     fn of(stage: WarpStage<T>, items_per_thread: u32) -> Self {
         let start = lane() * items_per_thread;
-        Self { items: stage.items.offset(start), count: stage.count.saturating_sub(start).min(items_per_thread) }
+        Self {
+            items: stage.items.offset(start),
+            count: stage.count.saturating_sub(start).min(items_per_thread),
+        }
     }
 
     #[inline(always)]

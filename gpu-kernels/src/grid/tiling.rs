@@ -5,7 +5,8 @@
 use core::marker::PhantomData;
 
 use crate::block::WarpStage;
-use crate::simt::{LANES, Run, Shared, SharedArena, warp_index};
+use crate::sequence::Source;
+use crate::simt::{LANES, Run, Shared, SharedArena, block_index, warp_index};
 use crate::tuning::{self, StagedShape};
 
 /// The tiles of one input.
@@ -17,7 +18,7 @@ pub struct Tiling<T> {
 }
 
 impl<T: Copy> Tiling<T> {
-    pub const SHAPE: StagedShape = tuning::staged(Run::<T>::LEN as usize * size_of::<T>());
+    pub const SHAPE: StagedShape = tuning::staged(size_of::<T>());
 
     /// Items in a tile of one run per thread.
     const ROW: usize = (Self::SHAPE.threads * Run::<T>::LEN) as usize;
@@ -27,13 +28,12 @@ impl<T: Copy> Tiling<T> {
     pub fn of(len: usize) -> Self {
         let shape = Self::SHAPE;
         let runs = len.div_ceil(shape.tiles_before_growing * Self::ROW).min(shape.most_runs as usize) as u32;
-        Self { len, runs: (runs | 1).max(shape.least_runs), item: PhantomData }
+        Self { len, runs: runs | 1, item: PhantomData }
     }
 
     /// The most tiles that an input of up to `capacity` items has. At least 1.
     pub fn most_tiles(capacity: usize) -> usize {
-        let smallest_tiles = capacity.div_ceil(Self::SHAPE.least_runs as usize * Self::ROW);
-        let growing_tiles = smallest_tiles.min(Self::SHAPE.tiles_before_growing);
+        let growing_tiles = capacity.div_ceil(Self::ROW).min(Self::SHAPE.tiles_before_growing);
         capacity.div_ceil(Self::of(capacity).tile_len()).max(growing_tiles).max(1)
     }
 
@@ -57,6 +57,20 @@ impl<T: Copy> Tiling<T> {
     #[inline(always)]
     pub fn remaining(&self, tile: u32) -> usize {
         self.len.saturating_sub(tile as usize * self.tile_len())
+    }
+
+    /// Starts on its way from memory a tile that some block is about to draw.
+    ///
+    /// A tile waits for the slowest load among its predecessors, and loads from the cache vary far less.
+    ///
+    /// # Safety
+    /// The source has the tiling's length.
+    #[inline(always)]
+    pub unsafe fn prefetch_ahead(&self, source: &impl Source) {
+        let tile = block_index() + Self::SHAPE.prefetch_distance;
+        if self.remaining(tile) >= self.tile_len() {
+            source.prefetch(tile as usize * self.tile_len(), self.tile_len() as u32, Self::SHAPE.threads);
+        }
     }
 
     /// This warp's part of `tile`: the index of its first item, and its place in `stage`.

@@ -3,15 +3,15 @@
 use super::float::{Bf16, F16};
 use super::probes::{Adjoin, Affine, TalliedOdd};
 use super::{
-    BuiltIn, Count, Cycle, FloatExtreme, FloatSum, InRange, IntegerExtreme, Mask, Repeat, Shorter, Units, WideningSum,
-    WrappingSum,
+    BuiltIn, Count, Cycle, FloatExtreme, FloatSum, InRange, IntegerExtreme, Mask, Repeat, Shorter, Units,
+    WideningSum, WrappingSum,
 };
 use crate::grid::sort::{Histogram, OneBlock, Onesweep};
 use crate::grid::{Compact, Reduce, Scan, Transfer};
 use crate::operator::Operator;
 use crate::sequence::{Gather, Indices, Nothing, Slot, Span};
 use crate::simt::{Chunk, run_kernel};
-use crate::tuning::{LARGE_TILES, SMALL_TILES};
+use crate::tuning::{LARGE_TILES, MEDIUM_TILES, SMALL_TILES};
 
 macro_rules! entries {
     ($($name:expr => $kernel:ty;)*) => {$(
@@ -60,6 +60,7 @@ macro_rules! sorts {
         entries! {
             concat!("sort_one_block_", stringify!($key), $values) => OneBlock<$key, $from, $to>;
             concat!("sort_small_tiles_", stringify!($key), $values) => Onesweep<$key, $from, $to, SMALL_TILES>;
+            concat!("sort_medium_tiles_", stringify!($key), $values) => Onesweep<$key, $from, $to, MEDIUM_TILES>;
             concat!("sort_large_tiles_", stringify!($key), $values) => Onesweep<$key, $from, $to, LARGE_TILES>;
         }
     )*};

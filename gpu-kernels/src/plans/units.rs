@@ -94,7 +94,10 @@ macro_rules! fill_source {
 }
 
 fill_source!(Repeat, |self, _| self.unit);
-fill_source!(Cycle, |self, index| self.item.offset(index.checked_rem(self.target.per_item).unwrap_or(0)).read());
+fill_source!(Cycle, |self, index| self
+    .item
+    .offset(index.checked_rem(self.target.per_item).unwrap_or(0))
+    .read());
 
 /// A single item: the shorter of two lengths.
 #[derive(Clone, Copy)]

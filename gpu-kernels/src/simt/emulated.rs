@@ -143,6 +143,13 @@ pub unsafe fn store_shared<T: Copy>(address: u32, value: T) {
     locate::<T>(Space::Shared, Effect::Write, address.into()).write_unaligned(value);
 }
 
+#[track_caller]
+pub unsafe fn store_shared_if(address: u32, wanted: bool, value: u32) {
+    if wanted {
+        store_shared(address, value);
+    }
+}
+
 // Threads never switch inside an access, so within a grid every access is atomic.
 pub use {
     load_global as load_relaxed_pair, load_global as load_relaxed_u32, load_global as load_relaxed_u64,
@@ -177,16 +184,11 @@ pub unsafe fn add_global_u64(address: u64, amount: u64) {
 
 #[track_caller]
 pub unsafe fn increment_shared(address: u32) {
-    add_shared_if(address, true, 1);
+    update(Space::Shared, address.into(), |count: u32| count.wrapping_add(1));
 }
 
+/// There is no cache, but an address that a GPU would refuse must still be caught.
 #[track_caller]
-pub unsafe fn add_shared_if(address: u32, wanted: bool, amount: u32) -> Word {
-    if !wanted { return Word::uninit(); }
-    Word::new(update(Space::Shared, address.into(), |total: u32| total.wrapping_add(amount)))
-}
-
-#[track_caller]
-pub unsafe fn store_shared_if(address: u32, wanted: bool, value: u32) {
-    if wanted { store_shared(address, value) }
+pub unsafe fn prefetch(address: u64) {
+    locate::<u8>(Space::Global, Effect::Read, address);
 }

@@ -65,6 +65,21 @@ impl<T: Copy> Global<T> {
     pub unsafe fn write(self, value: T) {
         backend::store_global(self.0, value);
     }
+
+    /// Asks for `count` items to be brought into the L2 cache. All the block's `threads` call it alike.
+    ///
+    /// # Safety
+    /// The items have been written.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn prefetch(self, count: u32, threads: u32) {
+        const LINE_BYTES: u32 = 128;
+        let mut offset = backend::thread_index() * LINE_BYTES;
+        while offset < count * size_of::<T>() as u32 {
+            backend::prefetch(self.0 + u64::from(offset));
+            offset += threads * LINE_BYTES;
+        }
+    }
 }
 
 /// Atomic operations. They are relaxed, with the scope of the GPU; [`fence`](super::fence) adds order.
@@ -115,10 +130,6 @@ atomics! {
     impl Shared<u32> {
         /// Adds one to the word.
         fn increment() = increment_shared;
-        /// Adds to the word, and returns what it was.
-        fn fetch_add_if(wanted: bool, amount: u32) -> Word = add_shared_if;
-        /// Lab.
-        fn write_if(wanted: bool, value: u32) = store_shared_if;
     }
 }
 
@@ -162,6 +173,18 @@ impl<T: Copy> Shared<T> {
     #[track_caller]
     pub unsafe fn write(self, value: T) {
         backend::store_shared(self.0, value);
+    }
+}
+
+impl Shared<u32> {
+    /// Writes the word if `wanted`. A plain `if` becomes a branch, which costs more in a tight loop.
+    ///
+    /// # Safety
+    /// As for [`write`](Self::write), if `wanted`.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn write_if(self, wanted: bool, value: u32) {
+        backend::store_shared_if(self.0, wanted, value);
     }
 }
 

@@ -49,7 +49,11 @@ impl<T: Number> DeviceSlice<T> {
     }
 
     /// Sorts the items in `order`, and moves `values`, which must be equally many, with them.
-    pub fn sort_with_values_in<V: Element>(&mut self, values: &mut DeviceSlice<V>, order: Order) -> Result<()> {
+    pub fn sort_with_values_in<V: Element>(
+        &mut self,
+        values: &mut DeviceSlice<V>,
+        order: Order,
+    ) -> Result<()> {
         Error::check_lengths(self.len(), values.len())?;
         // SAFETY: both are borrowed mutably and equally long, and the keys are of this kind.
         unsafe { sort(self.region(), Kind::of::<T>(), order, Some(values.region())) }
@@ -84,7 +88,12 @@ unsafe fn sort(keys: &Region, kind: Kind, order: Order, values: Option<&Region>)
 
 /// # Safety
 /// `operation` may write `keys` and `values`, and `passes` is for their types and length.
-unsafe fn sort_in_place<K, V>(operation: &Operation<'_>, passes: &Passes<K, V>, keys: &Region, values: &Region) -> Result<()>
+unsafe fn sort_in_place<K, V>(
+    operation: &Operation<'_>,
+    passes: &Passes<K, V>,
+    keys: &Region,
+    values: &Region,
+) -> Result<()>
 where
     Passes<K, V>: Sortable,
 {
@@ -95,10 +104,14 @@ where
     }
 
     let mut plan = ScratchPlan::new();
-    let (spare_keys, spare_values) = (plan.add(keys.len, keys.item_bytes)?, plan.add(values.len, values.item_bytes)?);
+    let (spare_keys, spare_values) =
+        (plan.add(keys.len, keys.item_bytes)?, plan.add(values.len, values.item_bytes)?);
     let states = plan.add(passes.state_bytes(), 1)?;
     let scratch = operation.scratch(plan)?;
-    let spare = Buffers { keys: keys.at(scratch.address(spare_keys)), values: values.at(scratch.address(spare_values)) };
+    let spare = Buffers {
+        keys: keys.at(scratch.address(spare_keys)),
+        values: values.at(scratch.address(spare_values)),
+    };
 
     // SAFETY: the caller's promise, and the spare buffers are the operation's own and as long.
     unsafe {
@@ -140,7 +153,12 @@ impl Producer for Argsort {
 
 /// # Safety
 /// `operation` may read `keys` and write `out`, which is no longer. `passes` is for the keys' type and length.
-unsafe fn argsort<K>(operation: &Operation<'_>, passes: &Passes<K, Words<u64>>, keys: &Region, out: &Region) -> Result<()>
+unsafe fn argsort<K>(
+    operation: &Operation<'_>,
+    passes: &Passes<K, Words<u64>>,
+    keys: &Region,
+    out: &Region,
+) -> Result<()>
 where
     Passes<K, Words<u64>>: Sortable,
 {
@@ -168,7 +186,11 @@ where
 /// # Safety
 /// `operation` may read the length of `keys`, and write `out`.
 unsafe fn write_indices(operation: &Operation<'_>, keys: &Region, out: &Region) -> Result<()> {
-    let kernel = Transfer { source: Indices(keys.length()), destination: out.span::<u64>(), faults: operation.faults() };
+    let kernel = Transfer {
+        source: Indices(keys.length()),
+        destination: out.span::<u64>(),
+        faults: operation.faults(),
+    };
     // SAFETY: the caller's promise.
     unsafe { operation.queue().launch(&kernel) }
 }

@@ -2,13 +2,15 @@
 
 use std::marker::PhantomData;
 
-use upthrust_kernels::grid::sort::{DigitStates, Histogram, Keys, OneBlock, Onesweep, Radix, Route, tile_len, tile_shared_bytes};
 use upthrust_kernels::grid::Control;
+use upthrust_kernels::grid::sort::{
+    DigitStates, Histogram, Keys, OneBlock, Onesweep, Radix, Route, tile_len, tile_shared_bytes,
+};
 use upthrust_kernels::key::Bits;
 use upthrust_kernels::plans::BuiltIn;
 use upthrust_kernels::sequence::Source;
 use upthrust_kernels::simt::{Chunk, Global};
-use upthrust_kernels::tuning::{LARGE_TILES, LEAST_LARGE_TILES, ONE_BLOCK, SMALL_TILES};
+use upthrust_kernels::tuning::{LARGE_TILES, LEAST_TILES, MEDIUM_TILES, ONE_BLOCK, SMALL_TILES};
 
 use super::values::Values;
 use crate::Result;
@@ -31,10 +33,11 @@ impl Buffers {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Path {
     OneBlock,
     SmallTiles,
+    MediumTiles,
     LargeTiles,
 }
 
@@ -52,16 +55,22 @@ type Carried<V> = <<V as Values>::From as Source>::Item;
 
 impl<K: Bits, V: Values> Passes<K, V> {
     pub fn choose(operation: &Operation<'_>, radix: Radix<K>, capacity: usize) -> Self {
-        let large_tiles_fit =
-            tile_shared_bytes::<K, Carried<V>, LARGE_TILES>() <= operation.stream.device().backend().shared_bytes();
+        let shared_bytes = operation.stream.device().backend().shared_bytes();
         let path = if capacity <= tile_len::<K, Carried<V>, ONE_BLOCK>() {
             Path::OneBlock
-        } else if large_tiles_fit && capacity >= LEAST_LARGE_TILES * tile_len::<K, Carried<V>, LARGE_TILES>() {
+        } else if Self::suits::<LARGE_TILES>(capacity, shared_bytes) {
             Path::LargeTiles
+        } else if Self::suits::<MEDIUM_TILES>(capacity, shared_bytes) {
+            Path::MediumTiles
         } else {
             Path::SmallTiles
         };
         Self { radix, capacity, path, portion_len: DigitStates::MOST_KEYS, values: PhantomData }
+    }
+
+    fn suits<const SIZE: u8>(capacity: usize, shared_bytes: u32) -> bool {
+        capacity >= LEAST_TILES * tile_len::<K, Carried<V>, SIZE>()
+            && tile_shared_bytes::<K, Carried<V>, SIZE>() <= shared_bytes
     }
 
     /// # Safety
@@ -129,7 +138,13 @@ pub trait Sortable {
     ///
     /// # Safety
     /// `operation` may read the input and write the targets and the `states`, all of the sizes planned for.
-    unsafe fn run(&self, operation: &Operation<'_>, input: &Buffers, targets: [&Buffers; 2], states: u64) -> Result<()>;
+    unsafe fn run(
+        &self,
+        operation: &Operation<'_>,
+        input: &Buffers,
+        targets: [&Buffers; 2],
+        states: u64,
+    ) -> Result<()>;
 }
 
 impl<K: Bits, V: Values> Sortable for Passes<K, V>
@@ -137,6 +152,7 @@ where
     Histogram<K>: BuiltIn,
     OneBlock<K, V::From, V::To>: BuiltIn,
     Onesweep<K, V::From, V::To, SMALL_TILES>: BuiltIn,
+    Onesweep<K, V::From, V::To, MEDIUM_TILES>: BuiltIn,
     Onesweep<K, V::From, V::To, LARGE_TILES>: BuiltIn,
 {
     fn count(&self) -> u32 {
@@ -151,19 +167,31 @@ where
         let tiles = match self.path {
             Path::OneBlock => 0,
             Path::SmallTiles => self.capacity.div_ceil(tile_len::<K, Carried<V>, SMALL_TILES>()),
+            Path::MediumTiles => self.capacity.div_ceil(tile_len::<K, Carried<V>, MEDIUM_TILES>()),
             Path::LargeTiles => self.capacity.div_ceil(tile_len::<K, Carried<V>, LARGE_TILES>()),
         };
-        Some(tiles * DigitStates::BYTES_PER_TILE).filter(|&bytes| bytes > Control::DIGIT_STATE_BYTES).unwrap_or(0)
+        Some(tiles * DigitStates::BYTES_PER_TILE)
+            .filter(|&bytes| bytes > Control::DIGIT_STATE_BYTES)
+            .unwrap_or(0)
     }
 
-    unsafe fn run(&self, operation: &Operation<'_>, input: &Buffers, targets: [&Buffers; 2], states: u64) -> Result<()> {
+    unsafe fn run(
+        &self,
+        operation: &Operation<'_>,
+        input: &Buffers,
+        targets: [&Buffers; 2],
+        states: u64,
+    ) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
             match self.path {
-                Path::OneBlock => {
-                    operation.queue().launch(&OneBlock { route: input.route_to::<K, V>(targets[0]), radix: self.radix })
-                }
+                Path::OneBlock => operation
+                    .queue()
+                    .launch(&OneBlock { route: input.route_to::<K, V>(targets[0]), radix: self.radix }),
                 Path::SmallTiles => self.sweep::<SMALL_TILES>(operation, input, targets, Global::at(states)),
+                Path::MediumTiles => {
+                    self.sweep::<MEDIUM_TILES>(operation, input, targets, Global::at(states))
+                }
                 Path::LargeTiles => self.sweep::<LARGE_TILES>(operation, input, targets, Global::at(states)),
             }
         }

@@ -22,15 +22,16 @@ where
     let mut expected: Vec<_> = keys.iter().copied().zip(values.iter().copied()).collect();
     expected[..count].sort_by_key(|&(key, _)| std::cmp::Reverse(key));
 
-    for path in [Path::SmallTiles, Path::LargeTiles] {
-        let (keys, values, count) = (upload(&stream, &keys), upload(&stream, &values), DeviceValue::new(&stream, count).unwrap());
+    for path in [Path::SmallTiles, Path::MediumTiles, Path::LargeTiles] {
+        let (keys, values, count) =
+            (upload(&stream, &keys), upload(&stream, &values), DeviceValue::new(&stream, count).unwrap());
         let counted = keys.take(&count);
         let operation = Operation::in_place(&[counted.region()]).unwrap();
         let radix = Order::descending().radix(Kind::of::<K>()).unwrap().unwrap();
-        // A GPU with too little shared memory keeps the small tiles.
+        // A GPU with too little shared memory keeps to smaller tiles.
         let longest = Passes::<K, V>::choose(&operation, radix, usize::MAX).path;
         let mut passes = Passes::<K, V>::choose(&operation, radix, len);
-        (passes.path, passes.portion_len) = (if path == Path::LargeTiles { longest } else { path }, 25_000);
+        (passes.path, passes.portion_len) = (path.min(longest), 25_000);
 
         // SAFETY: nothing else uses the vectors, and the passes are for their types and length.
         unsafe { sort_in_place(&operation, &passes, counted.region(), values.region()).unwrap() };

@@ -123,7 +123,8 @@ impl<T: Element + bytemuck::Pod> Guarded<T> {
     #[track_caller]
     pub fn assert_holds(&self, expected: &[T]) {
         let after = self.whole.len() - self.range.start - expected.len();
-        let expected = [&vec![Self::guard(); self.range.start], expected, &vec![Self::guard(); after]].concat();
+        let expected =
+            [&vec![Self::guard(); self.range.start], expected, &vec![Self::guard(); after]].concat();
         assert_same_bits(&self.whole.to_vec().unwrap(), &expected);
     }
 }
@@ -137,9 +138,9 @@ pub fn assert_same_bits<T: bytemuck::NoUninit>(found: &[T], expected: &[T]) {
     }
 }
 
-/// Items of `T` in the smallest tile of a scan or a compaction.
+/// Items of `T` in one or two of the smallest tiles of a scan or a compaction.
 pub fn staged_tile<T: Number>() -> usize {
-    12 * 1024 / size_of::<T>()
+    8 * 1024 / size_of::<T>()
 }
 
 /// Records of `BYTES` random bytes.

@@ -84,11 +84,15 @@ fn any_bits<T: Number>(random: &mut Rng) -> T {
 pub fn mixed<T: TestNumber>(len: usize, random: &mut Rng) -> Vec<T> {
     let common = [T::specials(), (0..8).map(|_| any_bits(random)).collect()].concat();
     let common_share = [0, 10, 90, 100][random.usize(..4)];
-    let item = |_| if random.u8(..100) < common_share { common[random.usize(..common.len())] } else { any_bits(random) };
+    let item = |_| {
+        if random.u8(..100) < common_share { common[random.usize(..common.len())] } else { any_bits(random) }
+    };
     (0..len).map(item).collect()
 }
 
 /// Numbers whose sums are exact in any order: any integers, or floats that are small and whole.
 pub fn whole<T: TestNumber>(len: usize, random: &mut Rng) -> Vec<T> {
-    (0..len).map(|_| if T::IS_FLOAT { T::from_whole(random.i128(-7..=7)) } else { any_bits(random) }).collect()
+    (0..len)
+        .map(|_| if T::IS_FLOAT { T::from_whole(random.i128(-7..=7)) } else { any_bits(random) })
+        .collect()
 }

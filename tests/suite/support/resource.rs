@@ -49,7 +49,8 @@ unsafe impl MemoryResource for Watched {
     }
 
     unsafe fn deallocate(&self, stream: &Stream, address: u64, layout: Layout) {
-        let block = self.live.lock().unwrap().remove(&address).expect("the block is live, and is this resource's");
+        let block =
+            self.live.lock().unwrap().remove(&address).expect("the block is live, and is this resource's");
         assert_eq!((block.stream(), block.len()), (stream, layout.size() + 2 * GUARD_BYTES));
         for guard in [block.slice(..GUARD_BYTES), block.slice(block.len() - GUARD_BYTES..)] {
             assert_eq!(guard.to_vec().unwrap(), [0xff; GUARD_BYTES]);

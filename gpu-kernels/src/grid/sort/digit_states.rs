@@ -6,6 +6,7 @@
 
 use crate::block::DIGITS;
 use crate::simt::{Global, Registers, back_off};
+use crate::tuning::SORT_LOOK_BACK_WINDOW;
 
 const EVEN_PASS: u32 = 1 << 31;
 const TILE_ONLY: u32 = 1 << 30;
@@ -44,16 +45,16 @@ impl DigitStates {
 
     /// How many keys of the tiles before `tile` have `digit`. Publishes that plus the tile's own `count`.
     #[inline(always)]
-    pub(super) unsafe fn look_back<const WINDOW: u32>(&self, tile: u32, digit: u32, count: u32) -> u32 {
+    pub(super) unsafe fn look_back(&self, tile: u32, digit: u32, count: u32) -> u32 {
         let mut before = 0;
         let mut end = tile;
         // Tiles start faster than a load returns, so a prefix is many tiles back: read several at once.
         'walk: loop {
             let mut window = Registers::uninit();
-            unroll!(back in 0..WINDOW => {
+            unroll!(back in 0..SORT_LOOK_BACK_WINDOW => {
                 window.set(back, if back < end { self.word(end - 1 - back, digit).load() } else { self.parity });
             });
-            unroll!(back in 0..WINDOW => {
+            unroll!(back in 0..SORT_LOOK_BACK_WINDOW => {
                 let state = window.get(back);
                 if state & EVEN_PASS != self.parity {
                     back_off();

@@ -41,7 +41,10 @@ impl<K: Bits, S: Source, D: Destination<Item = S::Item>> Kernel for OneBlock<K, 
 
         let mut slot = thread_index();
         while slot < count {
-            route.sorted_keys.offset(slot as usize).write(radix.encoding.decode(stage.keys.offset(slot).read()));
+            route
+                .sorted_keys
+                .offset(slot as usize)
+                .write(radix.encoding.decode(stage.keys.offset(slot).read()));
             route.sorted_values.write(slot as usize, stage.values.offset(slot).read());
             slot += Self::THREADS;
         }

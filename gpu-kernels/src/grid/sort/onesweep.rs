@@ -6,7 +6,7 @@ use crate::block::{Broadcast, DIGITS, DigitRun};
 use crate::grid::{Counter, GridKernel};
 use crate::key::{Bits, Encoding};
 use crate::sequence::{Destination, Source};
-use crate::simt::{Global, Kernel, Shared, SharedArena, block_count, sync_block, thread_index};
+use crate::simt::{Global, Kernel, Shared, SharedArena, block_count, block_index, sync_block, thread_index};
 
 /// Moves one portion of the items to where one digit says, with the tile shape that `SIZE` names.
 ///
@@ -44,7 +44,11 @@ pub struct Storage<K, V> {
 impl<K: Bits, V: Copy> Storage<K, V> {
     #[inline(always)]
     fn new<const SIZE: u8>(arena: &mut SharedArena) -> Self {
-        Self { ticket: Broadcast::new(arena), shifts: arena.take(DIGITS), stage: Tile::<K, V, SIZE>::take_stage(arena) }
+        Self {
+            ticket: Broadcast::new(arena),
+            shifts: arena.take(DIGITS),
+            stage: Tile::<K, V, SIZE>::take_stage(arena),
+        }
     }
 }
 
@@ -66,6 +70,7 @@ impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Kernel 
     #[inline(always)]
     unsafe fn run(&self, Storage { ticket, shifts, stage }: Self::Storage) {
         let len = self.route.keys.count();
+        self.prefetch_likely_tile(len);
         let tile = ticket.share(|| self.tickets.draw(block_count()));
         let start = (self.first_tile + tile as usize) * Self::TILE_LEN;
         if start >= len {
@@ -75,7 +80,8 @@ impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Kernel 
         let digit = self.radix.digit(self.pass);
         let owns_digit = thread_index() < DIGITS;
 
-        let items = Tile::<K, S::Item, SIZE>::load(&self.route, self.encoding_if(self.pass == 0), start, count);
+        let items =
+            Tile::<K, S::Item, SIZE>::load(&self.route, self.encoding_if(self.pass == 0), start, count);
         let run = items.rank_into(&stage, digit, |keys| {
             if owns_digit {
                 self.states.publish_count(tile, thread_index(), keys);
@@ -92,6 +98,17 @@ impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Kernel 
 impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Onesweep<K, S, D, SIZE> {
     const TILE_LEN: usize = Tile::<K, S::Item, SIZE>::LEN as usize;
 
+    /// Tickets come in about the order of the blocks, so this tile is about to be loaded by some block.
+    #[inline(always)]
+    unsafe fn prefetch_likely_tile(&self, len: usize) {
+        let start = (self.first_tile + block_index() as usize) * Self::TILE_LEN;
+        // With a tile so large that it has a multiprocessor to itself, this only crowds the cache.
+        if Self::RESIDENT_BLOCKS > 1 && start + Self::TILE_LEN <= len {
+            self.route.keys.span.prefetch(start, Self::TILE_LEN as u32, Self::THREADS);
+            self.route.values.prefetch(start, Self::TILE_LEN as u32, Self::THREADS);
+        }
+    }
+
     #[inline(always)]
     fn encoding_if(&self, applies: bool) -> Encoding<K> {
         if applies { self.radix.encoding } else { Encoding::unsigned() }
@@ -102,12 +119,7 @@ impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Oneswee
     unsafe fn find_shift(&self, tile: u32, run: DigitRun) -> usize {
         let digit = thread_index();
         let portion_start = self.starts.offset(digit as usize).read();
-        let before = match const { Tile::<K, S::Item, SIZE>::SHAPE.mode >> 1 } {
-            0 => self.states.look_back::<4>(tile, digit, run.count),
-            1 => self.states.look_back::<8>(tile, digit, run.count),
-            2 => self.states.look_back::<2>(tile, digit, run.count),
-            _ => self.states.look_back::<1>(tile, digit, run.count),
-        };
+        let before = self.states.look_back(tile, digit, run.count);
         let start = portion_start + u64::from(before);
         if tile + 1 == self.tiles {
             self.next_starts.offset(digit as usize).write(start + u64::from(run.count));
@@ -152,7 +164,9 @@ impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Oneswee
     }
 }
 
-impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> GridKernel for Onesweep<K, S, D, SIZE> {
+impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> GridKernel
+    for Onesweep<K, S, D, SIZE>
+{
     fn blocks(&self) -> usize {
         self.tiles as usize
     }

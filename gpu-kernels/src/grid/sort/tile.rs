@@ -118,7 +118,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> Tile<K, V, SIZE> {
         // This adds zero. If ptxas saw that the digits are those it counted, it would keep them all, and spill.
         let digit = Digit { shift: digit.shift + (count >> 31), ..digit };
         unroll!(row in 0..Self::ROWS => {
-            let slot = if const { Self::SHAPE.mode & 1 == 0 } { stage.rank.rank::<0>(digit.of(self.keys.get(row))) } else { stage.rank.rank::<1>(digit.of(self.keys.get(row))) };
+            let slot = stage.rank.rank(digit.of(self.keys.get(row)));
             stage.keys.offset(slot).write(self.keys.get(row));
             stage.values.offset(slot).cast().write(self.values.get(row));
         });

@@ -61,20 +61,6 @@ pub unsafe fn increment_shared(address: u32) {
     asm!("red.relaxed.cta.shared.add.u32 [{}], 1;", in(reg32) address, options(nostack));
 }
 
-#[inline(always)]
-pub unsafe fn add_shared_if(address: u32, wanted: bool, amount: u32) -> Word {
-    let before: Word;
-    asm!("{{ .reg .pred p; setp.ne.u32 p, {3}, 0; @p atom.relaxed.cta.shared.add.u32 {0}, [{1}], {2}; }}",
-        out(reg32) before, in(reg32) address, in(reg32) amount, in(reg32) u32::from(wanted), options(nostack));
-    before
-}
-
-#[inline(always)]
-pub unsafe fn store_shared_if(address: u32, wanted: bool, value: u32) {
-    asm!("{{ .reg .pred p; setp.ne.u32 p, {2}, 0; @p st.shared.u32 [{0}], {1}; }}",
-        in(reg32) address, in(reg32) value, in(reg32) u32::from(wanted), options(nostack));
-}
-
 /// Makes a relaxed store after it a release, and a relaxed load before it an acquire, across the GPU.
 #[inline(always)]
 pub fn fence() {

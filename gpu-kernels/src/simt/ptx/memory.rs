@@ -72,6 +72,12 @@ const fn unit<T>() -> usize {
 }
 
 #[inline(always)]
+pub unsafe fn store_shared_if(address: u32, wanted: bool, value: u32) {
+    asm!("{{ .reg .pred wanted; setp.ne.u32 wanted, {2}, 0; @wanted st.shared.u32 [{0}], {1}; }}",
+        in(reg32) address, in(reg32) value, in(reg32) u32::from(wanted), options(nostack));
+}
+
+#[inline(always)]
 pub unsafe fn start_copy(to: u32, from: u64) {
     if HAS_ASYNC_COPY {
         asm!("cp.async.cg.shared.global [{}], [{}], 16;", in(reg32) to, in(reg64) from, options(nostack));
@@ -89,4 +95,9 @@ pub unsafe fn finish_copies() {
     if HAS_ASYNC_COPY {
         asm!("cp.async.wait_all;", options(nostack));
     }
+}
+
+#[inline(always)]
+pub unsafe fn prefetch(address: u64) {
+    asm!("prefetch.global.L2 [{}];", in(reg64) address, options(nomem, nostack));
 }

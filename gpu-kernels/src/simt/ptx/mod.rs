@@ -167,6 +167,8 @@ pub fn f16_to_f32(bits: u16) -> f32 {
 pub fn f32_to_f16(value: f32) -> u16 {
     let bits: u16;
     // SAFETY: the instruction only converts a register.
-    unsafe { asm!("cvt.rn.f16.f32 {}, {};", out(reg16) bits, in(reg32) value, options(pure, nomem, nostack)) };
+    unsafe {
+        asm!("cvt.rn.f16.f32 {}, {};", out(reg16) bits, in(reg32) value, options(pure, nomem, nostack))
+    };
     bits
 }

@@ -1,0 +1,97 @@
+//! A look-back across several windows, which the built-ins' large blocks never make on the emulator.
+
+use std::cell::{Cell, RefCell};
+
+use upthrust_emulator::Emulator;
+use upthrust_kernels::grid::{Control, LookBack, TileStates};
+use upthrust_kernels::operator::Operator;
+use upthrust_kernels::simt::*;
+
+use crate::{launch, zeros};
+
+const TILES: u32 = 150;
+
+/// Makes `WORDS` copies of a total. Unless it is `EXACT`, its grouping shows as rounding would.
+#[derive(Clone, Copy)]
+struct Mix<const WORDS: usize, const EXACT: bool>;
+
+impl<const WORDS: usize, const EXACT: bool> Operator for Mix<WORDS, EXACT> {
+    type Item = u32;
+    type Total = [u32; WORDS];
+    type Output = ();
+    const EXACT: bool = EXACT;
+
+    fn lift(&self, item: u32) -> [u32; WORDS] {
+        [item.wrapping_mul(0x9e37_79b1); WORDS]
+    }
+
+    fn combine(&self, left: [u32; WORDS], right: [u32; WORDS]) -> [u32; WORDS] {
+        std::array::from_fn(|word| left[word].rotate_left(u32::from(!EXACT)).wrapping_add(right[word]))
+    }
+
+    fn finish(&self, _: [u32; WORDS]) {}
+}
+
+#[derive(Clone, Copy)]
+struct LateFirstTile<'a, Op: Operator> {
+    operator: Op,
+    states: TileStates,
+    started: &'a Cell<u32>,
+    prefixes: &'a RefCell<Vec<Option<Op::Total>>>,
+}
+
+impl<Op: Operator<Item = u32>> Kernel for LateFirstTile<'_, Op> {
+    const THREADS: u32 = 32;
+    const RESIDENT_BLOCKS: u32 = 1;
+    type Storage = LookBack<Op>;
+
+    fn storage(&self, arena: &mut SharedArena) -> LookBack<Op> {
+        LookBack::new(arena)
+    }
+
+    unsafe fn run(&self, look_back: LookBack<Op>) {
+        // SAFETY: the whole warp runs this, and there is a state for each block.
+        unsafe {
+            let tile = shuffle(if lane() == 0 { self.states.counter.draw(TILES) } else { 0 }, 0);
+            self.started.set(self.started.get().max(tile));
+            // Until tile 0 goes on there is no prefix, so the 63 other resident tiles pile up behind it.
+            while tile == 0 && self.started.get() < 63 {
+                back_off();
+            }
+            let prefix = look_back.prefix(&self.states, &self.operator, None, tile, self.operator.lift(tile));
+            if lane() == 31 {
+                self.prefixes.borrow_mut()[tile as usize] = prefix;
+            }
+        }
+    }
+}
+
+fn check<const WORDS: usize, const EXACT: bool>() {
+    let operator = Mix::<WORDS, EXACT>;
+    for seed in 0..10 {
+        let emulator = Emulator::new(true, seed);
+        let control = Control(zeros(&emulator, Control::BYTES));
+        let states = TileStates { words: control.tile_words(), counter: control.counter(), epoch: 1 };
+        let (started, prefixes) = (Cell::new(0), RefCell::new(vec![None; TILES as usize]));
+        launch(&emulator, TILES, LateFirstTile { operator, states, started: &started, prefixes: &prefixes })
+            .unwrap();
+
+        let fold =
+            |tile| (0..tile).map(|earlier| operator.lift(earlier)).reduce(|a, b| operator.combine(a, b));
+        assert_eq!(prefixes.into_inner(), (0..TILES).map(fold).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn exact_totals_are_all_found() {
+    check::<1, true>();
+    check::<3, true>();
+}
+
+#[test]
+fn rounded_totals_are_folded_strictly_left_to_right() {
+    // These sizes get a stash of eight windows, two and one.
+    check::<1, false>();
+    check::<3, false>();
+    check::<9, false>();
+}

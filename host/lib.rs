@@ -58,3 +58,10 @@ pub mod prelude {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// Runs the samples in the manual as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/algorithms.md")]
+#[doc = include_str!("../docs/memory.md")]
+struct Manual;

@@ -1,6 +1,6 @@
 //! Numbers as people, programs and spreadsheets write them.
 //!
-//! They stand between white space, commas or semicolons, perhaps in quotes or brackets. `#` starts a
+//! They stand between white space, commas or semicolons, perhaps in quotes or brackets. `# ` starts a
 //! comment, and lines of words before the first number are a heading. Whatever could be read in two ways
 //! is refused.
 
@@ -50,29 +50,32 @@ pub fn parse(text: &str) -> Result<Numbers> {
 /// What should be numbers, each with its line.
 fn words(text: &str) -> Result<Vec<(usize, Cow<'_, str>)>> {
     let line_break = if text.contains('\n') { '\n' } else { '\r' };
-    let lines = (1..).zip(text.split(line_break).map(|line| line.split('#').next().unwrap_or_default()));
-    let mut heading = None;
+    let lines = (1..).zip(text.split(line_break).map(without_comment));
+    let mut heading = Vec::new();
     let mut words = Vec::new();
     let mut commas = Commas::default();
     for (number, line) in lines {
         if words.is_empty() && is_heading(line) {
-            heading.get_or_insert((number, line.trim()));
+            heading.push((number, line.trim()));
             continue;
         }
         commas.note(number, line);
         words.extend(split(line).map(|word| (number, word)));
     }
     commas.check()?;
-    match heading {
-        Some((number, line)) if words.is_empty() => {
-            Err(format!("line {number}: no numbers follow {line:?}").into())
+    for (number, line) in heading {
+        if words.is_empty() {
+            return Err(format!("line {number}: no numbers follow {line:?}").into());
         }
-        Some((number, line)) => {
-            println!("note:   line {number}, {line:?}, is taken for the start of a heading");
-            Ok(words)
-        }
-        None => Ok(words),
+        println!("note:   line {number}, {line:?}, is skipped as a heading");
     }
+    Ok(words)
+}
+
+/// A space must follow the mark, so that a spreadsheet's `#N/A` does not hide the rest of its row.
+fn without_comment(line: &str) -> &str {
+    let is_comment = |&at: &usize| line[at + 1..].chars().next().is_none_or(char::is_whitespace);
+    &line[..line.match_indices('#').map(|(at, _)| at).find(is_comment).unwrap_or(line.len())]
 }
 
 fn split(line: &str) -> impl Iterator<Item = Cow<'_, str>> {
@@ -83,11 +86,13 @@ fn split(line: &str) -> impl Iterator<Item = Cow<'_, str>> {
         .map(|word| if word.contains('−') { word.replace('−', "-").into() } else { word.into() })
 }
 
-/// A mistyped first number must be an error, so a heading has to begin with a letter.
+/// A first row with a bad cell must be an error, so a heading begins with a word, is mostly words, and has
+/// no cell that is a number.
 fn is_heading(line: &str) -> bool {
-    split(line)
-        .next()
-        .is_some_and(|word| word.starts_with(char::is_alphabetic) && word.parse::<f64>().is_err())
+    let is_number = |word: &str| word.trim().trim_matches('"').parse::<f64>().is_ok();
+    split(line).next().is_some_and(|word| word.starts_with(char::is_alphabetic) && !is_number(&word))
+        && 2 * split(line).filter(|word| is_number(word)).count() <= split(line).count()
+        && !line.split([',', ';', '\t']).any(is_number)
 }
 
 fn is_digits(text: &str) -> bool {
@@ -135,12 +140,13 @@ fn could_be_one_number(field: &str) -> bool {
         let mut groups = whole.split(mark);
         groups.next().is_some_and(is_digits) && groups.all(|group| group.len() == 3 && is_digits(group))
     };
-    let digits = field.trim_start_matches(['+', '-', '−']).split(['e', 'E']).next().unwrap_or_default();
+    let mantissa = field.split_once(['e', 'E']).filter(|(_, exponent)| exponent.parse::<i32>().is_ok());
+    let digits = mantissa.map_or(field, |(mantissa, _)| mantissa).trim_start_matches(['+', '-', '−']);
     let with_decimal_mark = |decimal: char, thousands: char| {
         let (whole, fraction) = digits.split_once(decimal).unwrap_or((digits, "0"));
         grouped(whole, thousands) && is_digits(fraction)
     };
-    field.matches(['e', 'E']).count() <= 1 && (with_decimal_mark('.', ',') || with_decimal_mark(',', '.'))
+    with_decimal_mark('.', ',') || with_decimal_mark(',', '.')
 }
 
 #[cfg(test)]
@@ -176,6 +182,7 @@ mod tests {
             read(b"inf 007 0 2.5e1 -.5").unwrap(),
             Numbers::F64(vec![f64::INFINITY, 7.0, 0.0, 25.0, -0.5])
         );
+        assert_eq!(read(b"1.5E+00,2,-3").unwrap(), Numbers::F64(vec![1.5, 2.0, -3.0]));
         assert_eq!(read(b"1,2\n3,4,5").unwrap(), Numbers::I64(vec![1, 2, 3, 4, 5]));
     }
 
@@ -189,6 +196,10 @@ mod tests {
             ("1\u{202f}234", "is not a number"),
             ("1\nN/A", "line 2: \"N/A\" is not a number"),
             ("1O\n2", "line 1: \"1O\" is not a number"),
+            ("x,y\nn/a,2", "line 2: \"n/a\" is not a number"),
+            ("n/a 2 3", "line 1: \"n/a\" is not a number"),
+            ("1\n#N/A,2", "line 2: \"#N/A\" is not a number"),
+            ("2,5e3", "line 1: \"2,5e3\" could be"),
             ("words only", "line 1: no numbers follow"),
             ("0.5 9007199254740993", "line 1: 9007199254740993 does not fit"),
             ("1e999", "line 1: 1e999 does not fit"),

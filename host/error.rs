@@ -129,15 +129,67 @@ pub enum Error {
     #[error("a view can have only one device-side length: call `take` on the whole vector")]
     TakenTwice,
 
-    /// An *earlier* call on this stream had more output than fitted, which only its kernel could see.
+    /// A call on this stream, usually an *earlier* one, had more output than fitted, which only its kernel could see.
     ///
     /// It wrote what fitted. The stream and the device remain usable.
-    #[error("an earlier call on this stream had {needed} items to write, and room for {available}")]
+    #[error("a call on this stream had {needed} items to write, and room for {available}")]
     OutputOverflowed {
         /// How many items it had.
         needed: usize,
         /// How many it wrote.
         available: usize,
+    },
+
+    /// The call cannot be part of a graph, and its stream is being captured. The capture remains valid.
+    #[error("cannot {action} while the stream is being captured into a graph")]
+    Capturing {
+        /// What the call would have had to do.
+        action: &'static str,
+    },
+
+    /// A raw address is zero.
+    #[error("the device address is null")]
+    NullAddress,
+
+    /// A raw address is not aligned for its items.
+    #[error("the address {address:#x} is no multiple of {alignment}")]
+    MisalignedAddress {
+        /// The address.
+        address: u64,
+        /// What it must be a multiple of.
+        alignment: usize,
+    },
+
+    /// A raw address is in ordinary host memory, or in no allocation at all.
+    #[error("the address {address:#x} is not memory that the device can reach: is it a host pointer?")]
+    HostAddress {
+        /// The address.
+        address: u64,
+    },
+
+    /// The allocation at a raw address ends before the items do.
+    #[error("{needed} bytes are needed at {address:#x}, but the allocation ends after {available}")]
+    AllocationTooShort {
+        /// The address.
+        address: u64,
+        /// The size of the items.
+        needed: usize,
+        /// How many bytes there are from the address on.
+        available: usize,
+    },
+
+    /// The call has been given something that it cannot work with safely.
+    #[error("{what} is not supported")]
+    Unsupported {
+        /// What that is.
+        what: &'static str,
+    },
+
+    /// A memory resource failed [`check_conformance`](crate::resources::check_conformance).
+    #[error("the resource breaks its contract: {rule}")]
+    Nonconforming {
+        /// What it did.
+        rule: &'static str,
     },
 
     /// The driver reported a failure, which may come from earlier work. Some end the use of the device.

@@ -28,9 +28,12 @@ mod device;
 mod driver;
 mod element;
 mod error;
+mod graph;
+mod interop;
 mod memory;
 #[cfg(doctest)]
 mod refusals;
+pub mod resources;
 mod slice;
 #[cfg(test)]
 mod test_support;
@@ -43,11 +46,13 @@ pub use algorithms::{Extreme, Is, Order, Scalar, Sequence, WithScratch};
 pub use device::{Device, Stream};
 pub use element::{Element, Number, SumAs};
 pub use error::{Error, Result};
+pub use graph::Graph;
 pub use half::{bf16, f16};
-pub use memory::{MemoryResource, StreamOrderedPool};
+pub use interop::CudarcView;
+pub use memory::MemoryResource;
 pub use slice::{DeviceSlice, View, ViewMut};
 pub use value::DeviceValue;
-pub use vec::DeviceVec;
+pub use vec::{DeviceVec, RawParts};
 
 /// What nearly every program needs.
 pub mod prelude {

@@ -53,7 +53,7 @@
 //!
 //! ```compile_fail,E0505
 //! # use upthrust::prelude::*;
-//! fn sort(v: &mut DeviceVec<u8>, pool: upthrust::StreamOrderedPool) -> upthrust::Result<()> {
+//! fn sort(v: &mut DeviceVec<u8>, pool: upthrust::resources::StreamOrderedPool) -> upthrust::Result<()> {
 //!     let mut view = v.with_scratch(&pool);
 //!     drop(pool);
 //!     view.sort()
@@ -62,7 +62,7 @@
 //!
 //! ```
 //! # use upthrust::prelude::*;
-//! fn sort(v: &mut DeviceVec<u8>, pool: upthrust::StreamOrderedPool) -> upthrust::Result<()> {
+//! fn sort(v: &mut DeviceVec<u8>, pool: upthrust::resources::StreamOrderedPool) -> upthrust::Result<()> {
 //!     let mut view = v.with_scratch(&pool);
 //!     view.sort()
 //! }

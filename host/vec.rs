@@ -6,8 +6,8 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use crate::memory::layout_for;
-use crate::slice::Region;
-use crate::{DeviceSlice, Element, Error, MemoryResource, Result, Stream, StreamOrderedPool};
+use crate::slice::{self, Operation, Region};
+use crate::{DeviceSlice, Element, Error, MemoryResource, Result, Stream};
 
 /// A growable array in device memory. It dereferences to [`DeviceSlice`], which has most of the algorithms.
 ///
@@ -34,9 +34,9 @@ pub struct DeviceVec<T> {
 }
 
 impl<T: Element> DeviceVec<T> {
-    /// An empty vector. It allocates nothing yet.
+    /// An empty vector, whose memory will come from the device's [`resource`](crate::Device::resource).
     pub fn new(stream: &Stream) -> Self {
-        Self::new_in(stream, Arc::new(StreamOrderedPool::default_for(stream.device())))
+        Self::new_in(stream, stream.device().resource())
     }
 
     /// An empty vector whose memory will come from `resource`.
@@ -83,12 +83,13 @@ impl<T: Element> DeviceVec<T> {
         Self::new_in(self.stream(), Arc::clone(&self.resource)).with_items_of(&self.region)
     }
 
-    /// How many items fit before it has to move.
+    /// How many items fit before it has to grow.
     pub fn capacity(&self) -> usize {
         self.capacity
     }
 
-    /// Makes room for `additional` more items. If it has to move, it doubles the capacity where memory allows.
+    /// Makes room for `additional` more items. If it must grow, it doubles where memory allows, and in
+    /// place where the resource can.
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
         let overflow = Error::CapacityOverflow { items: usize::MAX, item_bytes: size_of::<T>() };
         let needed = self.len().checked_add(additional).ok_or(overflow)?;
@@ -96,7 +97,46 @@ impl<T: Element> DeviceVec<T> {
             return Ok(());
         }
         let doubled = self.capacity.saturating_mul(2);
-        if doubled > needed && self.move_to(doubled).is_ok() { Ok(()) } else { self.move_to(needed) }
+        if doubled > needed && self.set_capacity(doubled).is_ok() {
+            Ok(())
+        } else {
+            self.set_capacity(needed)
+        }
+    }
+
+    /// Gives the unused capacity back to the resource.
+    ///
+    /// With a [`VirtualResource`](crate::resources::VirtualResource) or an
+    /// [`ArenaResource`](crate::resources::ArenaResource) the items stay where they are. With the other
+    /// resources they, and only they, are copied to a new block; if that is refused, nothing has changed.
+    pub fn shrink_to_fit(&mut self) -> Result<()> {
+        if self.len() < self.capacity { self.set_capacity(self.len()) } else { Ok(()) }
+    }
+
+    /// The resource that its memory comes from.
+    pub fn resource(&self) -> &Arc<dyn MemoryResource> {
+        &self.resource
+    }
+
+    /// Gives up the memory without freeing it.
+    pub fn into_raw_parts(mut self) -> RawParts {
+        let capacity = std::mem::take(&mut self.capacity);
+        let (stream, resource) = (self.stream().clone(), Arc::clone(&self.resource));
+        RawParts { address: self.region.address, len: self.len(), capacity, stream, resource }
+    }
+
+    /// Takes over memory, which the vector will free through `parts.resource`.
+    ///
+    /// The address is checked as by [`Stream::view_raw`]. If that fails, the memory is still the caller's.
+    ///
+    /// # Safety
+    /// The resource can free the block, as one of `capacity` items aligned to 256 bytes; for `cuMemAlloc`
+    /// that is [`PlainResource`](crate::resources::PlainResource). In the stream's order, its first `len`
+    /// items are valid, and nothing else uses it.
+    pub unsafe fn from_raw_parts(parts: RawParts) -> Result<Self> {
+        let RawParts { address, len, capacity, stream, resource } = parts;
+        let region = stream.checked_region::<T>(address, capacity)?.slice(0..len)?;
+        Ok(Self { region, capacity, resource, items: PhantomData })
     }
 
     /// Appends a copy of `items`. It returns once it has read them.
@@ -145,27 +185,51 @@ impl<T: Element> DeviceVec<T> {
         Ok(())
     }
 
-    /// `source` is an exact region of valid items on this vector's stream.
+    /// `source` is an exact region of valid items.
     fn with_items_of(mut self, source: &Region) -> Result<Self> {
         // SAFETY: the copy initialises all the spare items, which are a fresh allocation.
         unsafe {
             self.append(source.len, |spare| {
-                spare.stream.queue().copy(spare.address, source.address, source.bytes()).map(|()| source.len)
+                slice::copy(&Operation::in_place("copy", &[spare, source])?, spare, source)
+                    .map(|()| source.len)
             })?;
         }
         Ok(self)
     }
 
-    fn move_to(&mut self, capacity: usize) -> Result<()> {
-        let layout = layout_for(capacity, size_of::<T>())?;
+    /// `capacity` is at least the length.
+    fn set_capacity(&mut self, capacity: usize) -> Result<()> {
+        let (old, new) = (layout_for(self.capacity, size_of::<T>())?, layout_for(capacity, size_of::<T>())?);
+        self.stream().queue().forbid_capture("allocate")?;
+        // SAFETY: the block came from this resource with the old layout, and is used in this stream's order.
+        let resize =
+            || unsafe { self.resource.resize_in_place(self.stream(), self.region.address, old, new) };
+        if old.size() > 0 && new.size() > 0 && resize() {
+            self.capacity = capacity;
+            return Ok(());
+        }
         let mut moved = Self::new_in(self.stream(), Arc::clone(&self.resource));
-        if layout.size() > 0 {
-            moved.region.address = self.resource.allocate(self.stream(), layout)?;
+        if new.size() > 0 {
+            moved.region.address = self.resource.allocate(self.stream(), new)?;
         }
         moved.capacity = capacity;
         *self = moved.with_items_of(&self.region)?;
         Ok(())
     }
+}
+
+/// The parts of a [`DeviceVec`], with nothing to free them.
+pub struct RawParts {
+    /// The device address of the first item.
+    pub address: u64,
+    /// How many items are initialised.
+    pub len: usize,
+    /// How many there is room for.
+    pub capacity: usize,
+    /// The stream in whose order they are valid.
+    pub stream: Stream,
+    /// What can free them.
+    pub resource: Arc<dyn MemoryResource>,
 }
 
 impl<T: Element> DeviceSlice<T> {
@@ -182,7 +246,7 @@ impl<T> Drop for DeviceVec<T> {
         {
             // SAFETY: the block came from this resource with this layout. Every operation on another
             // stream has made this one wait for it.
-            unsafe { self.resource.deallocate(&self.region.stream, self.region.address, layout) };
+            unsafe { self.region.stream.free(&self.resource, self.region.address, layout) };
         }
     }
 }

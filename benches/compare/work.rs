@@ -3,8 +3,9 @@
 use std::alloc::Layout;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use upthrust::MemoryResource;
 use upthrust::prelude::*;
-use upthrust::{MemoryResource, StreamOrderedPool};
+use upthrust::resources::StreamOrderedPool;
 
 use crate::peers::{Call, Function, Peers};
 use crate::support::{Result, Sample, samples};

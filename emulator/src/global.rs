@@ -3,7 +3,7 @@
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use upthrust_kernels::simt::machine::Effect;
@@ -34,6 +34,8 @@ struct Heap {
 pub struct Allocation {
     start: u64,
     layout: Layout,
+    /// How many of the bytes may be used.
+    mapped: AtomicUsize,
     /// For each byte, in checking mode.
     written: Box<[AtomicBool]>,
 }
@@ -53,33 +55,60 @@ impl GlobalMemory {
 
     /// The address of `bytes` of unwritten memory, aligned to 256, unless there is not that much.
     pub fn allocate(&self, bytes: usize) -> Option<u64> {
-        let layout = Layout::from_size_align(bytes.max(1), ALIGNMENT).ok()?;
-        let mut heap = self.heap();
-        if layout.size() > CAPACITY - heap.bytes {
-            return None;
+        let address = self.reserve(bytes)?;
+        if self.map(address, bytes) {
+            return Some(address);
         }
+        // SAFETY: nothing has seen the address.
+        unsafe { self.free(address) };
+        None
+    }
+
+    /// An address range of which nothing is mapped yet. Pages that are never touched take no memory.
+    pub fn reserve(&self, bytes: usize) -> Option<u64> {
+        let layout = Layout::from_size_align(bytes.max(1), ALIGNMENT).ok().filter(|_| bytes <= CAPACITY)?;
         // SAFETY: the size is not zero.
-        let block = ptr::NonNull::new(unsafe { alloc::alloc(layout) })?;
-        let mut written = Vec::new();
-        if self.checking {
-            // SAFETY: the block has this size.
-            unsafe { block.write_bytes(GARBAGE, layout.size()) };
-            written.resize_with(bytes, AtomicBool::default);
-        }
-        let start = block.expose_provenance().get() as u64;
-        heap.allocations.insert(start, Arc::new(Allocation { start, layout, written: written.into() }));
-        heap.bytes += layout.size();
+        let start = ptr::NonNull::new(unsafe { alloc::alloc(layout) })?.expose_provenance().get() as u64;
+        // SAFETY: zero is `false`.
+        let written = unsafe { Box::new_zeroed_slice(if self.checking { bytes } else { 0 }).assume_init() };
+        let allocation = Allocation { start, layout, mapped: AtomicUsize::new(0), written };
+        self.heap().allocations.insert(start, Arc::new(allocation));
         Some(start)
     }
 
-    /// Frees what [`allocate`](Self::allocate) gave.
+    /// Makes just the first `bytes` of the range at `address` usable, if there is that much memory.
+    pub fn map(&self, address: u64, bytes: usize) -> bool {
+        let heap = &mut *self.heap();
+        let Some(allocation) = heap.allocations.get(&address) else { return false };
+        let old = allocation.mapped();
+        if bytes > allocation.layout.size() || heap.bytes - old + bytes > CAPACITY {
+            return false;
+        }
+        if self.checking && bytes > old {
+            // SAFETY: the bytes are within the block, and were not usable until now.
+            unsafe { host_pointer(address).add(old).write_bytes(GARBAGE, bytes - old) };
+        } else if self.checking {
+            allocation.written[bytes..old].iter().for_each(|byte| byte.store(false, Ordering::Relaxed));
+        }
+        allocation.mapped.store(bytes, Ordering::Relaxed);
+        heap.bytes = heap.bytes - old + bytes;
+        true
+    }
+
+    /// How many usable bytes there are from `address` to the end of its allocation, if it is in one.
+    pub fn bytes_from(&self, address: u64) -> Option<usize> {
+        let allocation = self.find(address).ok().filter(|allocation| allocation.holds(address))?;
+        Some(allocation.mapped().saturating_sub((address - allocation.start) as usize))
+    }
+
+    /// Frees what [`allocate`](Self::allocate) or [`reserve`](Self::reserve) gave.
     ///
     /// # Safety
     /// Nothing uses the memory afterwards.
     pub unsafe fn free(&self, address: u64) {
         let mut heap = self.heap();
         if let Some(allocation) = heap.allocations.remove(&address) {
-            heap.bytes -= allocation.layout.size();
+            heap.bytes -= allocation.mapped();
         }
     }
 
@@ -109,6 +138,10 @@ pub fn host_pointer(address: u64) -> *mut u8 {
 }
 
 impl Allocation {
+    fn mapped(&self) -> usize {
+        self.mapped.load(Ordering::Relaxed)
+    }
+
     pub fn holds(&self, address: u64) -> bool {
         address.wrapping_sub(self.start) < self.layout.size() as u64
     }
@@ -117,11 +150,10 @@ impl Allocation {
     pub fn check(&self, address: u64, bytes: usize, effect: Effect) -> Result<(), Finding> {
         let offset = (address - self.start) as usize;
         let finding = |kind| {
-            let detail =
-                format!("{bytes} bytes at offset {offset} of an allocation of {}", self.written.len());
+            let detail = format!("{bytes} bytes at offset {offset} of an allocation of {}", self.mapped());
             Finding { kind, detail }
         };
-        let written = self.written.get(offset..offset.saturating_add(bytes));
+        let written = self.written[..self.mapped()].get(offset..offset.saturating_add(bytes));
         let written = written.ok_or_else(|| finding(Kind::OutOfBounds))?;
         if effect == Effect::Write {
             written.iter().for_each(|byte| byte.store(true, Ordering::Relaxed));
@@ -134,7 +166,7 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // SAFETY: `allocate` got this block with this layout, and nothing else frees it.
+        // SAFETY: `reserve` got this block with this layout, and nothing else frees it.
         unsafe { alloc::dealloc(host_pointer(self.start), self.layout) };
     }
 }

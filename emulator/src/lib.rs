@@ -5,7 +5,8 @@
 //! Several blocks are resident at once, and a seeded scheduler decides in which order blocks start and
 //! warps run. In checking mode a launch fails with a [`Violation`] at the first access that is out of
 //! bounds or misaligned, read of unwritten memory, or race in shared memory. Divergent barriers and
-//! deadlock are caught in either mode. Weak memory order and miscompilation are not modelled.
+//! deadlock are caught in either mode. Checking mode also makes streams run late. Weak memory order and
+//! miscompilation are not modelled.
 
 mod block;
 mod global;
@@ -13,11 +14,14 @@ mod grid;
 mod machine;
 mod shared;
 mod stacks;
+mod streams;
 mod violation;
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use global::GlobalMemory;
+pub use streams::{Failure, StreamId, Work};
 pub use violation::{Kind, Violation};
 
 /// The size of a launch.
@@ -35,12 +39,14 @@ pub struct Shape {
 pub struct Emulator {
     memory: GlobalMemory,
     next_seed: AtomicU64,
+    streams: Mutex<streams::Streams>,
 }
 
 impl Emulator {
     /// A GPU with no memory allocated. The same `seed` and launches give the same schedules.
     pub fn new(checking: bool, seed: u64) -> Self {
-        Self { memory: GlobalMemory::new(checking), next_seed: AtomicU64::new(seed) }
+        let streams = Mutex::new(streams::Streams::new(seed));
+        Self { memory: GlobalMemory::new(checking), next_seed: AtomicU64::new(seed), streams }
     }
 
     /// Its memory.

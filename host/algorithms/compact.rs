@@ -17,7 +17,7 @@ impl<T: Number> DeviceSlice<T> {
     /// The items that pass `test`, in order. Scratch is under 0.1% of the input, and none below 200 MB.
     pub fn filter(&self, test: Is<T>) -> impl Sequence<T> + '_ {
         // SAFETY: the test is for the items' type, and they are copied as they are.
-        unsafe { SequenceJob::new(Job::on_input(self.region()), test.lower()) }
+        unsafe { SequenceJob::new(Job::on_input("filter", self.region()), test.lower()) }
     }
 }
 
@@ -26,7 +26,10 @@ impl<T: Element> DeviceSlice<T> {
     pub fn filter_by_mask<'a>(&'a self, mask: &'a DeviceSlice<bool>) -> impl Sequence<T> + 'a {
         // SAFETY: the companion is a mask, and the items are copied as they are.
         unsafe {
-            SequenceJob::new(Job { companion: Some(mask.region()), ..Job::on_input(self.region()) }, ByMask)
+            SequenceJob::new(
+                Job { companion: Some(mask.region()), ..Job::on_input("filter", self.region()) },
+                ByMask,
+            )
         }
     }
 }
@@ -40,7 +43,7 @@ impl<T: Number> DeviceVec<T> {
     }
 
     fn retain_with(&mut self, test: Is<T>, scratch: Option<&dyn MemoryResource>) -> Result<()> {
-        let (job, items) = (Job { scratch, ..Job::on_input(self.region()) }, self.region());
+        let (job, items) = (Job { scratch, ..Job::on_input("filter", self.region()) }, self.region());
         let operation = job.begin(&[])?;
         // SAFETY: the vector is borrowed mutably, and a compaction may write exactly over its input.
         let kept = unsafe {

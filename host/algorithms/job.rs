@@ -9,6 +9,8 @@ pub trait Sealed {}
 /// A job's inputs, and the user's choices of where it runs.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
+    /// What a profiler shows.
+    pub name: &'static str,
     pub input: &'a Region,
     /// A second input that is paired with the first, item by item.
     pub companion: Option<&'a Region>,
@@ -17,8 +19,8 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub fn on_input(input: &'a Region) -> Self {
-        Self { input, companion: None, stream: None, scratch: None }
+    pub fn on_input(name: &'static str, input: &'a Region) -> Self {
+        Self { name, input, companion: None, stream: None, scratch: None }
     }
 
     /// Where it runs, and where its result belongs, when it is given no output.
@@ -32,6 +34,7 @@ impl<'a> Job<'a> {
         // The input stands in for operands that are absent: it is joined only once.
         let output = |index| outputs.get(index).copied().unwrap_or(self.input);
         Operation::begin(
+            self.name,
             stream,
             self.scratch,
             &[self.input, self.companion.unwrap_or(self.input), output(0), output(1)],

@@ -11,6 +11,7 @@ mod scalar;
 mod scan;
 mod sequence;
 mod sort;
+mod to_host;
 
 pub use compact::WithScratch;
 pub use is::Is;

@@ -23,7 +23,7 @@ where
     Reduce<Span<T>, Op, Slot<T>>: BuiltIn + Cooperative,
 {
     let result = DeviceValue::new(items.stream(), T::default()).unwrap();
-    let operation = Operation::in_place(&[items.region()]).unwrap();
+    let operation = Operation::in_place("test", &[items.region()]).unwrap();
     let destination = Slot { place: result.region().span(), fallback: T::default(), found: Global::NULL };
     let (source, faults, states) = (items.region().span(), operation.faults(), TileStates::UNSET);
     // SAFETY: both operands are live, and on the operation's stream.
@@ -38,7 +38,7 @@ where
     Op: Operator<Total = T>,
     Scan<Span<T>, Op, Span<T>>: BuiltIn + Cooperative,
 {
-    let operation = Operation::in_place(&[items.region()]).unwrap();
+    let operation = Operation::in_place("test", &[items.region()]).unwrap();
     let (span, faults, states) = (items.region().span(), operation.faults(), TileStates::UNSET);
     let kernel = Scan { source: span, operator, start, destination: span, faults, states };
     // SAFETY: the slice is borrowed mutably, and is on the operation's stream.
@@ -147,7 +147,7 @@ where
     let (stream, mut random) = (stream(), fastrand::Rng::with_seed(1));
     let mut records: Vec<[u32; WORDS]> = (0..len).map(|_| std::array::from_fn(|_| random.u32(..))).collect();
     let (items, calls) = (upload(&stream, &records), DeviceVec::<u64>::zeros(&stream, len + 64).unwrap());
-    let (operation, span) = (Operation::in_place(&[items.region()]).unwrap(), items.region().span());
+    let (operation, span) = (Operation::in_place("test", &[items.region()]).unwrap(), items.region().span());
     let predicate = TalliedOdd { calls: Global::at(calls.as_device_ptr()) };
     // SAFETY: all the operands are live and on the operation's stream, and nothing else uses them.
     let kept = unsafe {

@@ -90,6 +90,15 @@ pub struct ResultPlace<'a> {
 }
 
 impl Reduction {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sum { .. } => "sum",
+            Self::Extreme { greatest: false, .. } => "min",
+            Self::Extreme { greatest: true, .. } => "max",
+            Self::Count(_) => "count",
+        }
+    }
+
     /// # Safety
     /// `operation` may read `input` and write `place`, and they have the types that the reduction names.
     pub unsafe fn queue(

@@ -7,7 +7,7 @@ use upthrust_kernels::simt::Global;
 use super::job::{Job, Sealed};
 use super::reduce::{Reduction, ResultPlace};
 use crate::element::bits_of;
-use crate::slice::Region;
+use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, DeviceValue, DeviceVec, Element, Error, MemoryResource, Number, Result, Stream};
 
 /// A lazy job that gives one value. It runs when its last method says where that goes.
@@ -25,6 +25,9 @@ pub trait Scalar<T>: Sealed + Sized {
     fn write_to(self, slot: &mut DeviceSlice<T>) -> Result<()>
     where
         T: Element;
+
+    /// How much scratch the job would ask for. It runs nothing.
+    fn scratch_bytes(&self) -> Result<usize>;
 
     /// Takes the job's scratch from `resource`.
     fn with_scratch<'r>(self, resource: &'r dyn MemoryResource) -> impl Scalar<T> + 'r
@@ -52,7 +55,7 @@ impl<'a, T: Number> NumberJob<'a, T> {
     /// # Safety
     /// `reduction` takes the items of `input` to a `T`.
     pub unsafe fn new(input: &'a Region, reduction: Reduction) -> Self {
-        Self { job: Job::on_input(input), reduction, fallback: 0, result: PhantomData }
+        Self { job: Job::on_input(reduction.name(), input), reduction, fallback: 0, result: PhantomData }
     }
 
     /// # Safety
@@ -67,6 +70,7 @@ impl<'a, T: Number> NumberJob<'a, T> {
     fn fetch(&self) -> Result<(T, bool)> {
         let operation = self.job.begin(&[])?;
         let stream = operation.stream;
+        stream.queue().check_can_wait()?;
         let mailbox = stream.mailbox().reserve();
         let slot = Region::new(stream, mailbox.value_address(), 1, size_of::<T>());
         let place = ResultPlace { slot: &slot, fallback: self.fallback, found: mailbox.found_address() };
@@ -97,6 +101,15 @@ impl<T: Number> Scalar<T> for NumberJob<'_, T> {
         Error::check_lengths(1, slot.len())?;
         // SAFETY: the slot is one `T`, and is borrowed mutably.
         unsafe { self.queue(slot.region()) }
+    }
+
+    fn scratch_bytes(&self) -> Result<usize> {
+        let slot = Region::new(self.job.home(), 0, 1, size_of::<T>());
+        let place = ResultPlace { slot: &slot, fallback: 0, found: Global::NULL };
+        // SAFETY: nothing is queued.
+        Operation::measure(self.job.home(), |operation| unsafe {
+            self.reduction.queue(operation, self.job.input, place)
+        })
     }
 
     fn with_scratch<'r>(self, resource: &'r dyn MemoryResource) -> impl Scalar<T> + 'r

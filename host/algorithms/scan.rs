@@ -36,12 +36,15 @@ impl<T: Number> DeviceSlice<T> {
     fn running_sum(&self, exclusive: bool) -> SequenceJob<'_, T, RunningSum> {
         // SAFETY: the kind is that of the items and the results.
         unsafe {
-            SequenceJob::new(Job::on_input(self.region()), RunningSum { kind: Kind::of::<T>(), exclusive })
+            SequenceJob::new(
+                Job::on_input("scan", self.region()),
+                RunningSum { kind: Kind::of::<T>(), exclusive },
+            )
         }
     }
 
     fn running_sum_in_place(&mut self, exclusive: bool) -> Result<()> {
-        let (job, region) = (Job::on_input(self.region()), self.region());
+        let (job, region) = (Job::on_input("scan", self.region()), self.region());
         // SAFETY: the slice is borrowed mutably, and a scan may write exactly over its input.
         unsafe { RunningSum { kind: Kind::of::<T>(), exclusive }.queue(&job.begin(&[])?, &job, region, 0) }
     }

@@ -6,7 +6,6 @@ use upthrust_kernels::grid::Transfer;
 use upthrust_kernels::plans::Shorter;
 
 use super::job::{Job, Sealed};
-use crate::memory::ScratchPlan;
 use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, DeviceVec, Element, Error, MemoryResource, Result, Stream};
 
@@ -18,8 +17,17 @@ pub trait Sequence<T>: Sealed + Sized {
     /// The vector has the capacity for as many items as there could have been.
     fn collect(self) -> Result<DeviceVec<T>>;
 
-    /// The items on the host. It waits. On the way they take scratch for as many as there could be.
+    /// The items on the host. It waits.
+    ///
+    /// On the way, a filter's items take at most 32 MiB of scratch. Others take scratch for all of them.
     fn to_vec(self) -> Result<Vec<T>>;
+
+    /// Writes the items to the front of a host slice, and returns how many there are. It waits.
+    ///
+    /// A filter writes straight into pinned memory, such as a [`PinnedBuffer`](crate::resources::PinnedBuffer),
+    /// with no copy on the device. Otherwise scratch is as for [`to_vec`](Self::to_vec). If it turns out that
+    /// the items do not fit, it writes as many as do, and returns [`Error::OutputOverflowed`].
+    fn copy_to_slice(self, out: &mut [T]) -> Result<usize>;
 
     /// Writes the items to the front of `out`. It runs on `out`'s stream, and does not wait.
     ///
@@ -29,6 +37,11 @@ pub trait Sequence<T>: Sealed + Sized {
 
     /// Like [`write_to`](Self::write_to), and writes how many it wrote to `count`, which must be one item long.
     fn write_to_counted(self, out: &mut DeviceSlice<T>, count: &mut DeviceSlice<usize>) -> Result<()>;
+
+    /// How much scratch the job would ask for to write to the device. It runs nothing.
+    ///
+    /// The form of an algorithm that works in place, such as `retain`, asks for the same.
+    fn scratch_bytes(&self) -> Result<usize>;
 
     /// Takes the job's scratch from `resource`.
     fn with_scratch<'r>(self, resource: &'r dyn MemoryResource) -> impl Sequence<T> + 'r
@@ -60,8 +73,8 @@ pub trait Producer: Copy + 'static {
 
 /// A job whose producer gives items of type `T`.
 pub struct SequenceJob<'a, T, P> {
-    job: Job<'a>,
-    producer: P,
+    pub(super) job: Job<'a>,
+    pub(super) producer: P,
     items: PhantomData<T>,
 }
 
@@ -78,13 +91,18 @@ impl<'a, T: Element, P: Producer> SequenceJob<'a, T, P> {
 
     /// # Safety
     /// As for [`Producer::queue`].
-    unsafe fn queue(&self, operation: &Operation<'_>, out: &Region, count: Option<&Region>) -> Result<()> {
+    pub(super) unsafe fn queue(
+        &self,
+        operation: &Operation<'_>,
+        out: &Region,
+        count: Option<&Region>,
+    ) -> Result<()> {
         // SAFETY: the caller's promise, and that made to `new`.
         unsafe {
             self.producer.queue(operation, &self.job, out, count.map_or(0, |count| count.address))?;
             let Some(count) = count.filter(|_| !P::SELECTS) else { return Ok(()) };
             let source = Shorter(self.job.input.length(), out.length());
-            operation.queue().launch(&Transfer {
+            operation.queue()?.launch(&Transfer {
                 source,
                 destination: count.span(),
                 faults: operation.faults(),
@@ -96,7 +114,7 @@ impl<'a, T: Element, P: Producer> SequenceJob<'a, T, P> {
     ///
     /// # Safety
     /// As for [`Producer::queue`], with an `out` as long as the input.
-    unsafe fn queue_all(&self, operation: &Operation<'_>, out: &Region) -> Result<usize> {
+    pub(super) unsafe fn queue_all(&self, operation: &Operation<'_>, out: &Region) -> Result<usize> {
         // SAFETY: the caller's promise.
         unsafe {
             if self.has_known_len() {
@@ -106,11 +124,18 @@ impl<'a, T: Element, P: Producer> SequenceJob<'a, T, P> {
         }
     }
 
+    pub(super) fn check_room(&self, available: usize) -> Result<()> {
+        let needed = self.job.input.len;
+        if self.has_known_len() && available < needed {
+            Err(Error::OutputTooShort { needed, available })
+        } else {
+            Ok(())
+        }
+    }
+
     fn write(&self, out: &mut DeviceSlice<T>, count: Option<&Region>) -> Result<()> {
         self.producer.check(&self.job)?;
-        if self.has_known_len() && out.len() < self.job.input.len {
-            return Err(Error::OutputTooShort { needed: self.job.input.len, available: out.len() });
-        }
+        self.check_room(out.len())?;
         let out = out.region();
         // SAFETY: both outputs are borrowed mutably.
         unsafe { self.queue(&self.job.begin(&[out, count.unwrap_or(out)])?, out, count) }
@@ -133,18 +158,18 @@ impl<T: Element, P: Producer> Sequence<T> for SequenceJob<'_, T, P> {
     }
 
     fn to_vec(self) -> Result<Vec<T>> {
+        self.download_to_vec()
+    }
+
+    fn copy_to_slice(self, out: &mut [T]) -> Result<usize> {
+        self.download_to_slice(out)
+    }
+
+    fn scratch_bytes(&self) -> Result<usize> {
         self.producer.check(&self.job)?;
-        let operation = self.job.begin(&[])?;
-        let mut plan = ScratchPlan::new();
-        let part = plan.add(self.job.input.len, size_of::<T>())?;
-        let scratch = operation.scratch(plan)?;
-        let mut staged =
-            Region::new(operation.stream, scratch.address(part), self.job.input.len, size_of::<T>());
-        // SAFETY: the scratch is the operation's own, and only the items that were written are read.
-        unsafe {
-            staged.len = self.queue_all(&operation, &staged)?;
-            staged.to_vec()
-        }
+        let out = Region::new(self.job.home(), 0, self.job.input.len, size_of::<T>());
+        // SAFETY: nothing is queued.
+        Operation::measure(self.job.home(), |operation| unsafe { self.queue(operation, &out, None) })
     }
 
     fn write_to(self, out: &mut DeviceSlice<T>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::cell::UnsafeCell;
 use std::mem::{MaybeUninit, offset_of};
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering;
 use std::sync::{Mutex, MutexGuard};
 
@@ -10,6 +10,7 @@ use upthrust_kernels::grid::{FaultRecord, Faults};
 use upthrust_kernels::simt::{Chunk, Global};
 
 use super::backend::Backend;
+use crate::driver::Placement;
 use crate::{Error, Result, lock};
 
 #[repr(C)]
@@ -35,8 +36,9 @@ unsafe impl Sync for Mailbox {}
 impl Mailbox {
     pub fn new(backend: &Backend) -> Result<Self> {
         let bytes = size_of::<Page>();
-        let (host, address) = backend.allocate_mapped(bytes)?;
-        let page = NonNull::new(host.cast::<Page>()).ok_or(Error::OutOfMemory { bytes })?;
+        let address = backend.allocate(Placement::Pinned, bytes)?;
+        let page = NonNull::<Page>::new(ptr::with_exposed_provenance_mut(address as usize));
+        let page = page.ok_or(Error::OutOfMemory { bytes })?;
         // SAFETY: the memory is fresh, aligned and large enough, and all zeros is a valid page.
         unsafe { page.write_bytes(0, 1) };
         Ok(Self { page, address, result_turn: Mutex::new(()), fault_turn: Mutex::new(()) })

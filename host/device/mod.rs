@@ -2,20 +2,28 @@
 
 pub(crate) mod backend;
 mod choice;
+pub(crate) mod control;
+mod emulated;
+mod foreign;
 mod mailbox;
+pub(crate) mod queue;
+mod resources;
 mod stream;
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub(crate) use stream::Retired;
 pub use stream::Stream;
 use upthrust_emulator::Emulator;
 
 use self::backend::{Backend, Pool};
 use self::choice::Choice;
-use self::stream::StreamState;
+use self::resources::Resources;
+use self::stream::{Core, Kit, ResourceSlot};
 use crate::driver::{self, Context};
 use crate::{Error, Result, lock};
 
@@ -27,10 +35,15 @@ pub struct Device(Arc<DeviceState>);
 
 struct DeviceState {
     name: String,
-    /// Every stream ever made, the default one first. One that only this list holds is free for reuse.
-    streams: Mutex<Vec<Arc<StreamState>>>,
+    resources: Resources,
+    default_stream: Arc<Core>,
+    default_stream_scratch: Arc<ResourceSlot>,
+    /// Those of all the other streams ever made. One that only this list holds is free for reuse.
+    kits: Mutex<Vec<Arc<Kit>>>,
     default_pool: Pool,
     backend: Backend,
+    /// What keeps an application's context alive. It is last, to be dropped last.
+    keeper: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Device {
@@ -48,6 +61,15 @@ impl Device {
         }
     }
 
+    /// All the GPUs. If there is none, or `UPTHRUST_DEVICE` is set, just the device that [`auto`](Self::auto) gives.
+    pub fn all() -> Result<Vec<Self>> {
+        let first = Self::auto()?;
+        match Choice::from_environment()? {
+            Choice::Any if !first.is_emulator() => (0..driver::device_count()?).map(Self::cuda).collect(),
+            _ => Ok(vec![first]),
+        }
+    }
+
     /// The GPU with this number, in its primary context. Each call gives the same device.
     pub fn cuda(ordinal: usize) -> Result<Self> {
         static OPENED: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
@@ -55,7 +77,7 @@ impl Device {
         if let Some(device) = opened.get(&ordinal) {
             return Ok(device.clone());
         }
-        let context = Context::open(ordinal, choice::wants_baseline()?)?;
+        let context = Context::open(ordinal, None, choice::wants_baseline()?)?;
         let device =
             Self::new(format!("cuda:{ordinal} ({})", context.name), Backend::Cuda(Arc::new(context)))?;
         Ok(opened.entry(ordinal).or_insert(device).clone())
@@ -69,8 +91,9 @@ impl Device {
 
     /// A new emulator that checks every access, and schedules blocks as `seed` says.
     ///
-    /// A call fails with [`Error::Emulator`] at an access that is out of bounds or misaligned, a read of
-    /// unwritten memory, or a race in shared memory.
+    /// Its streams run late and out of step, so that a missing join shows. The next wait fails with
+    /// [`Error::Emulator`] after an access that is out of bounds or misaligned, a read of unwritten memory,
+    /// or a race in shared memory.
     pub fn checking_emulator(seed: u64) -> Self {
         static MADE: AtomicUsize = AtomicUsize::new(0);
         let number = MADE.fetch_add(1, Ordering::Relaxed) + 1;
@@ -82,8 +105,16 @@ impl Device {
     }
 
     fn new(name: String, backend: Backend) -> Result<Self> {
-        let streams = Mutex::new(vec![Arc::new(StreamState::new(&backend)?)]);
-        Ok(Self(Arc::new(DeviceState { name, streams, default_pool: backend.new_pool()?, backend })))
+        Ok(Self(Arc::new(DeviceState {
+            name,
+            resources: Resources::default(),
+            default_stream: Core::new(Arc::new(Kit::new(&backend)?), None),
+            default_stream_scratch: Arc::default(),
+            kits: Mutex::default(),
+            default_pool: backend.new_pool()?,
+            backend,
+            keeper: OnceLock::new(),
+        })))
     }
 
     /// Whether kernels run on the CPU.
@@ -93,22 +124,28 @@ impl Device {
 
     /// The device's default stream. Each call gives the same one; it is not CUDA's legacy null stream.
     pub fn stream(&self) -> Stream {
-        Stream { device: self.clone(), state: Arc::clone(&lock(&self.0.streams)[0]) }
+        let (core, scratch) =
+            (Arc::clone(&self.0.default_stream), Arc::clone(&self.0.default_stream_scratch));
+        Stream { core, scratch, device: self.clone() }
     }
 
     /// A stream of its own, whose work may overlap that of the others.
     pub fn new_stream(&self) -> Result<Stream> {
-        let mut streams = lock(&self.0.streams);
-        for state in &streams[1..] {
-            if Arc::strong_count(state) == 1 && state.queue.is_idle()? {
-                // A fault that nobody waited for belongs to the stream's last owner.
-                let _ = state.mailbox.take_fault();
-                return Ok(Stream { device: self.clone(), state: Arc::clone(state) });
-            }
+        Ok(Stream { core: Core::new(self.spare_kit()?, None), scratch: Arc::default(), device: self.clone() })
+    }
+
+    fn spare_kit(&self) -> Result<Arc<Kit>> {
+        let mut kits = lock(&self.0.kits);
+        if let Some(kit) =
+            kits.iter().find(|kit| Arc::strong_count(kit) == 1 && kit.queue.is_idle() == Ok(true))
+        {
+            // A fault that nobody waited for belongs to the kit's last owner.
+            let _ = kit.mailbox.take_fault();
+            return Ok(Arc::clone(kit));
         }
-        let state = Arc::new(StreamState::new(&self.0.backend)?);
-        streams.push(Arc::clone(&state));
-        Ok(Stream { device: self.clone(), state })
+        let kit = Arc::new(Kit::new(&self.0.backend)?);
+        kits.push(Arc::clone(&kit));
+        Ok(kit)
     }
 
     pub(crate) fn backend(&self) -> &Backend {

@@ -1,16 +1,16 @@
 //! Streams.
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard};
-
-use upthrust_kernels::grid::{Control, TileStates};
-use upthrust_kernels::simt::Global;
+use std::sync::{Arc, Mutex};
 
 use super::Device;
-use super::backend::{Backend, Queue};
+use super::backend::Backend;
+use super::control::{ControlBlock, ControlGuard};
 use super::mailbox::Mailbox;
-use crate::{Result, lock};
+use super::queue::Queue;
+use crate::{MemoryResource, Result, lock};
 
 /// A queue of work on a device. Calls return once their work is queued, unless they say that they wait.
 ///
@@ -21,26 +21,53 @@ use crate::{Result, lock};
 /// A clone is another handle to the same stream, and any thread may use it.
 #[derive(Clone)]
 pub struct Stream {
+    pub(super) core: Arc<Core>,
+    pub(super) scratch: Arc<ResourceSlot>,
     pub(super) device: Device,
-    pub(super) state: Arc<StreamState>,
 }
 
-/// All that a stream owns. Its device keeps this when the last handle goes, so dropping a stream never waits.
-pub(super) struct StreamState {
+pub(super) type ResourceSlot = Mutex<Option<Arc<dyn MemoryResource>>>;
+
+/// A block to free once that is allowed.
+pub(crate) type Retired = Box<dyn FnOnce(&Stream) + Send + Sync>;
+
+/// What is costly to make. Its device keeps it for reuse, so dropping a stream never waits.
+pub(super) struct Kit {
+    /// When this is idle, nothing uses the rest.
     pub queue: Queue,
     pub mailbox: Mailbox,
-    control: Control,
-    /// The epoch last used in the control block. Its lock is the right to use that block.
-    epoch: Mutex<u32>,
+    control: ControlBlock,
 }
 
-impl StreamState {
+impl Kit {
     pub fn new(backend: &Backend) -> Result<Self> {
-        let (queue, mailbox) = (backend.new_queue()?, Mailbox::new(backend)?);
-        let control = backend.allocate_for_good(Control::BYTES)?;
-        // SAFETY: the block has just been allocated, and only this queue will use it.
-        unsafe { queue.zero(control, Control::BYTES)? };
-        Ok(Self { queue, mailbox, control: Control(Global::at(control)), epoch: Mutex::new(0) })
+        let queue = backend.new_queue()?;
+        Ok(Self { mailbox: Mailbox::new(backend)?, control: ControlBlock::new(backend, &queue)?, queue })
+    }
+}
+
+/// One stream, as all its handles share it.
+pub(super) struct Core {
+    kit: Arc<Kit>,
+    /// The application's stream, which takes the place of the kit's, and whatever keeps it alive.
+    foreign: Option<(Queue, Box<dyn Any + Send + Sync>)>,
+    retired: Mutex<Vec<Retired>>,
+}
+
+impl Core {
+    pub fn new(kit: Arc<Kit>, foreign: Option<(Queue, Box<dyn Any + Send + Sync>)>) -> Arc<Self> {
+        Arc::new(Self { kit, foreign, retired: Mutex::default() })
+    }
+}
+
+impl Drop for Core {
+    fn drop(&mut self) {
+        if let Some((queue, _)) = &self.foreign
+            && self.kit.queue.wait_for(queue).is_err()
+        {
+            // There is no telling when the kit will be free.
+            std::mem::forget(Arc::clone(&self.kit));
+        }
     }
 }
 
@@ -56,6 +83,7 @@ impl Stream {
     /// if a kernel on this stream has met that since the last such call.
     pub fn synchronize(&self) -> Result<()> {
         self.queue().synchronize()?;
+        self.free_retired();
         self.mailbox().take_fault()
     }
 
@@ -64,56 +92,74 @@ impl Stream {
         self.queue().is_idle()
     }
 
-    /// The `CUstream`, in the device's primary context, or `None` on the emulator.
+    /// Makes later work on this stream wait for all that is now queued on `other`. The host does not wait.
+    ///
+    /// upthrust's own calls need no such help. It is for a memory resource, or for your own kernels.
+    pub fn wait_for(&self, other: &Self) -> Result<()> {
+        self.device.check_same(&other.device)?;
+        if self == other { Ok(()) } else { self.queue().wait_for(other.queue()) }
+    }
+
+    /// Sets where calls on this stream take their scratch from, unless they are given a resource themselves.
+    ///
+    /// With `None`, the device decides. It returns the previous setting. A resource that keeps a handle to
+    /// the stream is never dropped while it is set here.
+    pub fn set_scratch_resource(
+        &self,
+        resource: Option<Arc<dyn MemoryResource>>,
+    ) -> Option<Arc<dyn MemoryResource>> {
+        std::mem::replace(&mut lock(&self.scratch), resource)
+    }
+
+    /// Where calls on this stream take their scratch from, unless they are given a resource themselves.
+    pub fn scratch_resource(&self) -> Arc<dyn MemoryResource> {
+        let own = lock(&self.scratch).clone();
+        own.unwrap_or_else(|| self.device.scratch_resource())
+    }
+
+    /// The `CUstream`, or `None` on the emulator.
     ///
     /// It is good for as long as a handle to this stream exists. Do not destroy it.
     pub fn as_raw(&self) -> Option<*mut c_void> {
         self.queue().raw()
     }
 
+    /// A handle that does not keep the stream's scratch resource alive, for such a resource to hold.
+    pub(crate) fn without_resource(&self) -> Self {
+        Self { scratch: Arc::default(), ..self.clone() }
+    }
+
     pub(crate) fn queue(&self) -> &Queue {
-        &self.state.queue
+        self.core.foreign.as_ref().map_or(&self.core.kit.queue, |(queue, _)| queue)
     }
 
     pub(crate) fn mailbox(&self) -> &Mailbox {
-        &self.state.mailbox
+        &self.core.kit.mailbox
     }
 
     /// Hold this until the last launch that uses the block has been queued.
     pub(crate) fn lock_control(&self) -> ControlGuard<'_> {
-        ControlGuard { queue: self.queue(), block: self.state.control, epoch: lock(&self.state.epoch) }
-    }
-}
-
-/// The sole right to queue work that uses a stream's control block.
-pub(crate) struct ControlGuard<'a> {
-    queue: &'a Queue,
-    pub block: Control,
-    epoch: MutexGuard<'a, u32>,
-}
-
-impl ControlGuard<'_> {
-    /// The block's tile states, with an epoch that none of them holds.
-    pub fn fresh_states(&mut self) -> Result<TileStates> {
-        let words = self.block.tile_words();
-        if *self.epoch == TileStates::LAST_EPOCH {
-            // SAFETY: the words are part of the block, which only this queue uses.
-            unsafe { self.queue.zero(words.address(), Control::TILE_WORDS * size_of::<u64>())? };
-            *self.epoch = 0;
-        }
-        *self.epoch += 1;
-        Ok(TileStates { words, counter: self.block.counter(), epoch: *self.epoch })
+        self.core.kit.control.lock(self.queue())
     }
 
-    #[cfg(test)]
-    pub fn skip_to_last_epoch(&mut self) {
-        *self.epoch = TileStates::LAST_EPOCH;
+    /// Puts off freeing a block, which would break a capture.
+    pub(crate) fn retire(&self, block: Retired) {
+        lock(&self.core.retired).push(block);
+    }
+
+    pub(crate) fn take_retired(&self) -> Vec<Retired> {
+        std::mem::take(&mut lock(&self.core.retired))
+    }
+
+    /// The stream must not be capturing.
+    pub(crate) fn free_retired(&self) {
+        self.take_retired().into_iter().for_each(|free| free(self));
     }
 }
 
 impl PartialEq for Stream {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.state, &other.state)
+        Arc::ptr_eq(&self.core, &other.core)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A GPU and its primary context.
+//! A context on a GPU.
 
 use std::ffi::CStr;
 use std::ptr;
@@ -6,13 +6,14 @@ use std::ptr;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
 use super::modules::Modules;
-use super::{Handle, device_count, for_allocation};
+use super::{Handle, device_count};
 use crate::{Error, Result};
 
 const BASELINE_SM: u32 = 75;
 const BASELINE_SHARED_BYTES: u32 = 64 << 10;
 
-/// The primary context of one GPU. It is never released: the driver may be gone by the time that it would be.
+/// A GPU's primary context, which is never released, since the driver may be gone by the time that it would
+/// be. Or a context that the application has made, and keeps alive.
 pub struct Context {
     handle: Handle<sys::CUcontext>,
     pub(super) modules: Modules,
@@ -23,9 +24,62 @@ pub struct Context {
     pub shared_bytes: u32,
 }
 
+/// The context that a stream of the application's is in.
+pub struct Owner {
+    handle: sys::CUcontext,
+    pub ordinal: usize,
+    pub is_primary: bool,
+}
+
+impl Owner {
+    /// # Safety
+    /// `stream` is a live stream, or one of the default ones, which belong to the current context.
+    pub unsafe fn of(stream: sys::CUstream) -> Result<Self> {
+        device_count()?;
+        let (mut handle, mut primary, mut device) = (ptr::null_mut(), ptr::null_mut(), 0);
+        let (mut flags, mut is_active) = (0, 0);
+        // SAFETY: the caller's promise, and the pointers are to live variables. The release undoes the retain.
+        unsafe {
+            cuda!(cuStreamGetCtx(stream, &raw mut handle))?;
+            with_current(handle, || cuda!(cuCtxGetDevice(&raw mut device)))?;
+            cuda!(cuDevicePrimaryCtxGetState(device, &raw mut flags, &raw mut is_active))?;
+            if is_active != 0 {
+                cuda!(cuDevicePrimaryCtxRetain(&raw mut primary, device))?;
+                cuda!(cuDevicePrimaryCtxRelease_v2(device))?;
+            }
+        }
+        Ok(Self { handle, ordinal: device as usize, is_primary: handle == primary })
+    }
+
+    /// What tells it from the other live contexts.
+    pub fn key(&self) -> usize {
+        self.handle.addr()
+    }
+}
+
+/// Runs `calls` with a context current, and leaves the thread's own as it was.
+///
+/// # Safety
+/// The context is live.
+pub unsafe fn with_current<T>(context: sys::CUcontext, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+    let mut previous = ptr::null_mut();
+    // SAFETY: the caller's promise, and the pop undoes the push.
+    unsafe {
+        cuda!(cuCtxGetCurrent(&raw mut previous))?;
+        if previous == context {
+            return calls();
+        }
+        cuda!(cuCtxPushCurrent_v2(context))?;
+        let outcome = calls();
+        let popped = cuda!(cuCtxPopCurrent_v2(&raw mut previous));
+        outcome.and_then(|value| popped.map(|()| value))
+    }
+}
+
 impl Context {
-    /// With `baseline`, the GPU is used as if it were the oldest that is supported.
-    pub fn open(ordinal: usize, baseline: bool) -> Result<Self> {
+    /// The context of `owner`, or else the primary one. With `baseline`, the GPU is used as if it were the
+    /// oldest that is supported.
+    pub fn open(ordinal: usize, owner: Option<&Owner>, baseline: bool) -> Result<Self> {
         let count = device_count()?;
         if ordinal >= count {
             return Err(Error::NoSuchDevice { ordinal, count });
@@ -55,9 +109,11 @@ impl Context {
         };
         let has_pools = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
 
-        let mut handle = ptr::null_mut();
-        // SAFETY: the device exists, and the pointer is to a live handle.
-        unsafe { cuda!(cuDevicePrimaryCtxRetain(&raw mut handle, device))? };
+        let mut handle = owner.map_or(ptr::null_mut(), |owner| owner.handle);
+        if handle.is_null() {
+            // SAFETY: the device exists, and the pointer is to a live handle.
+            unsafe { cuda!(cuDevicePrimaryCtxRetain(&raw mut handle, device))? };
+        }
         Ok(Self {
             handle: Handle(handle),
             modules: Modules::new(sm, shared_bytes),
@@ -68,40 +124,25 @@ impl Context {
         })
     }
 
+    pub fn raw(&self) -> sys::CUcontext {
+        self.handle.0
+    }
+
     /// Runs `calls` with this context current, and leaves the thread's own as it was.
-    pub(super) fn enter<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
-        let mut previous = ptr::null_mut();
-        // SAFETY: the context is retained for good, and the pop undoes the push.
-        unsafe {
-            cuda!(cuCtxGetCurrent(&raw mut previous))?;
-            if previous == self.handle.0 {
-                return calls();
-            }
-            cuda!(cuCtxPushCurrent_v2(self.handle.0))?;
+    pub fn enter<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+        // SAFETY: the context is retained for good, or the application has promised to keep it.
+        unsafe { with_current(self.handle.0, calls) }
+    }
+
+    /// Like [`enter`](Self::enter), for calls that would otherwise break a capture, even another thread's.
+    pub(super) fn enter_relaxed<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the pointer is to a live variable, and the second exchange undoes the first.
+        let mut exchange = || unsafe { cuda!(cuThreadExchangeStreamCaptureMode(&raw mut mode)) };
+        self.enter(|| {
+            exchange()?;
             let outcome = calls();
-            let popped = cuda!(cuCtxPopCurrent_v2(&raw mut previous));
-            outcome.and_then(|value| popped.map(|()| value))
-        }
-    }
-
-    /// Device memory from outside any pool.
-    pub fn allocate(&self, bytes: usize) -> Result<u64> {
-        let mut address = 0;
-        // SAFETY: the pointer is to a live integer.
-        self.enter(|| unsafe { cuda!(cuMemAlloc_v2(&raw mut address, bytes)) })
-            .map_err(for_allocation(bytes))?;
-        Ok(address)
-    }
-
-    /// Host memory that kernels can reach, and its device address. It is never freed.
-    pub fn allocate_mapped(&self, bytes: usize) -> Result<(*mut u8, u64)> {
-        let (mut host, mut address) = (ptr::null_mut(), 0);
-        let flags = sys::CU_MEMHOSTALLOC_DEVICEMAP | sys::CU_MEMHOSTALLOC_PORTABLE;
-        // SAFETY: the pointers are to live variables, and the second call gets what the first allocated.
-        self.enter(|| unsafe {
-            cuda!(cuMemHostAlloc(&raw mut host, bytes, flags))?;
-            cuda!(cuMemHostGetDevicePointer_v2(&raw mut address, host, 0))
-        })?;
-        Ok((host.cast(), address))
+            exchange().and(outcome)
+        })
     }
 }

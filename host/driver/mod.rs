@@ -8,6 +8,8 @@ macro_rules! cuda {
 }
 
 mod context;
+mod graph;
+mod memory;
 mod modules;
 mod pool;
 mod stream;
@@ -18,7 +20,9 @@ use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUresult};
 
-pub use context::Context;
+pub use context::{Context, Owner, with_current};
+pub use graph::CudaGraph;
+pub use memory::{Extent, Placement};
 pub use pool::Pool;
 pub use stream::CudaStream;
 

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use cudarc::driver::sys::{CUfunction, CUfunction_attribute};
 
-use super::Handle;
+use super::{Context, Handle};
 use crate::{Result, lock};
 
 struct Module {
@@ -32,15 +32,15 @@ impl Modules {
         Self { sm, shared_bytes, loaded: MODULES.iter().map(|_| Mutex::new(None)).collect() }
     }
 
-    /// The newest variant of a built-in that the GPU can run. The context must be current.
-    pub fn function(&self, name: &str) -> Result<CUfunction> {
+    /// The newest variant of a built-in that the GPU can run.
+    pub fn function(&self, context: &Context, name: &str) -> Result<CUfunction> {
         let after = MODULES.partition_point(|module| (module.name, module.sm) <= (name, self.sm));
         let index = after.checked_sub(1).filter(|&index| MODULES[index].name == name);
         let index = index.expect("the build embeds every built-in");
         let mut slot = lock(&self.loaded[index]);
         let function = match *slot {
             Some(function) => function,
-            None => *slot.insert(self.load(&MODULES[index])?),
+            None => *slot.insert(context.enter_relaxed(|| self.load(&MODULES[index]))?),
         };
         Ok(function.0)
     }

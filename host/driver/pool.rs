@@ -5,8 +5,8 @@ use std::{mem, ptr};
 
 use cudarc::driver::sys::{self, CUmemPool_attribute as Attribute};
 
-use super::{Context, CudaStream, Handle, for_allocation};
-use crate::Result;
+use super::{Context, CudaStream, Handle, Placement, for_allocation};
+use crate::{Error, Result};
 
 /// A pool of our own that keeps what is freed. Where the GPU has no pools, it allocates plainly.
 pub struct Pool {
@@ -22,13 +22,11 @@ impl Pool {
         }
         let mut keep_all = u64::MAX;
         let mut handle = ptr::null_mut();
-        // SAFETY: the properties are made of integers, and of enums whose zero is valid. A location is a
-        // type and an id in every CUDA version, though the bindings name the id differently.
-        context.enter(|| unsafe {
+        // SAFETY: the properties are made of integers, and of enums whose zero is valid.
+        context.enter_relaxed(|| unsafe {
             let mut properties: sys::CUmemPoolProps = mem::zeroed();
             properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
-            let on_device = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as i32;
-            properties.location = mem::transmute::<[i32; 2], sys::CUmemLocation>([on_device, context.device]);
+            properties.location = context.location();
             cuda!(cuMemPoolCreate(&raw mut handle, &raw const properties))?;
             pool.handle = Some(Handle(handle));
             // By default a pool gives everything back at each synchronisation.
@@ -42,7 +40,12 @@ impl Pool {
     }
 
     pub fn allocate(&self, stream: &CudaStream, bytes: usize) -> Result<u64> {
-        let Some(pool) = self.handle else { return self.context.allocate(bytes) };
+        let Some(pool) = self.handle else {
+            if stream.is_capturing()? {
+                return Err(Error::Capturing { action: "allocate on a GPU that has no memory pools" });
+            }
+            return self.context.allocate(Placement::Device, bytes);
+        };
         let mut address = 0;
         // SAFETY: the pool and the stream are live, and the pointer is to a live integer.
         let allocate =
@@ -60,7 +63,7 @@ impl Pool {
         }
         stream.synchronize()?;
         // SAFETY: the caller's promise, and that work has finished.
-        self.context.enter(|| unsafe { cuda!(cuMemFree_v2(address)) })
+        unsafe { self.context.free(Placement::Device, address) }
     }
 
     pub fn reserved_bytes(&self) -> Result<usize> {

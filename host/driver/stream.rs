@@ -10,9 +10,10 @@ use upthrust_emulator::Shape;
 use super::{Context, Handle, has_code};
 use crate::Result;
 
-/// A non-blocking stream. It is never destroyed: its device keeps it for reuse.
+/// A non-blocking stream of our own, or one that the application keeps alive.
 pub struct CudaStream {
-    context: Arc<Context>,
+    pub context: Arc<Context>,
+    is_own: bool,
     handle: Handle<sys::CUstream>,
     /// For other streams to wait on. Two threads may record it at once: each then waits a little longer.
     event: Handle<sys::CUevent>,
@@ -20,13 +21,24 @@ pub struct CudaStream {
 
 impl CudaStream {
     pub fn new(context: &Arc<Context>) -> Result<Self> {
-        let (mut handle, mut event) = (ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the pointers are to live handles.
-        context.enter(|| unsafe {
-            cuda!(cuStreamCreate(&raw mut handle, CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
-            cuda!(cuEventCreate(&raw mut event, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))
-        })?;
-        Ok(Self { context: Arc::clone(context), handle: Handle(handle), event: Handle(event) })
+        let mut handle = ptr::null_mut();
+        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: the pointer is to a live handle, and the new stream is destroyed only by the value made here.
+        let mut stream = unsafe {
+            context.enter(|| cuda!(cuStreamCreate(&raw mut handle, flags)))?;
+            Self::borrow(context, handle)?
+        };
+        stream.is_own = true;
+        Ok(stream)
+    }
+
+    /// # Safety
+    /// `handle` is a stream of `context` that outlives the value.
+    pub unsafe fn borrow(context: &Arc<Context>, handle: sys::CUstream) -> Result<Self> {
+        let (mut event, flags) = (ptr::null_mut(), CUevent_flags::CU_EVENT_DISABLE_TIMING as u32);
+        // SAFETY: the pointer is to a live handle.
+        context.enter(|| unsafe { cuda!(cuEventCreate(&raw mut event, flags)) })?;
+        Ok(Self { context: Arc::clone(context), is_own: false, handle: Handle(handle), event: Handle(event) })
     }
 
     pub fn raw(&self) -> sys::CUstream {
@@ -34,12 +46,12 @@ impl CudaStream {
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        // SAFETY: the stream is never destroyed.
+        // SAFETY: the stream is live.
         self.context.enter(|| unsafe { cuda!(cuStreamSynchronize(self.raw())) })
     }
 
     pub fn is_idle(&self) -> Result<bool> {
-        // SAFETY: the stream is never destroyed.
+        // SAFETY: the stream is live.
         match self.context.enter(|| unsafe { cuda!(cuStreamQuery(self.raw())) }) {
             Err(error) if has_code(&error, CUresult::CUDA_ERROR_NOT_READY) => Ok(false),
             other => other.map(|()| true),
@@ -48,7 +60,7 @@ impl CudaStream {
 
     /// Makes later work on this stream wait for all that is now queued on `other`, of the same context.
     pub fn wait_for(&self, other: &Self) -> Result<()> {
-        // SAFETY: streams and events are never destroyed.
+        // SAFETY: the streams and the event are live.
         self.context.enter(|| unsafe {
             cuda!(cuEventRecord(other.event.0, other.raw()))?;
             cuda!(cuStreamWaitEvent(self.raw(), other.event.0, 0))
@@ -61,7 +73,7 @@ impl CudaStream {
         let Shape { blocks, threads, shared_bytes } = shape;
         let mut parameters = [arguments.cast_mut()];
         self.context.enter(|| {
-            let function = self.context.modules.function(name)?;
+            let function = self.context.modules.function(&self.context, name)?;
             let (stream, parameters, extra) = (self.raw(), parameters.as_mut_ptr(), ptr::null_mut());
             // SAFETY: the caller's promise. The driver copies the argument before it returns.
             unsafe {
@@ -114,5 +126,15 @@ impl CudaStream {
         // SAFETY: the caller's promise, and the wait below.
         self.context.enter(|| unsafe { cuda!(cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.raw())) })?;
         self.synchronize()
+    }
+}
+
+impl Drop for CudaStream {
+    fn drop(&mut self) {
+        // SAFETY: the driver keeps both until their work is done. A failure can only leak.
+        let _ = self.context.enter(|| unsafe {
+            cuda!(cuEventDestroy_v2(self.event.0))?;
+            if self.is_own { cuda!(cuStreamDestroy_v2(self.raw())) } else { Ok(()) }
+        });
     }
 }

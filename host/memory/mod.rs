@@ -7,9 +7,9 @@ use std::alloc::Layout;
 use std::sync::Arc;
 
 pub use pool::StreamOrderedPool;
-pub(crate) use scratch::{Scratch, ScratchPlan};
+pub(crate) use scratch::{Scratch, ScratchPlan, Supplier};
 
-use crate::{Error, Result, Stream};
+use crate::{Device, Error, Result, Stream};
 
 /// The alignment of every request that upthrust makes, as in CUDA.
 pub(crate) const ALIGNMENT: usize = 256;
@@ -18,13 +18,15 @@ pub(crate) const ALIGNMENT: usize = 256;
 ///
 /// Both calls are *stream-ordered*: they take effect at the point that `stream` has reached when all the
 /// work now queued on it is done. upthrust never asks for zero bytes or for an alignment over 256, and it
-/// does not expect the memory to be zeroed.
+/// does not expect the memory to be zeroed. It calls no resource on a stream that is being captured. A resource
+/// must not wait for an algorithm's result on that stream: the call that it serves may be waiting for one.
 ///
 /// ```
 /// use std::alloc::Layout;
 /// use std::sync::atomic::{AtomicUsize, Ordering};
 /// use upthrust::prelude::*;
-/// use upthrust::{MemoryResource, StreamOrderedPool};
+/// use upthrust::MemoryResource;
+/// use upthrust::resources::StreamOrderedPool;
 ///
 /// struct Counting(StreamOrderedPool, AtomicUsize);
 ///
@@ -66,6 +68,24 @@ pub unsafe trait MemoryResource: Send + Sync {
     /// The block came from this resource with this layout. Every use of it is queued on `stream`, or on
     /// a stream that this one has been made to wait for.
     unsafe fn deallocate(&self, stream: &Stream, address: u64, layout: Layout);
+
+    /// Changes a block's size without moving it, and says whether it could. By default it cannot.
+    ///
+    /// If it has, the block's layout is `new`, and the bytes that both layouts cover are as they were.
+    ///
+    /// # Safety
+    ///
+    /// As for [`deallocate`](Self::deallocate), with the layout `old`. `new` has its alignment, and is not empty.
+    #[allow(unused_variables)]
+    unsafe fn resize_in_place(&self, stream: &Stream, address: u64, old: Layout, new: Layout) -> bool {
+        false
+    }
+}
+
+/// A resource type of which [`Device::resource_of`] can keep one instance for each device.
+pub trait PerDevice: MemoryResource + Sized + 'static {
+    /// Makes the instance for `device`.
+    fn for_device(device: &Device) -> Result<Self>;
 }
 
 // SAFETY: it passes the calls on.
@@ -78,6 +98,41 @@ unsafe impl<R: MemoryResource + ?Sized> MemoryResource for Arc<R> {
         // SAFETY: the caller's promise.
         unsafe { R::deallocate(self, stream, address, layout) }
     }
+
+    unsafe fn resize_in_place(&self, stream: &Stream, address: u64, old: Layout, new: Layout) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { R::resize_in_place(self, stream, address, old, new) }
+    }
+}
+
+/// Memory that outlasts a call. A capture keeps resources from being called.
+impl Stream {
+    pub(crate) fn allocate(&self, resource: &dyn MemoryResource, layout: Layout) -> Result<u64> {
+        self.queue().forbid_capture("allocate")?;
+        resource.allocate(self, layout)
+    }
+
+    /// # Safety
+    /// As for [`MemoryResource::deallocate`].
+    pub(crate) unsafe fn free(&self, resource: &Arc<dyn MemoryResource>, address: u64, layout: Layout) {
+        // SAFETY: the caller's promise, which still holds later in the stream's order.
+        unsafe {
+            if self.queue().is_capturing() == Ok(true) {
+                let resource = Arc::clone(resource);
+                return self.retire(Box::new(move |stream| resource.deallocate(stream, address, layout)));
+            }
+            resource.deallocate(self, address, layout);
+        }
+        self.free_retired();
+    }
+}
+
+/// The size to ask the driver for, if it can give the alignment.
+pub(crate) fn checked_size(layout: Layout) -> Result<usize> {
+    if layout.align() > ALIGNMENT {
+        return Err(Error::UnsupportedAlignment { requested: layout.align(), supported: ALIGNMENT });
+    }
+    Ok(layout.size().max(1))
 }
 
 /// The layout of `items` of `item_bytes` each.

@@ -4,9 +4,9 @@ use std::alloc::Layout;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{ALIGNMENT, MemoryResource};
+use super::{MemoryResource, PerDevice, checked_size};
 use crate::device::backend::Pool;
-use crate::{Device, Error, Result, Stream};
+use crate::{Device, Result, Stream};
 
 /// A pool that reuses freed memory in stream order, with no wait on the host.
 ///
@@ -50,15 +50,19 @@ impl StreamOrderedPool {
 unsafe impl MemoryResource for StreamOrderedPool {
     fn allocate(&self, stream: &Stream, layout: Layout) -> Result<u64> {
         stream.device().check_same(&self.device)?;
-        if layout.align() > ALIGNMENT {
-            return Err(Error::UnsupportedAlignment { requested: layout.align(), supported: ALIGNMENT });
-        }
-        self.pool().allocate(stream.queue(), layout.size().max(1))
+        self.pool().allocate(stream.queue(), checked_size(layout)?)
     }
 
     unsafe fn deallocate(&self, stream: &Stream, address: u64, _: Layout) {
         // SAFETY: the caller's promise.
         unsafe { self.pool().free(stream.queue(), address) }
+    }
+}
+
+impl PerDevice for StreamOrderedPool {
+    /// The default pool.
+    fn for_device(device: &Device) -> Result<Self> {
+        Ok(Self::default_for(device))
     }
 }
 

@@ -34,7 +34,7 @@ impl<T: Element> DeviceSlice<T> {
     /// Replaces the items with those of `source`, which must have the same [`len`](Self::len) and device.
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
         Error::check_lengths(self.len(), source.len())?;
-        let operation = Operation::in_place(&[self.region(), source.region()])?;
+        let operation = Operation::in_place("copy", &[self.region(), source.region()])?;
         // SAFETY: the borrows keep the two apart, and the bounds are equal.
         unsafe { transfer::copy(&operation, self.region(), source.region()) }
     }
@@ -81,7 +81,7 @@ impl Region {
     /// # Safety
     /// The region is allocated for items of type `T`, and nothing else uses it.
     pub(crate) unsafe fn fill<T: Element>(&self, value: T) -> Result<()> {
-        let operation = Operation::in_place(&[self])?;
+        let operation = Operation::in_place("fill", &[self])?;
         // SAFETY: any value can be seen as bytes that may be uninitialised. The rest is the caller's promise.
         unsafe {
             let bytes = slice::from_raw_parts((&raw const value).cast::<MaybeUninit<u8>>(), size_of::<T>());

@@ -5,51 +5,115 @@ use upthrust_kernels::plans::BuiltIn;
 use upthrust_kernels::simt::Global;
 
 use super::Region;
-use crate::device::backend::Queue;
-use crate::memory::{Scratch, ScratchPlan};
-use crate::{MemoryResource, Result, Stream};
+use crate::device::control::ControlGuard;
+use crate::device::queue::Queue;
+use crate::memory::{Scratch, ScratchPlan, Supplier};
+use crate::{Error, MemoryResource, Result, Stream};
 
 /// While this lives, work on its stream may use the operands that it began with.
 pub struct Operation<'a> {
     pub stream: &'a Stream,
     scratch: Option<&'a dyn MemoryResource>,
-    /// The operands' other streams, which wait for this one when the operation is dropped.
-    joined: Vec<&'a Stream>,
+    mode: Mode,
+    /// The operands' other queues, which wait for this one when the operation is dropped.
+    joined: Vec<&'a Queue>,
+    #[cfg(feature = "nvtx")]
+    _range: Option<nvtx::RangeGuard>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Run,
+    Capture,
+    /// Stops at the request for scratch, or at the first launch if there is none.
+    Measure,
+}
+
+/// A control block that an operation has to itself.
+pub enum ControlUse<'a> {
+    Stream(ControlGuard<'a>),
+    /// A graph may be launched at any time and on any stream, so it clears a block of its own.
+    Graph {
+        block: Control,
+        _memory: Scratch<'a>,
+    },
+}
+
+impl ControlUse<'_> {
+    pub fn block(&self) -> Control {
+        match self {
+            Self::Stream(guard) => guard.block,
+            Self::Graph { block, .. } => *block,
+        }
+    }
 }
 
 impl<'a> Operation<'a> {
     /// Checks that all is on one device, and makes `stream` wait for the operands' streams.
     ///
-    /// Scratch will come from `scratch`, or else from the first operand that names a resource.
+    /// Scratch will come from `scratch`, or else from the first operand that names a resource. `name` is
+    /// what a profiler shows.
     pub fn begin(
+        name: &'static str,
         stream: &'a Stream,
         scratch: Option<&'a dyn MemoryResource>,
         operands: &[&'a Region],
     ) -> Result<Self> {
-        let mut joined = Vec::new();
+        let mode = if stream.queue().is_capturing()? { Mode::Capture } else { Mode::Run };
+        let mut operation = Self::new(Some(name), stream, mode);
+        operation.scratch = scratch.or_else(|| operands.iter().find_map(|operand| operand.scratch()));
         for operand in operands {
             for other in [Some(&operand.stream), operand.count_stream()?].into_iter().flatten() {
                 stream.device().check_same(other.device())?;
-                if other != stream && !joined.contains(&other) {
-                    stream.queue().wait_for(other.queue())?;
-                    joined.push(other);
-                }
+                operation.join(other.queue())?;
+            }
+            // In a graph, the lender's later work cannot be ordered; that is left to whoever launches it.
+            if let Some(lender) = operand.lender().filter(|_| mode == Mode::Run) {
+                operation.join(lender)?;
             }
         }
-        Ok(Self {
-            stream,
-            scratch: scratch.or_else(|| operands.iter().find_map(|operand| operand.scratch())),
-            joined,
-        })
+        Ok(operation)
     }
 
     /// For a call that works in place on the first of `operands`.
-    pub fn in_place(operands: &[&'a Region]) -> Result<Self> {
-        Self::begin(&operands[0].stream, None, operands)
+    pub fn in_place(name: &'static str, operands: &[&'a Region]) -> Result<Self> {
+        Self::begin(name, &operands[0].stream, None, operands)
     }
 
-    pub fn queue(&self) -> &Queue {
-        self.stream.queue()
+    /// How much scratch `call` would ask for. Nothing is queued, so it need not have the right to its operands.
+    pub fn measure(stream: &'a Stream, call: impl FnOnce(&Self) -> Result<()>) -> Result<usize> {
+        match call(&Self::new(None, stream, Mode::Measure)) {
+            Err(Error::OutOfMemory { bytes }) => Ok(bytes),
+            other => other.map(|()| 0),
+        }
+    }
+
+    fn new(_name: Option<&'static str>, stream: &'a Stream, mode: Mode) -> Self {
+        Self {
+            stream,
+            scratch: None,
+            mode,
+            joined: Vec::new(),
+            #[cfg(feature = "nvtx")]
+            _range: _name.map(|name| nvtx::range!("upthrust::{name}")),
+        }
+    }
+
+    fn join(&mut self, other: &'a Queue) -> Result<()> {
+        if !self.joined.iter().chain([&self.stream.queue()]).any(|&known| std::ptr::eq(known, other)) {
+            self.stream.queue().wait_for(other)?;
+            self.joined.push(other);
+        }
+        Ok(())
+    }
+
+    /// Where to queue work. While measuring, this is where the call stops.
+    pub fn queue(&self) -> Result<&Queue> {
+        if self.mode == Mode::Measure {
+            Err(Error::OutOfMemory { bytes: 0 })
+        } else {
+            Ok(self.stream.queue())
+        }
     }
 
     pub fn faults(&self) -> Faults {
@@ -57,7 +121,26 @@ impl<'a> Operation<'a> {
     }
 
     pub fn scratch(&self, plan: ScratchPlan) -> Result<Scratch<'a>> {
-        plan.allocate(self.stream, self.scratch)
+        plan.allocate(self.stream, |bytes| match (self.mode, self.scratch) {
+            (Mode::Measure, _) => Err(Error::OutOfMemory { bytes }),
+            (Mode::Capture, _) => Ok(Supplier::Shared(self.stream.device().default_resource())),
+            (Mode::Run, Some(resource)) => Ok(Supplier::Borrowed(resource)),
+            (Mode::Run, None) => Ok(Supplier::Shared(self.stream.scratch_resource())),
+        })
+    }
+
+    /// Hold this until the last launch that uses the block has been queued.
+    pub fn control(&self) -> Result<ControlUse<'a>> {
+        let queue = self.queue()?;
+        if self.mode == Mode::Run {
+            return Ok(ControlUse::Stream(self.stream.lock_control()));
+        }
+        let mut plan = ScratchPlan::new();
+        let part = plan.add(Control::BYTES, 1)?;
+        let memory = self.scratch(plan)?;
+        // SAFETY: the scratch has that size.
+        unsafe { queue.zero(memory.address(part), Control::BYTES)? };
+        Ok(ControlUse::Graph { block: Control(Global::at(memory.address(part))), _memory: memory })
     }
 
     /// Lets `queue` write a count to the region that it is given, and waits for that. It returns no fault.
@@ -65,14 +148,15 @@ impl<'a> Operation<'a> {
     /// # Safety
     /// If `queue` succeeds, it has queued a write of one `usize` there, on this operation's stream.
     pub unsafe fn await_count(&self, queue: impl FnOnce(&Region) -> Result<()>) -> Result<usize> {
+        self.queue()?.check_can_wait()?;
         let mailbox = self.stream.mailbox().reserve();
         queue(&Region::new(self.stream, mailbox.value_address(), 1, size_of::<usize>()))?;
-        self.queue().synchronize()?;
+        self.queue()?.synchronize()?;
         // SAFETY: the caller's promise, and the wait.
         Ok(unsafe { mailbox.value() })
     }
 
-    /// Launches a kernel with its tile states: the stream's own if they fit there, and otherwise in scratch.
+    /// Launches a kernel with its tile states: the control block's if they fit there, and otherwise in scratch.
     ///
     /// # Safety
     /// As for [`Queue::launch`], apart from the states.
@@ -83,26 +167,21 @@ impl<'a> Operation<'a> {
         let part = plan.add(own_words, size_of::<u64>())?;
         let scratch = self.scratch(plan)?;
 
-        let mut control = self.stream.lock_control();
-        let mut states = control.fresh_states()?;
-        // SAFETY: the states are the control block's, which is locked, or zeroed scratch of the right size.
+        let mut control = self.control()?;
+        let epoch = if let ControlUse::Stream(guard) = &mut control { guard.fresh_epoch()? } else { 1 };
+        let words =
+            if own_words > 0 { Global::at(scratch.address(part)) } else { control.block().tile_words() };
+        kernel.set_states(TileStates { words, counter: control.block().counter(), epoch });
+        // SAFETY: the states are the control block's, which is held, or zeroed scratch of the right size.
         unsafe {
-            if own_words > 0 {
-                self.queue().zero(scratch.address(part), own_words * size_of::<u64>())?;
-                states = TileStates { words: Global::at(scratch.address(part)), ..states };
-            }
-            kernel.set_states(states);
-            self.queue().launch(&kernel)
+            self.queue()?.zero(words.address(), own_words * size_of::<u64>())?;
+            self.queue()?.launch(&kernel)
         }
     }
 }
 
 impl Drop for Operation<'_> {
     fn drop(&mut self) {
-        for other in &self.joined {
-            // An operand must not be reused early, so if the join fails the host waits instead. If that
-            // fails too, the context is lost and nothing runs any more.
-            let _ = other.queue().wait_for(self.queue()).or_else(|_| self.queue().synchronize());
-        }
+        self.joined.iter().for_each(|other| other.follow(self.stream.queue()));
     }
 }

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 use upthrust_kernels::sequence::{Gather, Length, Span};
 use upthrust_kernels::simt::Global;
 
+use crate::device::queue::Queue;
 use crate::{Error, MemoryResource, Result, Stream};
 
 /// Neighbouring items in device memory. It owns and borrows nothing: the types that hold one do that.
@@ -19,6 +21,8 @@ pub struct Region {
     pub item_bytes: usize,
     limit: Limit,
     scratch: Option<BorrowedResource>,
+    /// Another library's stream, in whose order that library will use and free the items.
+    lender: Option<Arc<Queue>>,
 }
 
 #[derive(Clone)]
@@ -44,7 +48,23 @@ unsafe impl Sync for BorrowedResource {}
 
 impl Region {
     pub fn new(stream: &Stream, address: u64, len: usize, item_bytes: usize) -> Self {
-        Self { stream: stream.clone(), address, len, item_bytes, limit: Limit::None, scratch: None }
+        Self {
+            stream: stream.clone(),
+            address,
+            len,
+            item_bytes,
+            limit: Limit::None,
+            scratch: None,
+            lender: None,
+        }
+    }
+
+    pub fn set_lender(&mut self, lender: Queue) {
+        self.lender = Some(Arc::new(lender));
+    }
+
+    pub fn lender(&self) -> Option<&Queue> {
+        self.lender.as_deref()
     }
 
     /// The size of `len` items. It cannot overflow, since they have been allocated.

@@ -38,12 +38,12 @@ pub unsafe fn copy(operation: &Operation<'_>, to: &Region, from: &Region) -> Res
     // SAFETY: the caller's promise. The unit divides both addresses and the size of an item.
     unsafe {
         if to.is_exact() && from.is_exact() {
-            return operation.queue().copy(to.address, from.address, from.bytes());
+            return operation.queue()?.copy(to.address, from.address, from.bytes());
         }
         with_unit!(to.address | from.address | from.item_bytes as u64, Unit => {
             let (source, destination) = (units::<Unit>(from), units::<Unit>(to));
             let faults = Faults { units_per_item: source.per_item as u64, ..operation.faults() };
-            operation.queue().launch(&Transfer { source, destination, faults })
+            operation.queue()?.launch(&Transfer { source, destination, faults })
         })
     }
 }
@@ -72,7 +72,7 @@ pub unsafe fn fill(operation: &Operation<'_>, target: &Region, item: &[MaybeUnin
         with_unit!(target.address | item.len() as u64, Unit => {
             let destination = units::<Unit>(target);
             let source = Cycle { item: Global::at(staged), target: destination };
-            operation.queue().launch(&Transfer { source, destination, faults: operation.faults() })
+            operation.queue()?.launch(&Transfer { source, destination, faults: operation.faults() })
         })
     }
 }
@@ -88,7 +88,7 @@ unsafe fn repeat(operation: &Operation<'_>, target: &Region, pattern: &[MaybeUni
         with_unit!(target.address | target.item_bytes as u64, Unit => {
             let destination = units::<Unit>(target);
             let source = Repeat { unit: repeated.as_ptr().cast::<MaybeUninit<Unit>>().read_unaligned(), target: destination };
-            operation.queue().launch(&Transfer { source, destination, faults: operation.faults() })
+            operation.queue()?.launch(&Transfer { source, destination, faults: operation.faults() })
         })
     }
 }

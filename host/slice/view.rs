@@ -14,6 +14,22 @@ pub struct View<'a, T>(Region, PhantomData<&'a [T]>);
 /// A mutable borrow of some of a slice's items. It dereferences to [`DeviceSlice`].
 pub struct ViewMut<'a, T>(Region, PhantomData<&'a mut [T]>);
 
+impl<T> View<'_, T> {
+    /// # Safety
+    /// For the view's lifetime, the region holds valid items of type `T` that nothing writes.
+    pub(crate) unsafe fn from_region(region: Region) -> Self {
+        Self(region, PhantomData)
+    }
+}
+
+impl<T> ViewMut<'_, T> {
+    /// # Safety
+    /// For the view's lifetime, the region holds valid items of type `T` that nothing else uses.
+    pub(crate) unsafe fn from_region(region: Region) -> Self {
+        Self(region, PhantomData)
+    }
+}
+
 impl<T> DeviceSlice<T> {
     /// The items in `range`.
     ///

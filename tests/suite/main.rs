@@ -7,11 +7,15 @@ mod support;
 
 mod compact;
 mod device_lengths;
+mod foreign;
+mod graphs;
 mod huge;
 mod memory;
 mod process;
 mod reduce;
+mod resources;
 mod scan;
 mod sort;
 mod streams;
+mod to_host;
 mod vec;

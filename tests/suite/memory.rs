@@ -2,7 +2,8 @@ use std::alloc::Layout;
 use std::sync::Arc;
 
 use upthrust::prelude::*;
-use upthrust::{Element, Error, MemoryResource, StreamOrderedPool};
+use upthrust::resources::StreamOrderedPool;
+use upthrust::{Element, Error, MemoryResource};
 
 use crate::support::*;
 

@@ -4,8 +4,9 @@ use std::cell::OnceCell;
 use std::process::{Command, Output};
 use std::sync::OnceLock;
 
+use upthrust::Error;
 use upthrust::prelude::*;
-use upthrust::{Error, StreamOrderedPool};
+use upthrust::resources::StreamOrderedPool;
 
 const CHILD: &str = "UPTHRUST_TEST_CHILD";
 

@@ -1,12 +1,13 @@
 use std::sync::Arc;
 
+use upthrust::Error;
 use upthrust::prelude::*;
-use upthrust::{Error, StreamOrderedPool};
+use upthrust::resources::StreamOrderedPool;
 
 use crate::support::*;
 
-/// Queues work that keeps an H100 busy for about 200 ms. The emulator finishes all work at once.
-fn delay(stream: &Stream) {
+/// Queues work that keeps an H100 busy for about 200 ms. The checking emulator's streams are late anyway.
+pub fn delay(stream: &Stream) {
     let mut keys = DeviceVec::<u64>::zeros(stream, scaled(1, 1 << 27)).unwrap();
     (0..scaled(1, 30)).for_each(|_| keys.sort().unwrap());
 }

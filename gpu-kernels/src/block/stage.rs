@@ -64,18 +64,23 @@ impl<T: Copy> WarpStage<T> {
         sync_warp();
         let mut stored = 0;
         if let Some(first) = destination.chunks()
-            && start.is_multiple_of(Run::<T>::LEN as usize)
+            && start.is_multiple_of(LANES as usize)
         {
             let (from, to) = (self.items.cast::<Chunk>(), first.offset(start).cast::<Chunk>());
             let chunks = self.count / Run::<T>::LEN;
             copy_in_batches(0..chunks, |at| from.offset(at).read(), |at, x| to.offset(at as usize).write(x));
             stored = chunks * Run::<T>::LEN;
         }
-        copy_in_batches(
-            stored..self.count,
-            |at| self.items.offset(at).read(),
-            |at, item| destination.write(start + at as usize, item),
-        );
+        let (read, write) =
+            (|at| self.items.offset(at).read(), |at, item| destination.write(start + at as usize, item));
+        if stored == 0 {
+            // With the head out of the way, each row is whole lines. Over PCIe, part of a line costs as much.
+            stored = (start.wrapping_neg() as u32 % LANES).min(self.count);
+            if lane() < stored {
+                write(lane(), read(lane()));
+            }
+        }
+        copy_in_batches(stored..self.count, read, write);
     }
 
     /// Moves the items that `keeps` accepts to the front, in order, and returns them as the new stage.

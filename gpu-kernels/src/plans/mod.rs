@@ -16,7 +16,7 @@ pub use units::{Cycle, Repeat, Shorter, Units};
 use crate::grid::GridKernel;
 
 /// A kernel with an entry point in the shipped PTX.
-pub trait BuiltIn: GridKernel {
+pub trait BuiltIn: GridKernel + 'static {
     /// The name of the entry point.
     const NAME: &'static str;
 

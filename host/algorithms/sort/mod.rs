@@ -29,8 +29,9 @@ impl<T: Number> DeviceSlice<T> {
 
     /// Sorts the items in `order`.
     pub fn sort_in(&mut self, order: Order) -> Result<()> {
-        // SAFETY: the slice is borrowed mutably, and holds this kind.
-        unsafe { sort(self.region(), Kind::of::<T>(), order, None) }
+        let values = no_values(self.region());
+        // SAFETY: the values take no memory.
+        unsafe { self.run_sort(order, &values) }
     }
 
     /// Sorts the items, least first, and moves `values`, which must be equally many, with them.
@@ -55,8 +56,34 @@ impl<T: Number> DeviceSlice<T> {
         order: Order,
     ) -> Result<()> {
         Error::check_lengths(self.len(), values.len())?;
-        // SAFETY: both are borrowed mutably and equally long, and the keys are of this kind.
-        unsafe { sort(self.region(), Kind::of::<T>(), order, Some(values.region())) }
+        // SAFETY: the values are borrowed mutably, and equally long.
+        unsafe { self.run_sort(order, values.region()) }
+    }
+
+    /// How much scratch [`sort`](Self::sort) or [`sort_in`](Self::sort_in) would ask for. It runs nothing.
+    pub fn sort_scratch_bytes(&self) -> Result<usize> {
+        self.measure_sort(&no_values(self.region()))
+    }
+
+    /// The same for a sort with these `values`.
+    pub fn sort_with_values_scratch_bytes<V: Element>(&self, values: &DeviceSlice<V>) -> Result<usize> {
+        Error::check_lengths(self.len(), values.len())?;
+        self.measure_sort(values.region())
+    }
+
+    fn measure_sort(&self, values: &Region) -> Result<usize> {
+        // SAFETY: nothing is queued.
+        Operation::measure(self.stream(), |operation| unsafe {
+            sort(operation, self.region(), Kind::of::<T>(), Order::ascending(), values)
+        })
+    }
+
+    /// # Safety
+    /// Nothing else uses `values`, which have the same upper bound as the slice.
+    unsafe fn run_sort(&mut self, order: Order, values: &Region) -> Result<()> {
+        let operation = Operation::in_place("sort", &[self.region(), values])?;
+        // SAFETY: the caller's promise, and the slice is borrowed mutably and holds this kind.
+        unsafe { sort(&operation, self.region(), Kind::of::<T>(), order, values) }
     }
 
     /// The indices of the items from least to greatest. Its scratch has a second copy of the keys.
@@ -67,21 +94,34 @@ impl<T: Number> DeviceSlice<T> {
     /// The indices of the items in `order`. Its scratch has a second copy of the keys.
     pub fn argsort_in(&self, order: Order) -> impl Sequence<usize> + '_ {
         // SAFETY: the slice holds this kind, and an index is a `usize`.
-        unsafe { SequenceJob::new(Job::on_input(self.region()), Argsort { kind: Kind::of::<T>(), order }) }
+        unsafe {
+            SequenceJob::new(
+                Job::on_input("argsort", self.region()),
+                Argsort { kind: Kind::of::<T>(), order },
+            )
+        }
     }
 }
 
+fn no_values(keys: &Region) -> Region {
+    Region::new(&keys.stream, 0, keys.len, 0)
+}
+
 /// # Safety
-/// Nothing else uses `keys`, which are of `kind`, or `values`, which have the same upper bound.
-unsafe fn sort(keys: &Region, kind: Kind, order: Order, values: Option<&Region>) -> Result<()> {
-    let values = values.cloned().unwrap_or_else(|| Region::new(&keys.stream, 0, keys.len, 0));
-    let operation = Operation::in_place(&[keys, &values])?;
+/// `operation` may write `keys`, which are of `kind`, and `values`, which have the same upper bound.
+unsafe fn sort(
+    operation: &Operation<'_>,
+    keys: &Region,
+    kind: Kind,
+    order: Order,
+    values: &Region,
+) -> Result<()> {
     with_bits!(kind.bytes, K => {
         let Some(radix) = order.radix::<K>(kind)?.filter(|_| keys.len > 1) else { return Ok(()) };
         with_type!((values.item_bytes, values.holds_words()), V => {
-            let passes = Passes::<K, V>::choose(&operation, radix, keys.len);
+            let passes = Passes::<K, V>::choose(operation, radix, keys.len);
             // SAFETY: the caller's promise, and `V` is the way to move these values.
-            unsafe { sort_in_place(&operation, &passes, keys, &values) }
+            unsafe { sort_in_place(operation, &passes, keys, values) }
         }, (0, _) => NoValues, (4, true) => Words<u32>, (8, true) => Words<u64>, _ => AnySize)
     })
 }
@@ -192,5 +232,5 @@ unsafe fn write_indices(operation: &Operation<'_>, keys: &Region, out: &Region) 
         faults: operation.faults(),
     };
     // SAFETY: the caller's promise.
-    unsafe { operation.queue().launch(&kernel) }
+    unsafe { operation.queue()?.launch(&kernel) }
 }

@@ -89,14 +89,14 @@ impl<K: Bits, V: Values> Passes<K, V> {
         let tile_len = tile_len::<K, Carried<V>, SIZE>();
         let (tiles, portion_tiles) = (self.capacity.div_ceil(tile_len), self.portion_len / tile_len);
         let state_bytes = tiles * DigitStates::BYTES_PER_TILE;
-        let guard = operation.stream.lock_control();
-        let (control, radix) = (guard.block, self.radix);
+        let guard = operation.control()?;
+        let (control, radix) = (guard.block(), self.radix);
         let states = if state_bytes > Control::DIGIT_STATE_BYTES { states } else { control.digit_states() };
 
         let state_chunks = state_bytes / size_of::<Chunk>();
         let histogram = Histogram { keys: input.keys(), radix, control, states: states.cast(), state_chunks };
-        // SAFETY: the caller's promise, and the control block is locked.
-        unsafe { operation.queue().launch(&histogram)? };
+        // SAFETY: the caller's promise, and the control block is held.
+        unsafe { operation.queue()?.launch(&histogram)? };
 
         let mut source = input;
         for (pass, target) in (0..radix.passes()).zip(targets.into_iter().cycle()) {
@@ -114,7 +114,7 @@ impl<K: Bits, V: Values> Passes<K, V> {
                     tickets: control.counter(),
                 };
                 // SAFETY: as above. The histogram or the portion before has written `starts`.
-                unsafe { operation.queue().launch(&kernel)? };
+                unsafe { operation.queue()?.launch(&kernel)? };
                 starts = kernel.next_starts;
             }
             source = target;
@@ -186,7 +186,7 @@ where
         unsafe {
             match self.path {
                 Path::OneBlock => operation
-                    .queue()
+                    .queue()?
                     .launch(&OneBlock { route: input.route_to::<K, V>(targets[0]), radix: self.radix }),
                 Path::SmallTiles => self.sweep::<SMALL_TILES>(operation, input, targets, Global::at(states)),
                 Path::MediumTiles => {

@@ -26,7 +26,7 @@ where
         let (keys, values, count) =
             (upload(&stream, &keys), upload(&stream, &values), DeviceValue::new(&stream, count).unwrap());
         let counted = keys.take(&count);
-        let operation = Operation::in_place(&[counted.region()]).unwrap();
+        let operation = Operation::in_place("test", &[counted.region()]).unwrap();
         let radix = Order::descending().radix(Kind::of::<K>()).unwrap().unwrap();
         // A GPU with too little shared memory keeps to smaller tiles.
         let longest = Passes::<K, V>::choose(&operation, radix, usize::MAX).path;

@@ -1,0 +1,122 @@
+//! Streams, which can be made to run late and out of step.
+//!
+//! A late stream does its work only when the host waits for it, or for a stream that it has been joined to.
+//! The others advance by chance. So a missing join, or memory that is reused early, gives a wrong result.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, MutexGuard, PoisonError};
+
+use crate::Emulator;
+
+/// Something to do in a stream's order. A graph does it many times.
+pub type Work = Arc<dyn Fn(&Emulator) -> Result<(), Failure> + Send + Sync>;
+
+/// Why work failed.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// The kernel's name, or the kind of copy.
+    pub operation: &'static str,
+    /// What went wrong.
+    pub reason: String,
+}
+
+/// One of an emulator's streams.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct StreamId(usize);
+
+enum Step {
+    Work(Work),
+    /// Waits until that stream has done that many steps.
+    Join(usize, usize),
+}
+
+#[derive(Default)]
+struct Backlog {
+    steps: VecDeque<Step>,
+    done: usize,
+    failure: Option<Failure>,
+}
+
+impl Backlog {
+    fn end(&self) -> usize {
+        self.done + self.steps.len()
+    }
+}
+
+pub(crate) struct Streams {
+    backlogs: Vec<Backlog>,
+    random: fastrand::Rng,
+}
+
+impl Streams {
+    pub fn new(seed: u64) -> Self {
+        Self { backlogs: Vec::new(), random: fastrand::Rng::with_seed(seed) }
+    }
+
+    fn advance(&mut self, emulator: &Emulator, stream: usize, target: usize) {
+        while self.backlogs[stream].done < target
+            && let Some(step) = self.backlogs[stream].steps.pop_front()
+        {
+            match step {
+                Step::Join(other, position) => self.advance(emulator, other, position),
+                Step::Work(work) => {
+                    let failure = &mut self.backlogs[stream].failure;
+                    *failure = failure.take().or(work(emulator).err());
+                }
+            }
+            self.backlogs[stream].done += 1;
+        }
+    }
+}
+
+impl Emulator {
+    fn streams(&self) -> MutexGuard<'_, Streams> {
+        self.streams.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A stream with no work. In checking mode it runs late.
+    pub fn new_stream(&self) -> StreamId {
+        let backlogs = &mut self.streams().backlogs;
+        backlogs.push(Backlog::default());
+        StreamId(backlogs.len() - 1)
+    }
+
+    /// Queues `work`, or if streams are not late, does it.
+    pub fn submit(&self, stream: StreamId, work: Work) -> Result<(), Failure> {
+        if !self.memory.is_checking() {
+            return work(self);
+        }
+        self.streams().backlogs[stream.0].steps.push_back(Step::Work(work));
+        Ok(())
+    }
+
+    /// Makes later work on `stream` wait for all that is now queued on `other`.
+    pub fn join(&self, stream: StreamId, other: StreamId) {
+        let backlogs = &mut self.streams().backlogs;
+        if !backlogs[other.0].steps.is_empty() {
+            let position = backlogs[other.0].end();
+            backlogs[stream.0].steps.push_back(Step::Join(other.0, position));
+        }
+    }
+
+    /// Does all the work on `stream`, and returns its first failure since the last call.
+    pub fn synchronize(&self, stream: StreamId) -> Result<(), Failure> {
+        let streams = &mut *self.streams();
+        while !streams.backlogs[stream.0].steps.is_empty() {
+            // Any stream may get ahead, but mostly this one, so that the others stay late.
+            let by_chance = streams.random.usize(..streams.backlogs.len());
+            let next = if streams.random.u8(..8) == 0 { by_chance } else { stream.0 };
+            streams.advance(self, next, streams.backlogs[next].done + 1);
+        }
+        streams.backlogs[stream.0].failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Whether `stream` has no work. Each call takes it a step on, so that polling ends.
+    pub fn is_idle(&self, stream: StreamId) -> bool {
+        let streams = &mut *self.streams();
+        let backlog = &streams.backlogs[stream.0];
+        let (was_idle, next) = (backlog.steps.is_empty(), backlog.done + 1);
+        streams.advance(self, stream.0, next);
+        was_idle
+    }
+}

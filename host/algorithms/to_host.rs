@@ -1,0 +1,94 @@
+//! Bringing a sequence to the host.
+
+use super::job::Job;
+use super::sequence::{Producer, SequenceJob};
+use crate::memory::ScratchPlan;
+use crate::slice::{Operation, Region};
+use crate::{Element, Error, Result};
+
+/// How much of a filter's input is staged at a time. Its tile states then need no scratch.
+const PIECE_BYTES: usize = 32 << 20;
+
+impl<T: Element, P: Producer> SequenceJob<'_, T, P> {
+    pub(super) fn download_to_vec(&self) -> Result<Vec<T>> {
+        let operation = self.begin_waiting()?;
+        let mut items = Vec::<T>::new();
+        self.for_each_piece(&operation, |piece| {
+            items.reserve(piece.len);
+            // SAFETY: the piece holds valid items, and the vector has room for them.
+            unsafe {
+                operation.queue()?.download(
+                    items.spare_capacity_mut().as_mut_ptr().cast(),
+                    piece.address,
+                    piece.bytes(),
+                )?;
+                items.set_len(items.len() + piece.len);
+            }
+            Ok(())
+        })?;
+        operation.stream.synchronize().map(|()| items)
+    }
+
+    pub(super) fn download_to_slice(&self, out: &mut [T]) -> Result<usize> {
+        self.check_room(out.len())?;
+        let operation = self.begin_waiting()?;
+        let reachable =
+            operation.stream.checked_region::<T>(out.as_mut_ptr().expose_provenance() as u64, out.len());
+        if let Some(out) = reachable.ok().filter(|_| P::SELECTS) {
+            // SAFETY: the slice is borrowed mutably, kernels can reach it, and this waits for them.
+            let written =
+                unsafe { operation.await_count(|count| self.queue(&operation, &out, Some(count)))? };
+            return operation.stream.mailbox().take_fault().map(|()| written);
+        }
+
+        let mut needed = 0;
+        self.for_each_piece(&operation, |piece| {
+            let room = out.get_mut(needed..).unwrap_or_default();
+            let bytes = piece.len.min(room.len()) * size_of::<T>();
+            needed += piece.len;
+            // SAFETY: the piece holds valid items, and that many bytes fit.
+            unsafe { operation.queue()?.download(room.as_mut_ptr().cast(), piece.address, bytes) }
+        })?;
+        operation.stream.synchronize()?;
+        if needed <= out.len() {
+            Ok(needed)
+        } else {
+            Err(Error::OutputOverflowed { needed, available: out.len() })
+        }
+    }
+
+    fn begin_waiting(&self) -> Result<Operation<'_>> {
+        self.producer.check(&self.job)?;
+        let operation = self.job.begin(&[])?;
+        operation.queue()?.check_can_wait()?;
+        Ok(operation)
+    }
+
+    /// Stages the items in scratch, and shows them to `receive`. A filter's come in pieces, and others at once.
+    fn for_each_piece(
+        &self,
+        operation: &Operation<'_>,
+        mut receive: impl FnMut(&Region) -> Result<()>,
+    ) -> Result<()> {
+        let len = self.job.input.len;
+        let piece_len = if P::SELECTS { len.min((PIECE_BYTES / size_of::<T>().max(1)).max(1)) } else { len };
+        let mut plan = ScratchPlan::new();
+        let part = plan.add(piece_len, size_of::<T>())?;
+        let scratch = operation.scratch(plan)?;
+
+        for start in (0..len).step_by(piece_len.max(1)) {
+            let range = start..len.min(start + piece_len);
+            let input = self.job.input.slice(range.clone())?;
+            let companion = self.job.companion.map(|companion| companion.slice(range.clone())).transpose()?;
+            let mut staged =
+                Region::new(operation.stream, scratch.address(part), range.len(), size_of::<T>());
+            // SAFETY: the piece is part of this job, and the scratch is the operation's own and as long.
+            staged.len = unsafe {
+                let job = Job { input: &input, companion: companion.as_ref(), ..self.job };
+                SequenceJob::<T, P>::new(job, self.producer).queue_all(operation, &staged)?
+            };
+            receive(&staged)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! The host's side of a stream's control block.
+
+use std::sync::{Mutex, MutexGuard};
+
+use upthrust_kernels::grid::{Control, TileStates};
+use upthrust_kernels::simt::Global;
+
+use super::backend::Backend;
+use super::queue::Queue;
+use crate::driver::Placement;
+use crate::{Result, lock};
+
+/// It lasts as long as its device's context.
+pub struct ControlBlock {
+    block: Control,
+    /// The epoch last used in the block. Its lock is the right to use the block.
+    epoch: Mutex<u32>,
+}
+
+impl ControlBlock {
+    /// It is ready in the order of `queue`.
+    pub fn new(backend: &Backend, queue: &Queue) -> Result<Self> {
+        let address = backend.allocate(Placement::Device, Control::BYTES)?;
+        // SAFETY: the block has just been allocated.
+        unsafe { queue.zero(address, Control::BYTES)? };
+        Ok(Self { block: Control(Global::at(address)), epoch: Mutex::new(0) })
+    }
+
+    pub fn lock<'a>(&'a self, queue: &'a Queue) -> ControlGuard<'a> {
+        ControlGuard { queue, block: self.block, epoch: lock(&self.epoch) }
+    }
+}
+
+/// The sole right to queue work that uses a stream's control block.
+pub struct ControlGuard<'a> {
+    queue: &'a Queue,
+    pub block: Control,
+    epoch: MutexGuard<'a, u32>,
+}
+
+impl ControlGuard<'_> {
+    /// An epoch that none of the block's tile states holds.
+    pub fn fresh_epoch(&mut self) -> Result<u32> {
+        if *self.epoch == TileStates::LAST_EPOCH {
+            // SAFETY: the words are part of the block, which only this queue uses.
+            unsafe {
+                self.queue.zero(self.block.tile_words().address(), Control::TILE_WORDS * size_of::<u64>())?
+            };
+            *self.epoch = 0;
+        }
+        *self.epoch += 1;
+        Ok(*self.epoch)
+    }
+
+    #[cfg(test)]
+    pub fn skip_to_last_epoch(&mut self) {
+        *self.epoch = TileStates::LAST_EPOCH;
+    }
+}

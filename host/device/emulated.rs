@@ -1,0 +1,143 @@
+//! A queue on the emulator, and the graphs captured from it.
+
+use std::sync::{Arc, Mutex};
+
+use upthrust_emulator::{Emulator, Failure, Shape, StreamId, Work};
+use upthrust_kernels::plans::BuiltIn;
+use upthrust_kernels::simt::machine::Effect;
+
+use crate::{Error, Result, lock};
+
+pub struct EmulatedQueue {
+    pub emulator: Arc<Emulator>,
+    id: StreamId,
+    capture: Mutex<Option<Recording>>,
+}
+
+/// The work of a graph, and the scratch that it owns.
+#[derive(Default)]
+pub struct Recording {
+    work: Vec<Work>,
+    owned: Vec<u64>,
+}
+
+/// A built-in's arguments, on their way to whichever thread runs the stream.
+struct Arguments<K>(K);
+
+// SAFETY: a built-in's arguments are plain numbers and device addresses.
+unsafe impl<K: BuiltIn> Send for Arguments<K> {}
+// SAFETY: as above.
+unsafe impl<K: BuiltIn> Sync for Arguments<K> {}
+
+impl EmulatedQueue {
+    pub fn new(emulator: &Arc<Emulator>) -> Self {
+        Self { emulator: Arc::clone(emulator), id: emulator.new_stream(), capture: Mutex::new(None) }
+    }
+
+    fn submit(&self, work: impl Fn(&Emulator) -> Result<(), Failure> + Send + Sync + 'static) -> Result<()> {
+        if let Some(recording) = &mut *lock(&self.capture) {
+            recording.work.push(Arc::new(work));
+            return Ok(());
+        }
+        self.emulator.submit(self.id, Arc::new(work)).map_err(into_error)
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        self.emulator.synchronize(self.id).map_err(into_error)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.emulator.is_idle(self.id)
+    }
+
+    pub fn wait_for(&self, other: &Self) {
+        self.emulator.join(self.id, other.id);
+    }
+
+    pub fn is_capturing(&self) -> bool {
+        lock(&self.capture).is_some()
+    }
+
+    pub fn begin_capture(&self) {
+        *lock(&self.capture) = Some(Recording::default());
+    }
+
+    pub fn end_capture(&self) -> Recording {
+        lock(&self.capture).take().unwrap_or_default()
+    }
+
+    /// # Safety
+    /// All that the recorded work needs still holds.
+    pub unsafe fn replay(&self, recording: &Recording) -> Result<()> {
+        recording
+            .work
+            .iter()
+            .try_for_each(|work| self.emulator.submit(self.id, Arc::clone(work)))
+            .map_err(into_error)
+    }
+
+    /// Frees a graph's scratch, after the replays that are queued here.
+    pub fn discard(&self, recording: &mut Recording) {
+        // SAFETY: the recording owned these, and cannot be replayed without them.
+        std::mem::take(recording).owned.into_iter().for_each(|address| unsafe { self.free(address) });
+    }
+
+    /// # Safety
+    /// `address` was allocated, and only work that is now on this queue still uses it.
+    pub unsafe fn free(&self, address: u64) {
+        if let Some(recording) = &mut *lock(&self.capture) {
+            return recording.owned.push(address);
+        }
+        let _ = self.submit(move |emulator| {
+            // SAFETY: the caller's promise, and that work is done by now.
+            unsafe { emulator.memory().free(address) };
+            Ok(())
+        });
+    }
+
+    /// # Safety
+    /// The kernel's contract holds for `shape`, when the queue gets that far.
+    pub unsafe fn launch<K: BuiltIn>(&self, shape: Shape, kernel: K) -> Result<()> {
+        let arguments = Arguments(kernel);
+        self.submit(move |emulator| {
+            let arguments = &arguments;
+            // SAFETY: the caller's promise.
+            let launched = emulator.launch(shape, &|| unsafe { arguments.0.emulate() });
+            launched.map_err(|violation| Failure { operation: K::NAME, reason: violation.to_string() })
+        })
+    }
+
+    /// Copies `bytes` from `from`, or writes zeros if there is none.
+    ///
+    /// # Safety
+    /// The ranges are allocated when the queue gets that far, and do not overlap.
+    pub unsafe fn write(&self, to: u64, from: Option<u64>, bytes: usize) -> Result<()> {
+        self.submit(move |emulator| {
+            let from = from.map(|from| locate(emulator, from, bytes, Effect::Read)).transpose()?;
+            let to = locate(emulator, to, bytes, Effect::Write)?;
+            // SAFETY: the caller's promise.
+            unsafe {
+                match from {
+                    Some(from) => to.copy_from_nonoverlapping(from, bytes),
+                    None => to.write_bytes(0, bytes),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Waits, and gives the host's pointer to device memory.
+    pub fn reach(&self, address: u64, bytes: usize, effect: Effect) -> Result<*mut u8> {
+        self.synchronize()?;
+        locate(&self.emulator, address, bytes, effect).map_err(into_error)
+    }
+}
+
+pub fn locate(emulator: &Emulator, address: u64, bytes: usize, effect: Effect) -> Result<*mut u8, Failure> {
+    let located = emulator.memory().locate(address, bytes, effect);
+    located.map_err(|kind| Failure { operation: "a copy", reason: format!("{kind} at {address:#x}") })
+}
+
+pub fn into_error(Failure { operation, reason }: Failure) -> Error {
+    Error::Emulator { operation, violation: reason }
+}

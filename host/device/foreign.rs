@@ -1,0 +1,88 @@
+//! Streams and contexts that the application has made.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex, Weak};
+
+use super::backend::Backend;
+use super::queue::Queue;
+use super::stream::Core;
+use super::{Device, DeviceState, Stream, choice};
+use crate::driver::{Context, CudaStream, Owner};
+use crate::{Error, Result, lock};
+
+/// `CU_STREAM_PER_THREAD`.
+const PER_THREAD_STREAM: usize = 2;
+
+impl Stream {
+    /// Runs on a `CUstream` of the application's, in that stream's own context. Null is the legacy default
+    /// stream of the current context.
+    ///
+    /// In a primary context, its device is the one that [`Device::cuda`] gives. Wrap a stream once and keep
+    /// the result: two wrappers count as two streams.
+    ///
+    /// # Safety
+    /// The stream and its context outlive the result, its clones, and all that is made on them.
+    pub unsafe fn from_raw(stream: *mut c_void) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::wrap(stream, Box::new(())) }
+    }
+
+    /// # Safety
+    /// As for [`from_raw`](Self::from_raw), though it may be `keeper` that sees to that.
+    pub(crate) unsafe fn wrap(stream: *mut c_void, keeper: Box<dyn Any + Send + Sync>) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let (device, queue) = unsafe {
+            let device = Device::owning(&Owner::of(stream.cast())?)?;
+            let queue = device.borrow_queue(stream)?;
+            (device, queue)
+        };
+        queue.forbid_capture("wrap the stream")?;
+        let kit = device.spare_kit()?;
+        queue.wait_for(&kit.queue)?;
+        Ok(Self { core: Core::new(kit, Some((queue, keeper))), scratch: Arc::default(), device })
+    }
+}
+
+impl Device {
+    /// An entry is alive only while its context must be, so a handle that the driver reuses finds none.
+    fn owning(owner: &Owner) -> Result<Self> {
+        static ADOPTED: Mutex<BTreeMap<usize, Weak<DeviceState>>> = Mutex::new(BTreeMap::new());
+        if owner.is_primary {
+            return Self::cuda(owner.ordinal);
+        }
+        let mut adopted = lock(&ADOPTED);
+        adopted.retain(|_, device| device.strong_count() > 0);
+        if let Some(device) = adopted.get(&owner.key()).and_then(Weak::upgrade) {
+            return Ok(Self(device));
+        }
+        let context = Context::open(owner.ordinal, Some(owner), choice::wants_baseline()?)?;
+        let name = format!("cuda:{} ({}) in context {:#x}", owner.ordinal, context.name, owner.key());
+        let device = Self::new(name, Backend::Cuda(Arc::new(context)))?;
+        adopted.insert(owner.key(), Arc::downgrade(&device.0));
+        Ok(device)
+    }
+
+    /// Holds on to the first thing that it is given, which keeps the context alive, for as long as it lives.
+    pub(crate) fn keep_alive(&self, keeper: Box<dyn Any + Send + Sync>) {
+        let _ = self.0.keeper.set(keeper);
+    }
+
+    pub(crate) fn has_context(&self, context: *mut c_void) -> bool {
+        matches!(self.backend(), Backend::Cuda(own) if own.raw().cast() == context)
+    }
+
+    /// # Safety
+    /// This is a GPU, and `stream` is in its context and outlives the result.
+    pub(crate) unsafe fn borrow_queue(&self, stream: *mut c_void) -> Result<Queue> {
+        let Backend::Cuda(context) = self.backend() else { unreachable!("the caller has a GPU") };
+        if stream.addr() == PER_THREAD_STREAM {
+            return Err(Error::Unsupported {
+                what: "the per-thread default stream, which differs between threads,",
+            });
+        }
+        // SAFETY: the caller's promise.
+        unsafe { CudaStream::borrow(context, stream.cast()).map(Queue::Cuda) }
+    }
+}

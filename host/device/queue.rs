@@ -1,0 +1,198 @@
+//! Where work is done in order, on either backend.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use upthrust_emulator::Shape;
+use upthrust_kernels::plans::BuiltIn;
+use upthrust_kernels::simt::SharedArena;
+use upthrust_kernels::simt::machine::Effect;
+
+use super::emulated::{EmulatedQueue, Recording};
+use crate::driver::{CudaGraph, CudaStream};
+use crate::{Error, Result};
+
+/// For each `unsafe` method, the device memory that it is given must be allocated, and not in use by
+/// unordered work, when the queue gets that far.
+///
+/// During a capture, whatever would wait gives [`Error::Capturing`] without reaching the driver.
+pub enum Queue {
+    Cuda(CudaStream),
+    Emulator(EmulatedQueue),
+}
+
+/// The work that a queue has captured.
+pub enum Captured {
+    Cuda(CudaGraph),
+    Emulator(Recording),
+}
+
+impl Queue {
+    pub fn raw(&self) -> Option<*mut c_void> {
+        if let Self::Cuda(stream) = self { Some(stream.raw().cast()) } else { None }
+    }
+
+    pub fn is_capturing(&self) -> Result<bool> {
+        match self {
+            Self::Cuda(stream) => stream.is_capturing(),
+            Self::Emulator(queue) => Ok(queue.is_capturing()),
+        }
+    }
+
+    /// `action` completes "cannot ...".
+    pub fn forbid_capture(&self, action: &'static str) -> Result<()> {
+        if self.is_capturing()? { Err(Error::Capturing { action }) } else { Ok(()) }
+    }
+
+    pub fn check_can_wait(&self) -> Result<()> {
+        self.forbid_capture("wait for the device")
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        self.check_can_wait()?;
+        match self {
+            Self::Cuda(stream) => stream.synchronize(),
+            Self::Emulator(queue) => queue.synchronize(),
+        }
+    }
+
+    pub fn is_idle(&self) -> Result<bool> {
+        self.forbid_capture("ask whether the stream is idle")?;
+        match self {
+            Self::Cuda(stream) => stream.is_idle(),
+            Self::Emulator(queue) => Ok(queue.is_idle()),
+        }
+    }
+
+    /// Makes later work wait for all that is now on `other`, of the same device.
+    pub fn wait_for(&self, other: &Self) -> Result<()> {
+        if self.is_capturing()? != other.is_capturing()? {
+            return Err(Error::Capturing { action: "join a stream that is outside the capture" });
+        }
+        match (self, other) {
+            (Self::Cuda(stream), Self::Cuda(other)) => stream.wait_for(other)?,
+            (Self::Emulator(queue), Self::Emulator(other)) => queue.wait_for(other),
+            _ => unreachable!("the caller compares the devices"),
+        }
+        Ok(())
+    }
+
+    /// Like [`wait_for`](Self::wait_for), where failing is no option: if the join fails, the host waits
+    /// instead. If that fails too, the context is lost and nothing runs any more.
+    pub fn follow(&self, other: &Self) {
+        let _ = self.wait_for(other).or_else(|_| other.synchronize());
+    }
+
+    pub fn begin_capture(&self) -> Result<()> {
+        self.forbid_capture("begin another capture")?;
+        match self {
+            Self::Cuda(stream) => stream.begin_capture()?,
+            Self::Emulator(queue) => queue.begin_capture(),
+        }
+        Ok(())
+    }
+
+    pub fn end_capture(&self) -> Result<Captured> {
+        match self {
+            Self::Cuda(stream) => stream.end_capture().map(Captured::Cuda),
+            Self::Emulator(queue) => Ok(Captured::Emulator(queue.end_capture())),
+        }
+    }
+
+    /// # Safety
+    /// See the type. `captured` came from this queue.
+    pub unsafe fn replay(&self, captured: &Captured) -> Result<()> {
+        self.forbid_capture("launch a graph")?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match (self, captured) {
+                (Self::Cuda(stream), Captured::Cuda(graph)) => graph.launch(stream),
+                (Self::Emulator(queue), Captured::Emulator(recording)) => queue.replay(recording),
+                _ => unreachable!("a graph stays with its queue"),
+            }
+        }
+    }
+
+    /// Frees what `captured` owns. The driver does that by itself when a graph is destroyed.
+    pub fn discard(&self, captured: &mut Captured) {
+        if let (Self::Emulator(queue), Captured::Emulator(recording)) = (self, captured) {
+            queue.discard(recording);
+        }
+    }
+
+    /// # Safety
+    /// See the type. The kernel's own contract holds too.
+    pub unsafe fn launch<K: BuiltIn>(&self, kernel: &K) -> Result<()> {
+        // No device holds enough items for more blocks, and the driver refuses this many.
+        let blocks = u32::try_from(kernel.blocks()).unwrap_or(u32::MAX);
+        let shared_bytes = SharedArena::measure(|arena| kernel.storage(arena));
+        let shape = Shape { blocks, threads: K::THREADS, shared_bytes };
+        // SAFETY: the caller's promise, with the shape that the kernel itself asks for.
+        unsafe {
+            match self {
+                Self::Cuda(stream) => stream.launch(K::NAME, shape, ptr::from_ref(kernel).cast()),
+                Self::Emulator(queue) => queue.launch(shape, *kernel),
+            }
+        }
+    }
+
+    /// # Safety
+    /// See the type.
+    pub unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                _ if bytes == 0 => Ok(()),
+                Self::Cuda(stream) => stream.zero(address, bytes),
+                Self::Emulator(queue) => queue.write(address, None, bytes),
+            }
+        }
+    }
+
+    /// # Safety
+    /// See the type. The ranges do not overlap.
+    pub unsafe fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                _ if bytes == 0 => Ok(()),
+                Self::Cuda(stream) => stream.copy(to, from, bytes),
+                Self::Emulator(queue) => queue.write(to, Some(from), bytes),
+            }
+        }
+    }
+
+    /// Has finished with the host's memory when it returns.
+    ///
+    /// # Safety
+    /// See the type. `from` is good for reading `bytes`.
+    pub unsafe fn upload(&self, to: u64, from: *const u8, bytes: usize) -> Result<()> {
+        self.check_can_wait()?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                _ if bytes == 0 => {}
+                Self::Cuda(stream) => stream.upload(to, from, bytes)?,
+                Self::Emulator(queue) => queue.reach(to, bytes, Effect::Write)?.copy_from(from, bytes),
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for the queue, even if there is nothing to copy.
+    ///
+    /// # Safety
+    /// See the type. `to` is good for writing `bytes`.
+    pub unsafe fn download(&self, to: *mut u8, from: u64, bytes: usize) -> Result<()> {
+        self.check_can_wait()?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                _ if bytes == 0 => self.synchronize()?,
+                Self::Cuda(stream) => stream.download(to, from, bytes)?,
+                Self::Emulator(queue) => queue.reach(from, bytes, Effect::Read)?.copy_to(to, bytes),
+            }
+        }
+        Ok(())
+    }
+}

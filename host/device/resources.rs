@@ -1,0 +1,72 @@
+//! The memory resources that a device knows.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+
+use super::Device;
+use super::stream::ResourceSlot;
+use crate::memory::{PerDevice, StreamOrderedPool};
+use crate::{MemoryResource, Result, lock};
+
+#[derive(Default)]
+pub struct Resources {
+    storage: ResourceSlot,
+    scratch: ResourceSlot,
+    /// Weak, since it holds the device.
+    default: Mutex<Weak<StreamOrderedPool>>,
+    /// For each type `R`, a `Mutex<Option<Arc<R>>>`, so that making one resource can ask for another.
+    registry: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Device {
+    /// Where new vectors on this device get their memory. At first it is the default [`StreamOrderedPool`].
+    pub fn resource(&self) -> Arc<dyn MemoryResource> {
+        let chosen = lock(&self.0.resources.storage).clone();
+        chosen.unwrap_or_else(|| self.default_resource())
+    }
+
+    /// Replaces [`resource`](Self::resource), and returns the previous one. Existing vectors keep their own.
+    pub fn set_resource(&self, resource: Arc<dyn MemoryResource>) -> Arc<dyn MemoryResource> {
+        let previous = lock(&self.0.resources.storage).replace(resource);
+        previous.unwrap_or_else(|| self.default_resource())
+    }
+
+    /// Where calls take their scratch from, unless they or their stream are given a resource.
+    pub fn scratch_resource(&self) -> Arc<dyn MemoryResource> {
+        let chosen = lock(&self.0.resources.scratch).clone();
+        chosen.unwrap_or_else(|| self.resource())
+    }
+
+    /// Sets [`scratch_resource`](Self::scratch_resource), and returns the previous setting.
+    ///
+    /// With `None`, scratch comes from [`resource`](Self::resource).
+    pub fn set_scratch_resource(
+        &self,
+        resource: Option<Arc<dyn MemoryResource>>,
+    ) -> Option<Arc<dyn MemoryResource>> {
+        std::mem::replace(&mut lock(&self.0.resources.scratch), resource)
+    }
+
+    /// This device's one instance of a resource type, which is made when it is first asked for.
+    pub fn resource_of<R: PerDevice>(&self) -> Result<Arc<R>> {
+        let empty = || Arc::new(Mutex::new(None::<Arc<R>>)) as _;
+        let slot =
+            Arc::clone(lock(&self.0.resources.registry).entry(TypeId::of::<R>()).or_insert_with(empty));
+        let mut slot =
+            lock(slot.downcast_ref::<Mutex<Option<Arc<R>>>>().expect("a slot is filed under its type"));
+        match &*slot {
+            Some(resource) => Ok(Arc::clone(resource)),
+            None => Ok(Arc::clone(slot.insert(Arc::new(R::for_device(self)?)))),
+        }
+    }
+
+    pub(crate) fn default_resource(&self) -> Arc<StreamOrderedPool> {
+        let mut cached = lock(&self.0.resources.default);
+        cached.upgrade().unwrap_or_else(|| {
+            let pool = Arc::new(StreamOrderedPool::default_for(self));
+            *cached = Arc::downgrade(&pool);
+            pool
+        })
+    }
+}

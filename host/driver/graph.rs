@@ -1,0 +1,57 @@
+//! Stream capture, and the graphs that come of it.
+
+use std::ptr;
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUstreamCaptureMode, CUstreamCaptureStatus};
+
+use super::{Context, CudaStream, Handle};
+use crate::Result;
+
+pub struct CudaGraph {
+    context: Arc<Context>,
+    executable: Handle<sys::CUgraphExec>,
+}
+
+impl CudaStream {
+    pub fn is_capturing(&self) -> Result<bool> {
+        let mut status = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+        // SAFETY: the stream is live, and the pointer is to a live variable.
+        self.context.enter(|| unsafe { cuda!(cuStreamIsCapturing(self.raw(), &raw mut status)) })?;
+        Ok(status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE)
+    }
+
+    /// The mode is relaxed, so that the rest of the program may go on allocating.
+    pub fn begin_capture(&self) -> Result<()> {
+        let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the stream is live.
+        self.context.enter(|| unsafe { cuda!(cuStreamBeginCapture_v2(self.raw(), mode)) })
+    }
+
+    pub fn end_capture(&self) -> Result<CudaGraph> {
+        let (mut graph, mut executable) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: each call gets the handle that the one before it gave. An executable does not need its graph.
+        self.context.enter(|| unsafe {
+            cuda!(cuStreamEndCapture(self.raw(), &raw mut graph))?;
+            let instantiated = cuda!(cuGraphInstantiateWithFlags(&raw mut executable, graph, 0));
+            instantiated.and(cuda!(cuGraphDestroy(graph)))
+        })?;
+        Ok(CudaGraph { context: Arc::clone(&self.context), executable: Handle(executable) })
+    }
+}
+
+impl CudaGraph {
+    /// # Safety
+    /// All that the captured work needs still holds, and no other thread is launching this graph.
+    pub unsafe fn launch(&self, stream: &CudaStream) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.context.enter(|| unsafe { cuda!(cuGraphLaunch(self.executable.0, stream.raw())) })
+    }
+}
+
+impl Drop for CudaGraph {
+    fn drop(&mut self) {
+        // SAFETY: the driver keeps a graph until its launches have finished. A failure can only leak.
+        let _ = self.context.enter(|| unsafe { cuda!(cuGraphExecDestroy(self.executable.0)) });
+    }
+}

@@ -1,0 +1,65 @@
+//! Work that is captured once and launched many times.
+
+use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
+
+use crate::device::Retired;
+use crate::device::queue::Captured;
+use crate::{Result, Stream};
+
+/// A CUDA graph: calls that have been captured from a stream, and can be launched again as one.
+///
+/// It owns the scratch of those calls, and the memory of any vector that was dropped during the capture.
+pub struct Graph {
+    stream: Stream,
+    captured: Captured,
+    retired: Vec<Retired>,
+}
+
+impl Stream {
+    /// Records the work that `calls` queues on this stream, without running it.
+    ///
+    /// Addresses, capacities and constants are fixed by the capture. Items and device-side lengths are read
+    /// at each launch. A call that must wait, allocate a vector or use another stream gives
+    /// [`Error::Capturing`](crate::Error::Capturing), and leaves the capture valid. The same holds in a
+    /// capture that the application has begun itself.
+    ///
+    /// # Safety
+    /// Until this returns, nothing but `calls` uses the stream.
+    pub unsafe fn capture(&self, calls: impl FnOnce() -> Result<()>) -> Result<Graph> {
+        self.queue().begin_capture()?;
+        let outcome = panic::catch_unwind(AssertUnwindSafe(calls));
+        let captured = self.queue().end_capture();
+        let graph =
+            captured.map(|captured| Graph { stream: self.clone(), captured, retired: self.take_retired() });
+        outcome.unwrap_or_else(|panic| panic::resume_unwind(panic)).and(graph)
+    }
+}
+
+impl Graph {
+    /// Queues the captured work on the stream that it was captured from. It does not wait.
+    ///
+    /// # Safety
+    /// The captured calls could be made now, on the same memory: each vector is alive, has not moved by
+    /// growing or shrinking, and is not being used by another thread.
+    pub unsafe fn launch(&mut self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.stream.queue().replay(&self.captured) }
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        self.stream.queue().discard(&mut self.captured);
+        self.retired.drain(..).for_each(|block| self.stream.retire(block));
+        if self.stream.queue().is_capturing() != Ok(true) {
+            self.stream.free_retired();
+        }
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Graph").field("stream", &self.stream).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,149 @@
+//! cudarc's streams and slices, and our slices as its kernel arguments.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use cudarc::driver::{
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, LaunchArgs, PushKernelArg,
+    SyncOnDrop,
+};
+
+use crate::driver::{device_count, with_current};
+use crate::slice::Region;
+use crate::{DeviceSlice, DeviceValue, DeviceVec, Element, Error, Result, Stream, View, ViewMut};
+
+/// A view of one of cudarc's slices. It dereferences to [`DeviceSlice`].
+///
+/// When it is dropped, it records the event by which cudarc orders later work on the slice.
+pub struct CudarcView<'a, V> {
+    view: V,
+    owner: &'a CudaStream,
+    record: Option<SyncOnDrop<'a>>,
+}
+
+/// cudarc's own slices. Safe code could implement its pointer traits with any address.
+pub trait Trusted {}
+
+impl<T> Trusted for CudaSlice<T> {}
+impl<T> Trusted for CudaView<'_, T> {}
+impl<T> Trusted for CudaViewMut<'_, T> {}
+
+impl Stream {
+    /// Runs on one of cudarc's streams, in its context, and keeps both alive.
+    ///
+    /// Wrap a stream once and keep the result: two wrappers count as two streams.
+    pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
+        device_count()?;
+        let wrap = || {
+            // SAFETY: the wrapper holds the stream, which holds its context.
+            let wrapper = unsafe { Self::wrap(stream.cu_stream().cast(), Box::new(Arc::clone(stream))) }?;
+            wrapper.device().keep_alive(Box::new(Arc::clone(stream.context())));
+            Ok(wrapper)
+        };
+        // SAFETY: the stream holds its context. The default stream is that of whichever context is current.
+        unsafe { with_current(stream.context().cu_ctx(), wrap) }
+    }
+
+    /// A view of a `CudaSlice` or `CudaView`, with no copy. Calls on it run on this stream.
+    ///
+    /// They come after the slice's last write, on whichever stream that was, and before its next.
+    pub fn view<'a, T: Element>(
+        &self,
+        slice: &'a (impl DevicePtr<T> + Trusted),
+    ) -> Result<CudarcView<'a, View<'a, T>>> {
+        let owner = slice.stream();
+        let (region, record) = self.borrow_from::<T>(owner, slice.len(), || slice.device_ptr(owner))?;
+        // SAFETY: the view borrows the slice, whose stream every call on the region is joined to.
+        Ok(CudarcView { view: unsafe { View::from_region(region) }, owner, record: Some(record) })
+    }
+
+    /// Like [`view`](Self::view), to change the items. Calls on it come after the slice's last read too.
+    pub fn view_mut<'a, T: Element>(
+        &self,
+        slice: &'a mut (impl DevicePtrMut<T> + Trusted),
+    ) -> Result<CudarcView<'a, ViewMut<'a, T>>> {
+        // SAFETY: the slice holds its stream for as long as it is borrowed, and the stream is not within it.
+        let owner: &'a CudaStream = unsafe { &*Arc::as_ptr(slice.stream()) };
+        let (region, record) = self.borrow_from::<T>(owner, slice.len(), || slice.device_ptr_mut(owner))?;
+        // SAFETY: the view borrows the slice mutably, and every call on the region is joined to its stream.
+        Ok(CudarcView { view: unsafe { ViewMut::from_region(region) }, owner, record: Some(record) })
+    }
+
+    /// cudarc's events are waited for and recorded on the slice's own stream, and that stream is joined to
+    /// each call. So the order holds with cudarc's tracking off too, and even if the view is forgotten.
+    fn borrow_from<'a, T>(
+        &self,
+        owner: &'a CudaStream,
+        len: usize,
+        acquire: impl FnOnce() -> (u64, SyncOnDrop<'a>),
+    ) -> Result<(Region, SyncOnDrop<'a>)> {
+        let context = owner.context();
+        if !self.device().has_context(context.cu_ctx().cast()) {
+            let found = format!("a cudarc context on GPU {}", context.ordinal());
+            return Err(Error::DifferentDevices { expected: self.device().to_string(), found });
+        }
+        // SAFETY: the stream holds its context, which cudarc would otherwise leave current.
+        let (address, record) = unsafe { with_current(context.cu_ctx(), || Ok(acquire()))? };
+        let mut region = Region::new(self, address, len, size_of::<T>());
+        if self.as_raw() != Some(owner.cu_stream().cast()) {
+            // SAFETY: the stream is in the device's context, and the region is used only while it is borrowed.
+            let lender = unsafe { self.device().borrow_queue(owner.cu_stream().cast())? };
+            self.queue().wait_for(&lender)?;
+            region.set_lender(lender);
+        }
+        Ok((region, record))
+    }
+}
+
+impl<V> Drop for CudarcView<'_, V> {
+    fn drop(&mut self) {
+        let record = || {
+            self.record = None;
+            Ok(())
+        };
+        // SAFETY: the stream holds its context. If that cannot be made current, the event is still recorded.
+        let _ = unsafe { with_current(self.owner.context().cu_ctx(), record) };
+    }
+}
+
+impl<V: Deref> Deref for CudarcView<'_, V> {
+    type Target = V::Target;
+
+    fn deref(&self) -> &V::Target {
+        &self.view
+    }
+}
+
+impl<V: DerefMut> DerefMut for CudarcView<'_, V> {
+    fn deref_mut(&mut self) -> &mut V::Target {
+        &mut self.view
+    }
+}
+
+impl<V: fmt::Debug> fmt::Debug for CudarcView<'_, V> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.view.fmt(formatter)
+    }
+}
+
+/// Each is passed as the address of its first item. Launch on the stream that it belongs to.
+macro_rules! kernel_arguments {
+    ($($type:ty),*) => {$(
+        // SAFETY: the argument is a device address, which stays in place for as long as it is borrowed.
+        unsafe impl<'a, 'b: 'a, T> PushKernelArg<&'b $type> for LaunchArgs<'a> {
+            fn arg(&mut self, items: &'b $type) -> &mut Self {
+                self.arg(&items.region().address)
+            }
+        }
+
+        // SAFETY: as above.
+        unsafe impl<'a, 'b: 'a, T> PushKernelArg<&'b mut $type> for LaunchArgs<'a> {
+            fn arg(&mut self, items: &'b mut $type) -> &mut Self {
+                self.arg(&*items)
+            }
+        }
+    )*};
+}
+
+kernel_arguments!(DeviceSlice<T>, DeviceVec<T>, DeviceValue<T>, View<'_, T>, ViewMut<'_, T>);

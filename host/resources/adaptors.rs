@@ -1,0 +1,169 @@
+//! Resources that watch or restrict another.
+
+use std::alloc::Layout;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::{Error, MemoryResource, Result, Stream, lock};
+
+/// What a [`StatisticsAdaptor`] has seen. Sizes are those asked for, before any rounding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// How many blocks have been handed out in all.
+    pub allocations: usize,
+    /// How many are still out.
+    pub live_blocks: usize,
+    /// Their size.
+    pub live_bytes: usize,
+    /// The most that that has been.
+    pub peak_bytes: usize,
+}
+
+/// Counts what passes through to another resource.
+#[derive(Debug)]
+pub struct StatisticsAdaptor<R> {
+    upstream: R,
+    statistics: Mutex<Statistics>,
+}
+
+impl<R> StatisticsAdaptor<R> {
+    /// With all counts at zero.
+    pub fn new(upstream: R) -> Self {
+        Self { upstream, statistics: Mutex::default() }
+    }
+
+    /// The counts so far.
+    pub fn statistics(&self) -> Statistics {
+        *lock(&self.statistics)
+    }
+
+    /// Notes that a block has changed size. One that is not there has none.
+    fn note(&self, old: Option<Layout>, new: Option<Layout>) {
+        let statistics = &mut *lock(&self.statistics);
+        let size = |layout: Option<Layout>| layout.map_or(0, |layout| layout.size());
+        statistics.allocations += usize::from(old.is_none());
+        statistics.live_blocks =
+            statistics.live_blocks + usize::from(new.is_some()) - usize::from(old.is_some());
+        statistics.live_bytes = statistics.live_bytes + size(new) - size(old);
+        statistics.peak_bytes = statistics.peak_bytes.max(statistics.live_bytes);
+    }
+}
+
+// SAFETY: it passes the calls on.
+unsafe impl<R: MemoryResource> MemoryResource for StatisticsAdaptor<R> {
+    fn allocate(&self, stream: &Stream, layout: Layout) -> Result<u64> {
+        self.upstream.allocate(stream, layout).inspect(|_| self.note(None, Some(layout)))
+    }
+
+    unsafe fn deallocate(&self, stream: &Stream, address: u64, layout: Layout) {
+        self.note(Some(layout), None);
+        // SAFETY: the caller's promise.
+        unsafe { self.upstream.deallocate(stream, address, layout) }
+    }
+
+    unsafe fn resize_in_place(&self, stream: &Stream, address: u64, old: Layout, new: Layout) -> bool {
+        // SAFETY: the caller's promise.
+        let resized = unsafe { self.upstream.resize_in_place(stream, address, old, new) };
+        self.note(Some(old), Some(if resized { new } else { old }));
+        resized
+    }
+}
+
+/// Refuses, with [`Error::OutOfMemory`], whatever would take its live blocks past a size.
+#[derive(Debug)]
+pub struct LimitAdaptor<R> {
+    upstream: R,
+    available: AtomicUsize,
+}
+
+impl<R> LimitAdaptor<R> {
+    /// Allows `bytes` in all, counted as they are asked for.
+    pub fn new(upstream: R, bytes: usize) -> Self {
+        Self { upstream, available: AtomicUsize::new(bytes) }
+    }
+
+    /// How much more it would allow.
+    pub fn available_bytes(&self) -> usize {
+        self.available.load(Ordering::Relaxed)
+    }
+
+    fn claim(&self, bytes: usize) -> bool {
+        self.available
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(bytes))
+            .is_ok()
+    }
+
+    fn give_back(&self, bytes: usize) {
+        self.available.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+// SAFETY: it passes the calls on, or refuses them.
+unsafe impl<R: MemoryResource> MemoryResource for LimitAdaptor<R> {
+    fn allocate(&self, stream: &Stream, layout: Layout) -> Result<u64> {
+        if !self.claim(layout.size()) {
+            return Err(Error::OutOfMemory { bytes: layout.size() });
+        }
+        self.upstream.allocate(stream, layout).inspect_err(|_| self.give_back(layout.size()))
+    }
+
+    unsafe fn deallocate(&self, stream: &Stream, address: u64, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { self.upstream.deallocate(stream, address, layout) };
+        self.give_back(layout.size());
+    }
+
+    unsafe fn resize_in_place(&self, stream: &Stream, address: u64, old: Layout, new: Layout) -> bool {
+        let growth = new.size().saturating_sub(old.size());
+        if !self.claim(growth) {
+            return false;
+        }
+        // SAFETY: the caller's promise.
+        let resized = unsafe { self.upstream.resize_in_place(stream, address, old, new) };
+        self.give_back(if resized { old.size().saturating_sub(new.size()) } else { growth });
+        resized
+    }
+}
+
+/// Reports each call as a `tracing` event with the target `upthrust::memory`: at `DEBUG`, or `WARN` for a refusal.
+#[derive(Debug)]
+pub struct LoggingAdaptor<R>(R);
+
+impl<R> LoggingAdaptor<R> {
+    /// Around `upstream`.
+    pub fn new(upstream: R) -> Self {
+        Self(upstream)
+    }
+}
+
+const TARGET: &str = "upthrust::memory";
+
+// SAFETY: it passes the calls on.
+unsafe impl<R: MemoryResource> MemoryResource for LoggingAdaptor<R> {
+    fn allocate(&self, stream: &Stream, layout: Layout) -> Result<u64> {
+        let (bytes, device) = (layout.size(), stream.device());
+        let outcome = self.0.allocate(stream, layout);
+        match &outcome {
+            Ok(address) => tracing::debug!(target: TARGET, bytes, address, %device, "allocate"),
+            Err(error) => tracing::warn!(target: TARGET, bytes, %error, %device, "refuse"),
+        }
+        outcome
+    }
+
+    unsafe fn deallocate(&self, stream: &Stream, address: u64, layout: Layout) {
+        tracing::debug!(target: TARGET, bytes = layout.size(), address, device = %stream.device(), "deallocate");
+        // SAFETY: the caller's promise.
+        unsafe { self.0.deallocate(stream, address, layout) }
+    }
+
+    unsafe fn resize_in_place(&self, stream: &Stream, address: u64, old: Layout, new: Layout) -> bool {
+        // SAFETY: the caller's promise.
+        let resized = unsafe { self.0.resize_in_place(stream, address, old, new) };
+        if resized {
+            let (bytes, old_bytes) = (new.size(), old.size());
+            tracing::debug!(target: TARGET, bytes, old_bytes, address, device = %stream.device(), "resize");
+        }
+        resized
+    }
+}

@@ -1,0 +1,79 @@
+//! A typed handle to a resource.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use crate::memory::{ALIGNMENT, layout_for};
+use crate::{MemoryResource, Result, Stream};
+
+/// Allocates items of type `T` from a resource. Two are equal if they have the same resource, so that each
+/// can free the other's blocks.
+pub struct Allocator<T> {
+    resource: Arc<dyn MemoryResource>,
+    item: PhantomData<fn() -> T>,
+}
+
+impl<T> Allocator<T> {
+    /// A handle to `resource`.
+    pub fn new(resource: Arc<dyn MemoryResource>) -> Self {
+        Self { resource, item: PhantomData }
+    }
+
+    /// The device address of room for `len` items, as [`MemoryResource::allocate`] gives it. For no bytes it is 0.
+    pub fn allocate(&self, stream: &Stream, len: usize) -> Result<u64> {
+        let layout = layout_for(len, size_of::<T>())?;
+        if layout.size() == 0 { Ok(0) } else { stream.allocate(&self.resource, layout) }
+    }
+
+    /// Frees room for `len` items.
+    ///
+    /// # Safety
+    /// An equal allocator gave `address` for this many bytes, and all its uses are queued on `stream`.
+    pub unsafe fn deallocate(&self, stream: &Stream, address: u64, len: usize) {
+        if let Some(layout) = layout_for(len, size_of::<T>()).ok().filter(|layout| layout.size() > 0) {
+            // SAFETY: the caller's promise.
+            unsafe { stream.free(&self.resource, address, layout) };
+        }
+    }
+
+    /// The most items that can be asked for. There may not be the memory for them.
+    pub fn max_len(&self) -> usize {
+        (isize::MAX as usize - (ALIGNMENT - 1)).checked_div(size_of::<T>()).unwrap_or(usize::MAX)
+    }
+
+    /// A handle to the same resource for another type of item.
+    pub fn cast<U>(&self) -> Allocator<U> {
+        Allocator::new(Arc::clone(&self.resource))
+    }
+
+    /// The resource.
+    pub fn resource(&self) -> &Arc<dyn MemoryResource> {
+        &self.resource
+    }
+}
+
+impl<T> Clone for Allocator<T> {
+    fn clone(&self) -> Self {
+        self.cast()
+    }
+}
+
+impl<T, U> PartialEq<Allocator<U>> for Allocator<T> {
+    fn eq(&self, other: &Allocator<U>) -> bool {
+        Arc::ptr_eq(&self.resource, &other.resource)
+    }
+}
+
+impl<T> Eq for Allocator<T> {}
+
+impl<T> fmt::Debug for Allocator<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "Allocator<{}>({:p})",
+            std::any::type_name::<T>(),
+            Arc::as_ptr(&self.resource).cast::<()>()
+        )
+    }
+}

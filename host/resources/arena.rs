@@ -1,0 +1,105 @@
+//! Blocks cut from one buffer.
+
+use std::alloc::Layout;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Mutex;
+
+use crate::memory::{ALIGNMENT, checked_size};
+use crate::{DeviceSlice, DeviceVec, Element, Error, MemoryResource, Result, Stream, lock};
+
+/// Hands out parts of one buffer, first fit, and never allocates. A block shrinks in place.
+///
+/// It has a home stream. A block that is taken or freed on another stream joins that one to it, so an arena
+/// suits one stream best.
+pub struct ArenaResource<'a> {
+    home: Stream,
+    range: Range<u64>,
+    /// The start and size of each block that is handed out.
+    taken: Mutex<BTreeMap<u64, usize>>,
+    _owned: Option<DeviceVec<u8>>,
+    borrowed: PhantomData<&'a mut ()>,
+}
+
+impl ArenaResource<'static> {
+    /// An arena of `bytes` from the device's resource.
+    pub fn new(stream: &Stream, bytes: usize) -> Result<Self> {
+        let buffer = DeviceVec::with_capacity(&stream.without_resource(), bytes)?;
+        Ok(Self::at(stream, buffer.as_device_ptr(), bytes, Some(buffer)))
+    }
+}
+
+impl<'a> ArenaResource<'a> {
+    /// An arena in a buffer of yours, whose items it overwrites. Bytes before a multiple of 256 go unused.
+    ///
+    /// It waits only if the buffer has a device-side length.
+    pub fn over<T: Element + bytemuck::Pod>(buffer: &'a mut DeviceSlice<T>) -> Result<Self> {
+        let region = buffer.region().resolve()?;
+        if region.lender().is_some() {
+            return Err(Error::Unsupported { what: "an arena over a cudarc slice of another stream" });
+        }
+        Ok(Self::at(&region.stream, region.address, region.bytes(), None))
+    }
+
+    fn at(stream: &Stream, address: u64, bytes: usize, owned: Option<DeviceVec<u8>>) -> Self {
+        let range = address..address + bytes as u64;
+        Self {
+            home: stream.without_resource(),
+            range,
+            taken: Mutex::default(),
+            _owned: owned,
+            borrowed: PhantomData,
+        }
+    }
+
+    /// The size of all the blocks that are handed out.
+    pub fn used_bytes(&self) -> usize {
+        lock(&self.taken).values().sum()
+    }
+}
+
+// SAFETY: blocks are disjoint parts of the buffer. Each free is joined to the home stream before its range
+// can be found again, and each allocation waits for the home stream after finding one.
+unsafe impl MemoryResource for ArenaResource<'_> {
+    fn allocate(&self, stream: &Stream, layout: Layout) -> Result<u64> {
+        let bytes = checked_size(layout)?;
+        let mut taken = lock(&self.taken);
+        let gap_starts =
+            [self.range.start].into_iter().chain(taken.iter().map(|(&start, &size)| start + size as u64));
+        let gap_ends = taken.keys().copied().chain([self.range.end]);
+        let mut gaps = gap_starts.map(|start| start.next_multiple_of(ALIGNMENT as u64)).zip(gap_ends);
+        let gap = gaps.find(|&(start, end)| end.saturating_sub(start) >= bytes as u64);
+        let (address, _) = gap.ok_or(Error::OutOfMemory { bytes })?;
+        stream.wait_for(&self.home)?;
+        taken.insert(address, bytes);
+        Ok(address)
+    }
+
+    unsafe fn deallocate(&self, stream: &Stream, address: u64, _: Layout) {
+        if *stream != self.home {
+            self.home.queue().follow(stream.queue());
+        }
+        lock(&self.taken).remove(&address);
+    }
+
+    unsafe fn resize_in_place(&self, stream: &Stream, address: u64, old: Layout, new: Layout) -> bool {
+        let shrinks = new.size() <= old.size() && self.home.wait_for(stream).is_ok();
+        if shrinks {
+            lock(&self.taken).insert(address, new.size());
+        }
+        shrinks
+    }
+}
+
+impl fmt::Debug for ArenaResource<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bytes = self.range.end - self.range.start;
+        formatter
+            .debug_struct("ArenaResource")
+            .field("bytes", &bytes)
+            .field("used_bytes", &self.used_bytes())
+            .finish()
+    }
+}

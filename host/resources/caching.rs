@@ -1,0 +1,103 @@
+//! A cache of freed blocks.
+
+use std::alloc::Layout;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use super::PlainResource;
+use crate::memory::{ALIGNMENT, PerDevice, checked_size, layout_for};
+use crate::{Device, Error, MemoryResource, Result, Stream, lock};
+
+/// Keeps the blocks that are freed, and hands them out again with no call to the driver.
+///
+/// Sizes are rounded up, by at most an eighth. A block is reused at once on the stream that freed it, and
+/// on another stream when that one is idle. If its upstream runs out, it releases all that it has kept and
+/// tries again.
+pub struct CachingResource {
+    upstream: Arc<dyn MemoryResource>,
+    /// By size: each block, and the stream that freed it.
+    kept: Mutex<BTreeMap<usize, Vec<(u64, Stream)>>>,
+}
+
+impl CachingResource {
+    /// An empty cache in front of `upstream`.
+    pub fn new(upstream: Arc<dyn MemoryResource>) -> Self {
+        Self { upstream, kept: Mutex::default() }
+    }
+
+    /// The size of all the blocks that it is keeping.
+    pub fn cached_bytes(&self) -> usize {
+        lock(&self.kept).iter().map(|(size, blocks)| size * blocks.len()).sum()
+    }
+
+    /// Gives them back to its upstream. Dropping it does that too.
+    pub fn release(&self) {
+        let kept = std::mem::take(&mut *lock(&self.kept));
+        for (size, blocks) in kept {
+            for ((address, stream), layout) in blocks.into_iter().zip(layout_for(size, 1).into_iter().cycle())
+            {
+                // SAFETY: the block came from upstream with this layout, and was last used on this stream.
+                unsafe { stream.free(&self.upstream, address, layout) };
+            }
+        }
+    }
+
+    fn reuse(&self, stream: &Stream, size: usize) -> Option<u64> {
+        let mut kept = lock(&self.kept);
+        let blocks = kept.get_mut(&size)?;
+        let is_free = |other: &Stream| other.device() == stream.device() && other.is_idle() == Ok(true);
+        let own = blocks.iter().rposition(|(_, freed_on)| freed_on == stream);
+        let index = own.or_else(|| blocks.iter().position(|(_, freed_on)| is_free(freed_on)))?;
+        Some(blocks.swap_remove(index).0)
+    }
+}
+
+/// Eight sizes for each power of two.
+fn rounded(bytes: usize) -> usize {
+    bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(ALIGNMENT))
+}
+
+// SAFETY: a block goes back out only in the order of the stream that freed it, or once that is idle.
+unsafe impl MemoryResource for CachingResource {
+    fn allocate(&self, stream: &Stream, layout: Layout) -> Result<u64> {
+        let size = rounded(checked_size(layout)?);
+        if let Some(address) = self.reuse(stream, size) {
+            return Ok(address);
+        }
+        let block = layout_for(size, 1)?;
+        match self.upstream.allocate(stream, block) {
+            Err(Error::OutOfMemory { .. }) => {
+                self.release();
+                self.upstream.allocate(stream, block)
+            }
+            other => other,
+        }
+    }
+
+    unsafe fn deallocate(&self, stream: &Stream, address: u64, layout: Layout) {
+        lock(&self.kept)
+            .entry(rounded(layout.size()))
+            .or_default()
+            .push((address, stream.without_resource()));
+    }
+}
+
+impl PerDevice for CachingResource {
+    /// In front of [`PlainResource`].
+    fn for_device(_: &Device) -> Result<Self> {
+        Ok(Self::new(Arc::new(PlainResource)))
+    }
+}
+
+impl Drop for CachingResource {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+impl fmt::Debug for CachingResource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("CachingResource").field("cached_bytes", &self.cached_bytes()).finish()
+    }
+}

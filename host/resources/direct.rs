@@ -1,0 +1,46 @@
+//! Resources that go to the driver for each block.
+
+use std::alloc::Layout;
+
+use crate::driver::Placement;
+use crate::memory::{PerDevice, checked_size};
+use crate::{Device, MemoryResource, Result, Stream};
+
+macro_rules! resources {
+    ($($(#[$doc:meta])* $name:ident: $placement:ident;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// It serves the device of whichever stream it is given. Freeing a block waits for the stream.
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct $name;
+
+        // SAFETY: the driver's blocks are aligned to 256 bytes and usable at once, and are freed after a wait.
+        unsafe impl MemoryResource for $name {
+            fn allocate(&self, stream: &Stream, layout: Layout) -> Result<u64> {
+                stream.device().backend().allocate(Placement::$placement, checked_size(layout)?)
+            }
+
+            unsafe fn deallocate(&self, stream: &Stream, address: u64, _: Layout) {
+                if stream.queue().synchronize().is_ok() {
+                    // SAFETY: the caller's promise, and the wait.
+                    unsafe { stream.device().backend().free(Placement::$placement, address) };
+                }
+            }
+        }
+
+        impl PerDevice for $name {
+            fn for_device(_: &Device) -> Result<Self> {
+                Ok(Self)
+            }
+        }
+    )*};
+}
+
+resources! {
+    /// `cuMemAlloc` and `cuMemFree`. Each block is an allocation of its own, so compute-sanitizer sees overruns.
+    PlainResource: Device;
+    /// Page-locked host memory, which kernels reach over the bus. A block's address is a host pointer too.
+    PinnedResource: Pinned;
+    /// Managed memory, which moves to whichever side touches it. A block's address is a host pointer too.
+    ManagedResource: Managed;
+}

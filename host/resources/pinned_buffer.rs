@@ -1,0 +1,67 @@
+//! A host slice that the device can write directly.
+
+use std::ops::{Deref, DerefMut};
+use std::ptr::{self, NonNull};
+use std::{fmt, slice};
+
+use crate::driver::Placement;
+use crate::memory::{checked_size, layout_for};
+use crate::{Device, Element, Error, Result};
+
+/// A slice in page-locked host memory. Copies to and from it are quicker than with a `Vec`, and a filter's
+/// [`copy_to_slice`](crate::Sequence::copy_to_slice) writes straight into it.
+///
+/// Making and dropping one is slow, so keep it.
+pub struct PinnedBuffer<T> {
+    device: Device,
+    items: NonNull<[T]>,
+}
+
+// SAFETY: it owns its items, as a `Box` would.
+unsafe impl<T: Send> Send for PinnedBuffer<T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for PinnedBuffer<T> {}
+
+impl<T: Element> PinnedBuffer<T> {
+    /// `len` copies of `value`.
+    pub fn filled(device: &Device, value: T, len: usize) -> Result<Self> {
+        let layout = layout_for(len, size_of::<T>())?;
+        let bytes = checked_size(layout.align_to(align_of::<T>()).unwrap_or(layout))?;
+        let address = device.backend().allocate(Placement::Pinned, bytes)?;
+        let start = NonNull::<T>::new(ptr::with_exposed_provenance_mut(address as usize));
+        let start = start.ok_or(Error::OutOfMemory { bytes })?;
+        // SAFETY: the memory is fresh, aligned, and has room for `len` items.
+        unsafe { slice::from_raw_parts_mut(start.cast().as_ptr(), len) }
+            .fill(std::mem::MaybeUninit::new(value));
+        Ok(Self { device: device.clone(), items: NonNull::slice_from_raw_parts(start, len) })
+    }
+}
+
+impl<T> Deref for PinnedBuffer<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        // SAFETY: the items are initialised, and a call that writes them from the device waits for that.
+        unsafe { self.items.as_ref() }
+    }
+}
+
+impl<T> DerefMut for PinnedBuffer<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as above.
+        unsafe { self.items.as_mut() }
+    }
+}
+
+impl<T> Drop for PinnedBuffer<T> {
+    fn drop(&mut self) {
+        // SAFETY: the block is pinned, and every call that uses it waits for its work.
+        unsafe { self.device.backend().free(Placement::Pinned, self.items.addr().get() as u64) };
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for PinnedBuffer<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(formatter)
+    }
+}

@@ -1,0 +1,53 @@
+//! Views of memory that someone else has allocated.
+
+use super::{Region, View, ViewMut};
+use crate::memory::layout_for;
+use crate::{Element, Error, Result, Stream};
+
+impl Stream {
+    /// A view of `len` items at a raw device address. It neither copies nor waits.
+    ///
+    /// Device, managed and pinned memory will do. An address that is null, misaligned, in other host memory
+    /// or on another GPU, or whose allocation is too short, gives an error that says which. The driver
+    /// knows only its own allocations, so the end of a block within one cannot be checked.
+    ///
+    /// # Safety
+    /// In this stream's order, the memory holds valid items, and nothing writes or frees it, until the work
+    /// that is queued through the view is done.
+    pub unsafe fn view_raw<'a, T: Element>(&self, address: u64, len: usize) -> Result<View<'a, T>> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { View::from_region(self.checked_region::<T>(address, len)?) })
+    }
+
+    /// Like [`view_raw`](Self::view_raw), to change the items.
+    ///
+    /// # Safety
+    /// As for `view_raw`, and nothing else reads the memory either. Items that are written before they are
+    /// read need not be valid at first.
+    pub unsafe fn view_raw_mut<'a, T: Element>(&self, address: u64, len: usize) -> Result<ViewMut<'a, T>> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { ViewMut::from_region(self.checked_region::<T>(address, len)?) })
+    }
+
+    /// With no bytes, any address will do.
+    pub(crate) fn checked_region<T>(&self, address: u64, len: usize) -> Result<Region> {
+        let (needed, alignment) = (layout_for(len, size_of::<T>())?.size(), align_of::<T>());
+        if needed == 0 {
+            return Ok(Region::new(self, 0, len, size_of::<T>()));
+        } else if address == 0 {
+            return Err(Error::NullAddress);
+        } else if !address.is_multiple_of(alignment as u64) {
+            return Err(Error::MisalignedAddress { address, alignment });
+        }
+        let extent = self.device().backend().extent_at(address)?.ok_or(Error::HostAddress { address })?;
+        if extent.is_elsewhere {
+            return Err(Error::DifferentDevices {
+                expected: self.device().to_string(),
+                found: "another GPU".to_owned(),
+            });
+        } else if extent.bytes < needed {
+            return Err(Error::AllocationTooShort { address, needed, available: extent.bytes });
+        }
+        Ok(Region::new(self, extent.address, len, size_of::<T>()))
+    }
+}

@@ -23,6 +23,9 @@ fn main() -> upthrust::Result<()> {
     let report = |items: &DeviceVec<u32>| {
         assert_eq!(items.as_device_ptr(), address);
         println!("{:>9} items at {address:#x} hold {:>4} MiB", items.len(), memory.mapped_bytes() >> 20);
+        if let Some(free) = free_on_gpu(&device) {
+            println!("          and the driver has {} MiB free", free >> 20);
+        }
     };
     report(&large);
 
@@ -36,6 +39,13 @@ fn main() -> upthrust::Result<()> {
     assert_eq!(large.sum_as::<usize>().get()?, len + 20 * 6);
     report(&large);
     Ok(())
+}
+
+fn free_on_gpu(device: &Device) -> Option<usize> {
+    if device.is_emulator() || *device != Device::cuda(0).ok()? {
+        return None;
+    }
+    Some(cudarc::driver::CudaContext::new(0).ok()?.mem_get_info().ok()?.0)
 }
 
 #[test]

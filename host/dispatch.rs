@@ -23,7 +23,8 @@ macro_rules! with_bits {
 macro_rules! with_sum {
     ($kind:expr, $name:ident => $body:expr) => {{
         use upthrust_kernels::plans::float::{Bf16, F16};
-        use upthrust_kernels::plans::{FloatSum, WrappingSum};
+        use upthrust_kernels::operator::WrappingSum;
+        use upthrust_kernels::plans::FloatSum;
         use $crate::element::Class;
         with_type!(($kind.class, $kind.bytes), $name => $body,
             (Class::BrainFloat, _) => FloatSum<Bf16, f32, Bf16>,

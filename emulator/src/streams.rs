@@ -99,7 +99,7 @@ impl Emulator {
         }
     }
 
-    /// Does all the work on `stream`, and returns its first failure since the last call.
+    /// Does all the work on `stream`, and returns its first failure. As on a GPU, a failure stays.
     pub fn synchronize(&self, stream: StreamId) -> Result<(), Failure> {
         let streams = &mut *self.streams();
         while !streams.backlogs[stream.0].steps.is_empty() {
@@ -108,7 +108,7 @@ impl Emulator {
             let next = if streams.random.u8(..8) == 0 { by_chance } else { stream.0 };
             streams.advance(self, next, streams.backlogs[next].done + 1);
         }
-        streams.backlogs[stream.0].failure.take().map_or(Ok(()), Err)
+        streams.backlogs[stream.0].failure.clone().map_or(Ok(()), Err)
     }
 
     /// Whether `stream` has no work. Each call takes it a step on, so that polling ends.

@@ -1,5 +1,8 @@
 //! How items are combined and tested.
 
+use core::marker::PhantomData;
+
+use crate::key::Bits;
 use crate::simt::Run;
 
 /// An associative way to combine items. It needs no identity, and never sees anything but real items.
@@ -74,4 +77,32 @@ pub trait Predicate<T>: Copy {
     /// # Safety
     /// `index < limit()`.
     unsafe fn keeps(&self, index: usize, item: &T) -> bool;
+}
+
+/// Adds integers of either sign, modulo their width.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct WrappingSum<B>(PhantomData<B>);
+
+impl<B: Bits> Operator for WrappingSum<B> {
+    type Item = B;
+    type Total = B;
+    type Output = B;
+    const COMMUTATIVE: bool = true;
+    const EXACT: bool = true;
+
+    #[inline(always)]
+    fn lift(&self, item: B) -> B {
+        item
+    }
+
+    #[inline(always)]
+    fn combine(&self, left: B, right: B) -> B {
+        left.wrapping_add(right)
+    }
+
+    #[inline(always)]
+    fn finish(&self, total: B) -> B {
+        total
+    }
 }

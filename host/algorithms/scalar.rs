@@ -145,6 +145,11 @@ impl<'a, T: Number> Extreme<'a, T> {
         NumberJob { fallback: bits_of(default), ..self.0 }
     }
 
+    /// How much scratch the job would ask for. It runs nothing.
+    pub fn scratch_bytes(&self) -> Result<usize> {
+        self.0.scratch_bytes()
+    }
+
     /// Takes the job's scratch from `resource`.
     pub fn with_scratch(mut self, resource: &'a dyn MemoryResource) -> Self {
         self.0.job.scratch = Some(resource);

@@ -2,6 +2,7 @@
 
 mod access;
 mod operation;
+mod profile;
 mod raw;
 mod region;
 mod transfer;

@@ -5,6 +5,7 @@ use upthrust_kernels::plans::BuiltIn;
 use upthrust_kernels::simt::Global;
 
 use super::Region;
+use super::profile::ProfiledRange;
 use crate::device::control::ControlGuard;
 use crate::device::queue::Queue;
 use crate::memory::{Scratch, ScratchPlan, Supplier};
@@ -17,8 +18,7 @@ pub struct Operation<'a> {
     mode: Mode,
     /// The operands' other queues, which wait for this one when the operation is dropped.
     joined: Vec<&'a Queue>,
-    #[cfg(feature = "nvtx")]
-    _range: Option<nvtx::RangeGuard>,
+    _range: Option<ProfiledRange>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,15 +88,8 @@ impl<'a> Operation<'a> {
         }
     }
 
-    fn new(_name: Option<&'static str>, stream: &'a Stream, mode: Mode) -> Self {
-        Self {
-            stream,
-            scratch: None,
-            mode,
-            joined: Vec::new(),
-            #[cfg(feature = "nvtx")]
-            _range: _name.map(|name| nvtx::range!("upthrust::{name}")),
-        }
+    fn new(name: Option<&'static str>, stream: &'a Stream, mode: Mode) -> Self {
+        Self { stream, scratch: None, mode, joined: Vec::new(), _range: name.map(ProfiledRange::enter) }
     }
 
     fn join(&mut self, other: &'a Queue) -> Result<()> {

@@ -60,3 +60,13 @@ fn scratch_is_bounded_however_long_the_input() {
     assert!(out[..written] == expected(last));
     assert_eq!(scratch.requests(), [32 << 20]);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn numbers_come_through_many_pieces() {
+    let stream = gpu_stream();
+    let (items, scratch) = (whole::<u32>(50_000_003, &mut rng()), Watched::default());
+    let kept = upload(&stream, &items).filter(Is::lt(1 << 31)).with_scratch(&scratch).to_vec().unwrap();
+    assert!(kept.into_iter().eq(items.into_iter().filter(|&item| item < 1 << 31)));
+    assert_eq!(scratch.requests(), [32 << 20]);
+}

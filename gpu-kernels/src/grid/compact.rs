@@ -4,7 +4,7 @@ use super::look_back::LookBack;
 use super::tiling::Tiling;
 use super::{Cooperative, Faults, GridKernel, TileStates};
 use crate::block::{BlockScan, Broadcast, WarpStage};
-use crate::operator::{Operator, Predicate};
+use crate::operator::{Predicate, WrappingSum};
 use crate::sequence::{Destination, Source};
 use crate::simt::{Global, Kernel, Shared, SharedArena, block_count, fence, lane};
 
@@ -31,7 +31,7 @@ pub struct Compact<S, P, D> {
 pub struct Storage<T> {
     ticket: Broadcast<u32>,
     scan: BlockScan<usize>,
-    look_back: LookBack<AddCounts>,
+    look_back: LookBack<WrappingSum<u64>>,
     stage: Shared<T>,
 }
 
@@ -78,7 +78,8 @@ where
                 // A tile overwrites only tiles that have published, and they publish only once loaded.
                 self.fence_if_in_place();
                 let before =
-                    storage.look_back.prefix(&self.states, &AddCounts, None, tile, count).unwrap_or(0);
+                    storage.look_back.prefix(&self.states, &WrappingSum::default(), None, tile, count as u64);
+                let before = before.unwrap_or(0) as usize;
                 self.fence_if_in_place();
                 if lane() == 0 && tiling.remaining(tile + 1) == 0 {
                     self.report(before + count, room);
@@ -122,35 +123,9 @@ impl<S, P, D> Cooperative for Compact<S, P, D>
 where
     Self: GridKernel,
 {
-    const STATE_WORDS: usize = TileStates::words_for::<usize>();
+    const STATE_WORDS: usize = TileStates::words_for::<u64>();
 
     fn set_states(&mut self, states: TileStates) {
         self.states = states;
-    }
-}
-
-#[derive(Clone, Copy)]
-struct AddCounts;
-
-impl Operator for AddCounts {
-    type Item = usize;
-    type Total = usize;
-    type Output = usize;
-    const COMMUTATIVE: bool = true;
-    const EXACT: bool = true;
-
-    #[inline(always)]
-    fn lift(&self, count: usize) -> usize {
-        count
-    }
-
-    #[inline(always)]
-    fn combine(&self, left: usize, right: usize) -> usize {
-        left + right
-    }
-
-    #[inline(always)]
-    fn finish(&self, count: usize) -> usize {
-        count
     }
 }

@@ -4,11 +4,11 @@ use super::float::{Bf16, F16};
 use super::probes::{Adjoin, Affine, TalliedOdd};
 use super::{
     BuiltIn, Count, Cycle, FloatExtreme, FloatSum, InRange, IntegerExtreme, Mask, Repeat, Shorter, Units,
-    WideningSum, WrappingSum,
+    WideningSum,
 };
 use crate::grid::sort::{Histogram, OneBlock, Onesweep};
 use crate::grid::{Compact, Reduce, Scan, Transfer};
-use crate::operator::Operator;
+use crate::operator::{Operator, WrappingSum};
 use crate::sequence::{Gather, Indices, Nothing, Slot, Span};
 use crate::simt::{Chunk, run_kernel};
 use crate::tuning::{LARGE_TILES, MEDIUM_TILES, SMALL_TILES};

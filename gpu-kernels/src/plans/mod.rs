@@ -10,7 +10,7 @@ mod units;
 
 pub use extremes::{FloatExtreme, IntegerExtreme};
 pub use predicates::{Count, InRange, Mask};
-pub use sums::{FloatSum, WideningSum, WrappingSum};
+pub use sums::{FloatSum, WideningSum};
 pub use units::{Cycle, Repeat, Shorter, Units};
 
 use crate::grid::GridKernel;

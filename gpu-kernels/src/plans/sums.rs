@@ -1,4 +1,4 @@
-//! Addition.
+//! Sums that are added up in another type than their items'.
 
 use core::marker::PhantomData;
 use core::ops::Add;
@@ -6,34 +6,6 @@ use core::ops::Add;
 use super::float::Convert;
 use crate::key::Bits;
 use crate::operator::Operator;
-
-/// Adds integers of either sign, modulo their width.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct WrappingSum<B>(PhantomData<B>);
-
-impl<B: Bits> Operator for WrappingSum<B> {
-    type Item = B;
-    type Total = B;
-    type Output = B;
-    const COMMUTATIVE: bool = true;
-    const EXACT: bool = true;
-
-    #[inline(always)]
-    fn lift(&self, item: B) -> B {
-        item
-    }
-
-    #[inline(always)]
-    fn combine(&self, left: B, right: B) -> B {
-        left.wrapping_add(right)
-    }
-
-    #[inline(always)]
-    fn finish(&self, total: B) -> B {
-        total
-    }
-}
 
 /// Adds integers of type `B` modulo the width of `Wide`.
 #[derive(Clone, Copy)]

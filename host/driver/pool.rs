@@ -50,7 +50,7 @@ impl Pool {
         // SAFETY: the pool and the stream are live, and the pointer is to a live integer.
         let allocate =
             || unsafe { cuda!(cuMemAllocFromPoolAsync(&raw mut address, bytes, pool.0, stream.raw())) };
-        self.context.enter(allocate).map_err(for_allocation(bytes))?;
+        self.context.enter_relaxed(allocate).map_err(for_allocation(bytes))?;
         Ok(address)
     }
 
@@ -59,7 +59,7 @@ impl Pool {
     pub unsafe fn free(&self, stream: &CudaStream, address: u64) -> Result<()> {
         if self.handle.is_some() {
             // SAFETY: the caller's promise.
-            return self.context.enter(|| unsafe { cuda!(cuMemFreeAsync(address, stream.raw())) });
+            return self.context.enter_relaxed(|| unsafe { cuda!(cuMemFreeAsync(address, stream.raw())) });
         }
         stream.synchronize()?;
         // SAFETY: the caller's promise, and that work has finished.

@@ -47,12 +47,12 @@ impl CudaStream {
 
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is live.
-        self.context.enter(|| unsafe { cuda!(cuStreamSynchronize(self.raw())) })
+        self.context.enter_relaxed(|| unsafe { cuda!(cuStreamSynchronize(self.raw())) })
     }
 
     pub fn is_idle(&self) -> Result<bool> {
         // SAFETY: the stream is live.
-        match self.context.enter(|| unsafe { cuda!(cuStreamQuery(self.raw())) }) {
+        match self.context.enter_relaxed(|| unsafe { cuda!(cuStreamQuery(self.raw())) }) {
             Err(error) if has_code(&error, CUresult::CUDA_ERROR_NOT_READY) => Ok(false),
             other => other.map(|()| true),
         }

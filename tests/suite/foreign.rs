@@ -147,6 +147,11 @@ fn a_capture_that_the_application_began_is_honoured() {
     theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL).unwrap();
     assert!(matches!(keys.sum().get(), Err(Error::Capturing { .. })));
     drop(doomed);
+    assert_eq!(
+        upload(&gpu_stream(), &[1u8, 2]).inclusive_sum().to_vec(),
+        Ok(vec![1, 3]),
+        "other streams go on"
+    );
     keys.sort().unwrap();
     let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
     let graph = theirs.end_capture(flags).unwrap().unwrap();

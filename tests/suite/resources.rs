@@ -18,8 +18,12 @@ macro_rules! conformance {
             let Statistics { live_blocks, live_bytes, peak_bytes, .. } = counted.statistics();
             assert!((live_blocks, live_bytes) == (0, 0) && (1 << 20..=4 << 20).contains(&peak_bytes));
 
+            let (stream, nothing) = (device.new_stream().unwrap(), Layout::new::<()>());
+            // SAFETY: the block has just come from this resource, and nothing uses it.
+            unsafe { counted.deallocate(&stream, counted.allocate(&stream, nothing).unwrap(), nothing) };
+
             // The driver's idea of where a block ends must not refuse a good one.
-            let vector = vector_in(&device.new_stream().unwrap(), &counted, 3 << 20).unwrap();
+            let vector = vector_in(&stream, &counted, 3 << 20).unwrap();
             // SAFETY: they are a vector's own parts.
             let vector = unsafe { DeviceVec::<u8>::from_raw_parts(vector.into_raw_parts()).unwrap() };
             assert_eq!(vector.read((3 << 20) - 1), Ok(1));

@@ -99,7 +99,7 @@ impl Run {
                 Mode::FirstCalls => first_call(&name, log_len)?,
                 Mode::OneFirstCall => {
                     let mut work = Work::<T>::new(&self.stopwatch.stream, algorithm, 1 << log_len, None)?;
-                    let time = self.wall_clock(|| work.run(Contender::Upthrust))?;
+                    let time = self.wall_clock(true, || work.run(Contender::Upthrust))?;
                     print!("first call {:.0} ms", time.as_secs_f64() * 1e3);
                 }
             }
@@ -164,7 +164,9 @@ impl Run {
                 for _ in 0..2 {
                     work.reset()?;
                     time = match algorithm {
-                        Algorithm::SumToHost => self.wall_clock(|| work.run(contender))?,
+                        Algorithm::SumToHost => {
+                            self.wall_clock(contender == Contender::Copy, || work.run(contender))?
+                        }
                         _ => self.stopwatch.time(|| work.run(contender))?,
                     };
                 }
@@ -177,16 +179,15 @@ impl Run {
         }))
     }
 
-    fn wall_clock(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    /// With `then_wait`, until the stream is idle; otherwise until the work returns.
+    fn wall_clock(&self, then_wait: bool, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         let stream = &self.stopwatch.stream;
         stream.synchronize()?;
         let start = Instant::now();
         work()?;
-        let returned = start.elapsed();
-        if stream.is_idle()? {
-            return Ok(returned);
+        if then_wait {
+            stream.synchronize()?;
         }
-        stream.synchronize()?;
         Ok(start.elapsed())
     }
 }

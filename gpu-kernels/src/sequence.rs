@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use crate::simt::{Chunk, Global, Run, opaque};
+use crate::simt::{Chunk, Global, Run, Word, Words, opaque};
 
 /// Items that can be read in any order.
 pub trait Source: Copy {
@@ -267,8 +267,10 @@ pub struct Slot<T> {
     pub place: Span<T>,
     /// What goes there when there is none.
     pub fallback: T,
-    /// Unless null, gets 1 if there was a result and 0 if not.
-    pub found: Global<u32>,
+    /// Unless null, the result goes to the host here instead: each of its words paired with a [`Delivery`].
+    ///
+    /// The host can then take it as soon as it lands, with no fence and no wait for the kernel to end.
+    pub host: Global<[Word; 2]>,
 }
 
 impl<T: Copy> Destination for Slot<T> {
@@ -281,9 +283,22 @@ impl<T: Copy> Destination for Slot<T> {
 
     #[inline(always)]
     unsafe fn write(&self, index: usize, result: Option<T>) {
-        self.place.write(index, result.unwrap_or(self.fallback));
-        if !self.found.is_null() {
-            self.found.write(result.is_some().into());
+        let value = result.unwrap_or(self.fallback);
+        if self.host.is_null() {
+            return self.place.write(index, value);
+        }
+        let delivery = if result.is_some() { Delivery::Result } else { Delivery::Fallback };
+        for word in 0..Words::<T>::COUNT {
+            self.host.offset(word).store_to_host([Words::of(value).get(word), Word::new(delivery as u32)]);
         }
     }
+}
+
+/// What a word that has been sent to the host is part of. Zero means that it has not arrived.
+#[derive(Clone, Copy)]
+pub enum Delivery {
+    /// The input was empty.
+    Fallback = 1,
+    /// It was not.
+    Result = 2,
 }

@@ -24,7 +24,7 @@ where
 {
     let result = DeviceValue::new(items.stream(), T::default()).unwrap();
     let operation = Operation::in_place("test", &[items.region()]).unwrap();
-    let destination = Slot { place: result.region().span(), fallback: T::default(), found: Global::NULL };
+    let destination = Slot { place: result.region().span(), fallback: T::default(), host: Global::NULL };
     let (source, faults, states) = (items.region().span(), operation.faults(), TileStates::UNSET);
     // SAFETY: both operands are live, and on the operation's stream.
     unsafe {

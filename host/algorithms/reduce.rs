@@ -6,7 +6,7 @@ use upthrust_kernels::operator::Operator;
 use upthrust_kernels::plans::float::{Bf16, F16};
 use upthrust_kernels::plans::{BuiltIn, Count, FloatExtreme, FloatSum, IntegerExtreme, WideningSum};
 use upthrust_kernels::sequence::{Slot, Span};
-use upthrust_kernels::simt::Global;
+use upthrust_kernels::simt::{Global, Word};
 
 use super::is::Test;
 use super::order::encoding;
@@ -86,7 +86,8 @@ pub struct ResultPlace<'a> {
     pub slot: &'a Region,
     /// The bits of the result for an empty input.
     pub fallback: u64,
-    pub found: Global<u32>,
+    /// Unless null, where the result goes instead of the slot.
+    pub host: Global<[Word; 2]>,
 }
 
 impl Reduction {
@@ -165,7 +166,7 @@ where
         operation.launch_cooperative(Reduce {
             source: input.span(),
             operator,
-            destination: Slot { place: place.slot.span(), fallback, found: place.found },
+            destination: Slot { place: place.slot.span(), fallback, host: place.host },
             faults: operation.faults(),
             states: TileStates::UNSET,
         })

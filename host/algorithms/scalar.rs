@@ -61,7 +61,7 @@ impl<'a, T: Number> NumberJob<'a, T> {
     /// # Safety
     /// `slot` is allocated for one `T`, and nothing else uses it.
     unsafe fn queue(&self, slot: &Region) -> Result<()> {
-        let place = ResultPlace { slot, fallback: self.fallback, found: Global::NULL };
+        let place = ResultPlace { slot, fallback: self.fallback, host: Global::NULL };
         // SAFETY: the caller's promise, and that made to `new`.
         unsafe { self.reduction.queue(&self.job.begin(&[slot])?, self.job.input, place) }
     }
@@ -72,14 +72,13 @@ impl<'a, T: Number> NumberJob<'a, T> {
         let stream = operation.stream;
         stream.queue().check_can_wait()?;
         let mailbox = stream.mailbox().reserve();
-        let slot = Region::new(stream, mailbox.value_address(), 1, size_of::<T>());
-        let place = ResultPlace { slot: &slot, fallback: self.fallback, found: mailbox.found_address() };
+        let unused = Region::new(stream, 0, 1, size_of::<T>());
+        let place =
+            ResultPlace { slot: &unused, fallback: self.fallback, host: Global::at(mailbox.address()) };
         // SAFETY: the mailbox is reserved until the kernel has written it and the host has read it.
-        unsafe {
-            self.reduction.queue(&operation, self.job.input, place)?;
-            stream.synchronize()?;
-            Ok((mailbox.value(), mailbox.found()))
-        }
+        unsafe { self.reduction.queue(&operation, self.job.input, place)? };
+        let result = mailbox.await_number(stream.queue())?;
+        stream.mailbox().take_fault().map(|()| result)
     }
 }
 
@@ -105,7 +104,7 @@ impl<T: Number> Scalar<T> for NumberJob<'_, T> {
 
     fn scratch_bytes(&self) -> Result<usize> {
         let slot = Region::new(self.job.home(), 0, 1, size_of::<T>());
-        let place = ResultPlace { slot: &slot, fallback: 0, found: Global::NULL };
+        let place = ResultPlace { slot: &slot, fallback: 0, host: Global::NULL };
         // SAFETY: nothing is queued.
         Operation::measure(self.job.home(), |operation| unsafe {
             self.reduction.queue(operation, self.job.input, place)

@@ -1,22 +1,27 @@
 //! Host memory that kernels write into, so that a result or a fault needs no copy to reach the host.
 
-use std::cell::UnsafeCell;
-use std::mem::{MaybeUninit, offset_of};
+use std::mem::offset_of;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use upthrust_kernels::grid::{FaultRecord, Faults};
-use upthrust_kernels::simt::{Chunk, Global};
+use upthrust_kernels::sequence::Delivery;
+use upthrust_kernels::simt::Global;
 
 use super::backend::Backend;
+use super::queue::Queue;
 use crate::driver::Placement;
-use crate::{Error, Result, lock};
+use crate::{Error, Number, Result, lock};
+
+/// How long to watch for a result before leaving the wait to the driver, which takes some microseconds more.
+const PATIENCE: Duration = Duration::from_micros(50);
 
 #[repr(C)]
 struct Page {
-    value: UnsafeCell<MaybeUninit<Chunk>>,
-    found: UnsafeCell<u32>,
+    /// A count; or a number of up to two words, each paired with its `Delivery`.
+    result: [AtomicU64; 2],
     fault: FaultRecord,
 }
 
@@ -28,7 +33,7 @@ pub struct Mailbox {
     fault_turn: Mutex<()>,
 }
 
-// SAFETY: the fault record is atomic, and the rest of the page is used only under `result_turn`.
+// SAFETY: all of the page is atomic.
 unsafe impl Send for Mailbox {}
 // SAFETY: as above.
 unsafe impl Sync for Mailbox {}
@@ -45,7 +50,7 @@ impl Mailbox {
     }
 
     fn page(&self) -> &Page {
-        // SAFETY: the page lives as long as the backend, and all that kernels write in it is in cells.
+        // SAFETY: the page lives as long as the backend, and all of it is atomic.
         unsafe { self.page.as_ref() }
     }
 
@@ -71,7 +76,9 @@ impl Mailbox {
 
     /// Waits until no other thread is expecting a result.
     pub fn reserve(&self) -> Reservation<'_> {
-        Reservation { mailbox: self, _turn: lock(&self.result_turn) }
+        let turn = lock(&self.result_turn);
+        self.page().result.iter().for_each(|word| word.store(0, Ordering::SeqCst));
+        Reservation { mailbox: self, _turn: turn }
     }
 }
 
@@ -82,28 +89,31 @@ pub struct Reservation<'a> {
 }
 
 impl Reservation<'_> {
-    /// The device address for a value of up to 16 bytes.
-    pub fn value_address(&self) -> u64 {
-        self.mailbox.address + offset_of!(Page, value) as u64
+    /// Where a kernel is to write.
+    pub fn address(&self) -> u64 {
+        self.mailbox.address + offset_of!(Page, result) as u64
     }
 
-    /// Where to say whether there is a value.
-    pub fn found_address(&self) -> Global<u32> {
-        Global::at(self.mailbox.address + offset_of!(Page, found) as u64)
+    /// Waits for the count that a kernel on `queue` writes.
+    pub fn await_count(self, queue: &Queue) -> Result<usize> {
+        queue.synchronize()?;
+        Ok(self.mailbox.page().result[0].load(Ordering::Acquire) as usize)
     }
 
-    /// # Safety
-    /// A kernel has written a `T`, and the host has waited for it.
-    pub unsafe fn value<T: Copy>(&self) -> T {
-        const { assert!(size_of::<T>() <= size_of::<Chunk>()) };
-        // SAFETY: the caller's promise.
-        unsafe { self.mailbox.page().value.get().cast::<T>().read_volatile() }
-    }
-
-    /// # Safety
-    /// The host has waited for the kernel that writes the flag.
-    pub unsafe fn found(&self) -> bool {
-        // SAFETY: the caller's promise.
-        unsafe { self.mailbox.page().found.get().read_volatile() != 0 }
+    /// Waits for the number that a reduction on `queue` delivers, and says whether its input had items.
+    pub fn await_number<T: Number>(self, queue: &Queue) -> Result<(T, bool)> {
+        let pairs = || self.mailbox.page().result.each_ref().map(|pair| pair.load(Ordering::Acquire));
+        let has_arrived = || pairs()[..size_of::<T>().div_ceil(4)].iter().all(|pair| pair >> 32 != 0);
+        let start = Instant::now();
+        let is_gpu = matches!(queue, Queue::Cuda(_));
+        while is_gpu && !has_arrived() && start.elapsed() < PATIENCE {
+            std::hint::spin_loop();
+        }
+        if !is_gpu || !has_arrived() {
+            queue.synchronize()?;
+        }
+        let [low, high] = pairs();
+        let bytes = (high << 32 | low & u64::from(u32::MAX)).to_le_bytes();
+        Ok((bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()]), low >> 32 == Delivery::Result as u64))
     }
 }

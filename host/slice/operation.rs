@@ -136,17 +136,12 @@ impl<'a> Operation<'a> {
         Ok(ControlUse::Graph { block: Control(Global::at(memory.address(part))), _memory: memory })
     }
 
-    /// Lets `queue` write a count to the region that it is given, and waits for that. It returns no fault.
-    ///
-    /// # Safety
-    /// If `queue` succeeds, it has queued a write of one `usize` there, on this operation's stream.
-    pub unsafe fn await_count(&self, queue: impl FnOnce(&Region) -> Result<()>) -> Result<usize> {
+    /// Lets `queue` queue a write of a count to the region that it is given, and waits for that. It returns no fault.
+    pub fn await_count(&self, queue: impl FnOnce(&Region) -> Result<()>) -> Result<usize> {
         self.queue()?.check_can_wait()?;
         let mailbox = self.stream.mailbox().reserve();
-        queue(&Region::new(self.stream, mailbox.value_address(), 1, size_of::<usize>()))?;
-        self.queue()?.synchronize()?;
-        // SAFETY: the caller's promise, and the wait.
-        Ok(unsafe { mailbox.value() })
+        queue(&Region::new(self.stream, mailbox.address(), 1, size_of::<usize>()))?;
+        mailbox.await_count(self.queue()?)
     }
 
     /// Launches a kernel with its tile states: the control block's if they fit there, and otherwise in scratch.

@@ -130,3 +130,14 @@ fn a_result_goes_only_to_its_slot() {
     assert_eq!(totals.to_vec().unwrap(), [0, 99, 26, 99]);
     assert_eq!(items.sum().to_device().unwrap().get(), Ok(26));
 }
+
+#[test]
+fn results_in_quick_succession_are_whole_and_current() {
+    let stream = stream();
+    let mut value = DeviceValue::new(&stream, 0u64).unwrap();
+    for round in 1..scaled(20, 20_000) as u64 {
+        let both_words = round.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        value.set(both_words).unwrap();
+        assert_eq!((value.sum().get(), value.slice(..0).max().get()), (Ok(both_words), Ok(None)));
+    }
+}

@@ -154,6 +154,7 @@ pub unsafe fn store_shared_if(address: u32, wanted: bool, value: u32) {
 pub use {
     load_global as load_relaxed_pair, load_global as load_relaxed_u32, load_global as load_relaxed_u64,
     store_global as store_relaxed_pair, store_global as store_relaxed_u32, store_global as store_relaxed_u64,
+    store_global as store_system_pair,
 };
 
 #[track_caller]

@@ -126,6 +126,8 @@ atomics! {
         fn load() -> [Word; 2] = load_relaxed_pair;
         /// Writes both words in one access.
         fn store(pair: [Word; 2]) = store_relaxed_pair;
+        /// The same, where the host may be reading them.
+        fn store_to_host(pair: [Word; 2]) = store_system_pair;
     }
     impl Shared<u32> {
         /// Adds one to the word.

@@ -37,11 +37,17 @@ pub unsafe fn load_relaxed_pair(address: u64) -> [Word; 2] {
     [low, high]
 }
 
-#[inline(always)]
-pub unsafe fn store_relaxed_pair(address: u64, [low, high]: [Word; 2]) {
-    asm!("{{ .reg .b64 pair; mov.b64 pair, {{{0}, {1}}}; st.relaxed.gpu.global.b64 [{2}], pair; }}",
-        in(reg32) low, in(reg32) high, in(reg64) address, options(nostack));
+macro_rules! pair_stores {
+    ($($store:ident $scope:literal),*) => {$(
+        #[inline(always)]
+        pub unsafe fn $store(address: u64, [low, high]: [Word; 2]) {
+            asm!(concat!("{{ .reg .b64 pair; mov.b64 pair, {{{0}, {1}}}; st.relaxed.", $scope, ".global.b64 [{2}], pair; }}"),
+                in(reg32) low, in(reg32) high, in(reg64) address, options(nostack));
+        }
+    )*};
 }
+
+pair_stores!(store_relaxed_pair "gpu", store_system_pair "sys");
 
 #[inline(always)]
 pub unsafe fn count_up_to(address: u64, last: u32) -> u32 {

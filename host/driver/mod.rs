@@ -95,7 +95,7 @@ fn start() -> Result<usize> {
 
 /// cudarc panics without the library, and its own probe vanishes if the application links CUDA directly.
 fn is_installed() -> bool {
-    let names = ["cuda", "nvcuda"].into_iter().flat_map(cudarc::get_lib_name_candidates);
+    let names = ["libcuda.so.1", "libcuda.so", "nvcuda.dll"].into_iter();
     // SAFETY: the driver's initialisers have no preconditions. It is never unloaded.
     names
         .filter_map(|name| unsafe { libloading::Library::new(name) }.ok())

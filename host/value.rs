@@ -55,14 +55,14 @@ impl<T> DeviceSlice<T> {
     /// pairs two slices up, their bounds must be equal, and the shorter length counts. A view can have one
     /// such count: with a second, calls give [`Error::TakenTwice`](crate::Error::TakenTwice).
     pub fn take<'a>(&'a self, count: &'a DeviceValue<usize>) -> View<'a, T> {
-        // SAFETY: the count is one `usize`, and is borrowed for as long as the view.
-        unsafe { self.limited_by(count.region()) }
+        // SAFETY: the count is one `usize`, and the view borrows both it and the items.
+        unsafe { View::from_region(self.region().take(count.region())) }
     }
 
     /// Like [`take`](Self::take), to change the items.
     pub fn take_mut<'a>(&'a mut self, count: &'a DeviceValue<usize>) -> ViewMut<'a, T> {
-        // SAFETY: the count is one `usize`, and is borrowed for as long as the view.
-        unsafe { self.limited_by_mut(count.region()) }
+        // SAFETY: the count is one `usize`, and the view borrows both it and the items.
+        unsafe { ViewMut::from_region(self.region().take(count.region())) }
     }
 }
 

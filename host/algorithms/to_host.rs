@@ -12,29 +12,19 @@ const PIECE_BYTES: usize = 32 << 20;
 impl<T: Element, P: Producer> SequenceJob<'_, T, P> {
     pub(super) fn download_to_vec(&self) -> Result<Vec<T>> {
         let operation = self.begin_waiting()?;
-        let mut items = Vec::<T>::new();
-        self.for_each_piece(&operation, |piece| {
-            items.reserve(piece.len);
-            // SAFETY: the piece holds valid items, and the vector has room for them.
-            unsafe {
-                operation.queue()?.download(
-                    items.spare_capacity_mut().as_mut_ptr().cast(),
-                    piece.address,
-                    piece.bytes(),
-                )?;
-                items.set_len(items.len() + piece.len);
-            }
-            Ok(())
-        })?;
+        let mut items = Vec::new();
+        // SAFETY: a piece is exact, and holds valid items.
+        self.for_each_piece(&operation, |piece| unsafe { piece.append_to(&mut items) })?;
         operation.stream.synchronize().map(|()| items)
     }
 
     pub(super) fn download_to_slice(&self, out: &mut [T]) -> Result<usize> {
         self.check_room(out.len())?;
         let operation = self.begin_waiting()?;
-        let reachable =
-            operation.stream.checked_region::<T>(out.as_mut_ptr().expose_provenance() as u64, out.len());
-        if let Some(out) = reachable.ok().filter(|_| P::SELECTS) {
+        let address = out.as_mut_ptr().expose_provenance() as u64;
+        if P::SELECTS
+            && let Ok(out) = operation.stream.checked_region::<T>(address, out.len())
+        {
             // SAFETY: the slice is borrowed mutably, kernels can reach it, and this waits for them.
             let written =
                 unsafe { operation.await_count(|count| self.queue(&operation, &out, Some(count)))? };

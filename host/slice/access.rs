@@ -68,14 +68,26 @@ impl<T: Element> DeviceSlice<T> {
 impl Region {
     /// # Safety
     /// The region is exact, and holds valid items of type `T`.
-    pub(crate) unsafe fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        let mut items = Vec::<T>::with_capacity(self.len);
+    unsafe fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        let mut items = Vec::with_capacity(self.len);
+        // SAFETY: the caller's promise.
+        unsafe { self.append_to(&mut items)? };
+        self.stream.mailbox().take_fault().map(|()| items)
+    }
+
+    /// Waits for the items, and appends them. It returns no fault.
+    ///
+    /// # Safety
+    /// The region is exact, and holds valid items of type `T`.
+    pub(crate) unsafe fn append_to<T: Element>(&self, items: &mut Vec<T>) -> Result<()> {
+        items.reserve(self.len);
+        let spare = items.spare_capacity_mut().as_mut_ptr().cast();
         // SAFETY: the vector has room for the items, which the download initialises.
         unsafe {
-            self.stream.queue().download(items.as_mut_ptr().cast(), self.address, self.bytes())?;
-            items.set_len(self.len);
+            self.stream.queue().download(spare, self.address, self.bytes())?;
+            items.set_len(items.len() + self.len);
         }
-        self.stream.mailbox().take_fault().map(|()| items)
+        Ok(())
     }
 
     /// # Safety

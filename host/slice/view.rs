@@ -79,18 +79,6 @@ impl<T> DeviceSlice<T> {
         ViewMut(unsafe { self.region().with_scratch(resource) }, PhantomData)
     }
 
-    /// # Safety
-    /// `count` holds one `usize` that nothing writes during `'a`.
-    pub(crate) unsafe fn limited_by<'a>(&'a self, count: &'a Region) -> View<'a, T> {
-        View(self.region().take(count), PhantomData)
-    }
-
-    /// # Safety
-    /// As for [`limited_by`](Self::limited_by).
-    pub(crate) unsafe fn limited_by_mut<'a>(&'a mut self, count: &'a Region) -> ViewMut<'a, T> {
-        ViewMut(self.region().take(count), PhantomData)
-    }
-
     fn part(&self, range: impl RangeBounds<usize>) -> Result<Region> {
         let start = match range.start_bound() {
             Bound::Included(&first) => Some(first),

@@ -73,8 +73,27 @@ impl<K: Bits, V: Values> Passes<K, V> {
             && tile_shared_bytes::<K, Carried<V>, SIZE>() <= shared_bytes
     }
 
+    fn tile_len(&self) -> usize {
+        match self.path {
+            Path::OneBlock => tile_len::<K, Carried<V>, ONE_BLOCK>(),
+            Path::SmallTiles => tile_len::<K, Carried<V>, SMALL_TILES>(),
+            Path::MediumTiles => tile_len::<K, Carried<V>, MEDIUM_TILES>(),
+            Path::LargeTiles => tile_len::<K, Carried<V>, LARGE_TILES>(),
+        }
+    }
+
+    fn tiles(&self) -> usize {
+        self.capacity.div_ceil(self.tile_len())
+    }
+
+    /// The size of all the tiles' states, and whether that is too much for the control block.
+    fn states(&self) -> (usize, bool) {
+        let bytes = self.tiles() * DigitStates::BYTES_PER_TILE;
+        (bytes, bytes > Control::DIGIT_STATE_BYTES)
+    }
+
     /// # Safety
-    /// As for [`Sortable::run`].
+    /// As for [`Sortable::run`]. `SIZE` is that of the path.
     unsafe fn sweep<const SIZE: u8>(
         &self,
         operation: &Operation<'_>,
@@ -86,12 +105,11 @@ impl<K: Bits, V: Values> Passes<K, V> {
         Histogram<K>: BuiltIn,
         Onesweep<K, V::From, V::To, SIZE>: BuiltIn,
     {
-        let tile_len = tile_len::<K, Carried<V>, SIZE>();
-        let (tiles, portion_tiles) = (self.capacity.div_ceil(tile_len), self.portion_len / tile_len);
-        let state_bytes = tiles * DigitStates::BYTES_PER_TILE;
+        let (tiles, portion_tiles) = (self.tiles(), self.portion_len / self.tile_len());
+        let (state_bytes, in_scratch) = self.states();
         let guard = operation.control()?;
         let (control, radix) = (guard.block(), self.radix);
-        let states = if state_bytes > Control::DIGIT_STATE_BYTES { states } else { control.digit_states() };
+        let states = if in_scratch { states } else { control.digit_states() };
 
         let state_chunks = state_bytes / size_of::<Chunk>();
         let histogram = Histogram { keys: input.keys(), radix, control, states: states.cast(), state_chunks };
@@ -164,15 +182,8 @@ where
     }
 
     fn state_bytes(&self) -> usize {
-        let tiles = match self.path {
-            Path::OneBlock => 0,
-            Path::SmallTiles => self.capacity.div_ceil(tile_len::<K, Carried<V>, SMALL_TILES>()),
-            Path::MediumTiles => self.capacity.div_ceil(tile_len::<K, Carried<V>, MEDIUM_TILES>()),
-            Path::LargeTiles => self.capacity.div_ceil(tile_len::<K, Carried<V>, LARGE_TILES>()),
-        };
-        Some(tiles * DigitStates::BYTES_PER_TILE)
-            .filter(|&bytes| bytes > Control::DIGIT_STATE_BYTES)
-            .unwrap_or(0)
+        let (bytes, in_scratch) = self.states();
+        if in_scratch { bytes } else { 0 }
     }
 
     unsafe fn run(

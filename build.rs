@@ -22,6 +22,7 @@ fn main() -> ExitCode {
 
 fn embed() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=ptx");
+    bundle::allow_pipelines_in_doctests()?;
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     let mut folder = env::current_dir()?.join("ptx");
     if !bundle::is_current(&folder, SOURCE_HASH) {
@@ -32,12 +33,8 @@ fn embed() -> Result<(), Box<dyn Error>> {
 
     let mut table = String::from("&[\n");
     for (name, sm) in bundle::list(&folder)? {
-        let only_in_tests = if name.starts_with("probe_") { "#[cfg(test)]" } else { "" };
         let file = folder.join(bundle::file_name(&name, sm));
-        writeln!(
-            table,
-            "{only_in_tests} Module {{ name: {name:?}, sm: {sm}, compressed: include_bytes!({file:?}) }},"
-        )?;
+        writeln!(table, "Module {{ name: {name:?}, sm: {sm}, compressed: include_bytes!({file:?}) }},")?;
     }
     Ok(fs::write(out_dir.join("modules.rs"), table + "]")?)
 }

@@ -17,7 +17,9 @@ fn gather(folder: &Path, source: &mut Vec<u8>) -> io::Result<()> {
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {
         let path = entry.path();
-        if path.is_dir() {
+        if path.ends_with("src/gpu") {
+            // The built-ins are compiled without it.
+        } else if path.is_dir() {
             gather(&path, source)?;
         } else if path.extension().is_some_and(|extension| extension == "rs") {
             source.extend(entry.file_name().as_encoded_bytes());

@@ -1,19 +1,8 @@
-//! The types that device memory can hold.
+//! The numbers that the built-ins know.
 
 use half::{bf16, f16};
 
-/// A type that can be stored on a device: its bytes are all there is to it.
-///
-/// Every [`bytemuck::NoUninit`] type is one. That covers numbers, `bool`, `char`, arrays of numbers, and
-/// `repr(C)` structs that derive `Pod` or `NoUninit`.
-///
-/// # Safety
-///
-/// A copy of a value's bytes must be a valid value, on any thread and on the GPU.
-pub unsafe trait Element: Copy + Send + Sync + 'static {}
-
-// SAFETY: such a type is `Copy`, and has neither interior mutability nor pointers.
-unsafe impl<T: bytemuck::NoUninit + Send + Sync> Element for T {}
+use crate::Element;
 
 /// A number that the built-in algorithms know: an integer of 8 to 64 bits, `usize`, `isize`,
 /// [`f16`](struct@f16), [`bf16`], `f32` or `f64`.

@@ -140,6 +140,70 @@ pub enum Error {
         available: usize,
     },
 
+    /// A pipeline on this stream, perhaps an *earlier* one, gathered, scattered or updated at an index that is out of
+    /// range. If there were several, this is one of them.
+    ///
+    /// It skipped that access. The stream and the device remain usable.
+    #[error("a call on this stream used the index {index} in a slice of {len} items")]
+    IndexOutOfRange {
+        /// The index. A negative one has wrapped around.
+        index: usize,
+        /// The length of the slice.
+        len: usize,
+    },
+
+    /// Device code panicked, perhaps in an *earlier* call. On a GPU that ends the CUDA context, and every later call
+    /// on the device gives this error.
+    #[error(
+        "device code panicked at {file}:{line}; run it with UPTHRUST_DEVICE=emulator for the message and a backtrace"
+    )]
+    Panicked {
+        /// Where.
+        file: String,
+        /// On which line.
+        line: u32,
+    },
+
+    /// A pipeline's function gave different lengths on the host and on the device. If a GPU found that, it ends the
+    /// CUDA context.
+    #[error(
+        "a pipeline gave different lengths on the host and on the device: it must depend only on its arguments"
+    )]
+    SidesDisagree,
+
+    /// A type in a pipeline has another size or alignment on the GPU than on the host, or the pipeline is another there.
+    #[error(
+        "`{pipeline}` or one of its types is not the same on the GPU as on the host: look for a `cfg` or a feature that differs"
+    )]
+    LayoutsDiffer {
+        /// Its name.
+        pipeline: &'static str,
+    },
+
+    /// A pipeline was called on a GPU, and has been built for the emulator alone.
+    #[error(
+        "`{pipeline}` was built for the emulator alone: turn `emulator_only` off in build.rs, or set UPTHRUST_DEVICE=emulator"
+    )]
+    NotBuiltForGpu {
+        /// Its name.
+        pipeline: &'static str,
+    },
+
+    /// A pipeline with no slice among its arguments was not told where to run.
+    #[error("this call has no argument on a device, so say where it runs with `.on(&stream)`")]
+    NoStream,
+
+    /// A pipeline or a kernel needs more of something than one launch can have.
+    #[error("the launch needs {needed} {what}, and can have {available}")]
+    LaunchTooLarge {
+        /// Of what.
+        what: &'static str,
+        /// How much it needs.
+        needed: usize,
+        /// The limit.
+        available: usize,
+    },
+
     /// The call cannot be part of a graph, and its stream is being captured. The capture remains valid.
     #[error("cannot {action} while the stream is being captured into a graph")]
     Capturing {

@@ -19,6 +19,8 @@
 //! The algorithms are the methods of [`DeviceSlice`], which a [`DeviceVec`] dereferences to. Those that
 //! work in place are queued at once. The others return a lazy job, a [`Scalar`] or a [`Sequence`], whose
 //! last method says where the result goes. No call waits for the device unless its documentation says so.
+//!
+//! Your own closures, types and kernels go in a file that uses the module [`gpu`].
 
 #[macro_use]
 mod dispatch;
@@ -31,6 +33,7 @@ mod error;
 mod graph;
 mod interop;
 mod memory;
+mod pipeline;
 #[cfg(doctest)]
 mod refusals;
 pub mod resources;
@@ -44,19 +47,26 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use algorithms::{Extreme, Is, Order, Scalar, Sequence, WithScratch};
 pub use device::{Device, Stream};
-pub use element::{Element, Number, SumAs};
+pub use element::{Number, SumAs};
 pub use error::{Error, Result};
 pub use graph::Graph;
 pub use half::{bf16, f16};
 pub use interop::CudarcView;
 pub use memory::MemoryResource;
+#[doc(hidden)]
+pub use pipeline::private as __private;
+pub use pipeline::{Effect, TupleSequence};
 pub use slice::{DeviceSlice, View, ViewMut};
+#[doc(inline)]
+pub use upthrust_kernels::gpu::{self, Element};
 pub use value::DeviceValue;
 pub use vec::{DeviceVec, RawParts};
 
 /// What nearly every program needs.
 pub mod prelude {
-    pub use crate::{Device, DeviceSlice, DeviceValue, DeviceVec, Is, Order, Scalar, Sequence, Stream};
+    pub use crate::{
+        Device, DeviceSlice, DeviceValue, DeviceVec, Effect, Is, Order, Scalar, Sequence, Stream,
+    };
 }
 
 /// Nothing here is left half-changed by a panic, so a poisoned lock is as good as any.

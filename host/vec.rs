@@ -179,10 +179,27 @@ impl<T: Element> DeviceVec<T> {
         most: usize,
         initialise: impl FnOnce(&Region) -> Result<usize>,
     ) -> Result<()> {
-        self.reserve(most)?;
-        let end = self.region.address + self.region.bytes() as u64;
-        self.region.len += initialise(&Region::new(self.stream(), end, most, size_of::<T>()))?;
+        let count = initialise(&self.spare(most)?)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.assume_appended(count) };
         Ok(())
+    }
+
+    /// Reserves `count` items after the last, and says where they are.
+    pub(crate) fn spare(&mut self, count: usize) -> Result<Region> {
+        self.reserve(count)?;
+        Ok(Region::new(
+            self.stream(),
+            self.region.address + self.region.bytes() as u64,
+            count,
+            size_of::<T>(),
+        ))
+    }
+
+    /// # Safety
+    /// That many spare items have been written, in the order of the vector's stream.
+    pub(crate) unsafe fn assume_appended(&mut self, count: usize) {
+        self.region.len += count;
     }
 
     /// `source` is an exact region of valid items.

@@ -1,5 +1,7 @@
 //! upthrust beside CUB, Thrust and a plain copy. Run it with `benches/compare/run`.
 
+mod catalog;
+mod gpu;
 mod peers;
 #[path = "../support/mod.rs"]
 mod support;
@@ -12,19 +14,22 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use peers::Peers;
-use support::{Result, Sample, Stopwatch};
+use support::{Result, Stopwatch};
 use upthrust::Device;
-use work::{Algorithm, Contender, Work};
+use work::{Contender, Item, Shape, Task, Work};
 
 const USAGE: &str = "options:
-  --sizes 10,16,28   the lengths, as powers of two (default 10,16,20,24,28; at most 31)
-  --only sort        only the work whose name starts with this
+  --sizes 10,16,28   the lengths, as powers of two (default 10,16,20,24,28), each cut to 4 GiB
+  --only sort,fused  only the work whose name starts with one of these
   --first-call       instead, time each first call in a new process, with the driver's cache off
   --csv FILE         where to write the figures
   --peers FILE       peers.cu, compiled";
 
 const HEADER: &str = "device,cub_version,work,len,upthrust_us,cub32_us,cub64_us,thrust_us,plain_thrust_us,copy_us,\
     data_bytes,upthrust_scratch_bytes,cub_scratch_bytes";
+
+/// The largest input.
+const MOST_BYTES: usize = 4 << 30;
 
 /// The order of the times in a row.
 const CONTENDERS: [Contender; 6] = [
@@ -71,8 +76,6 @@ impl Options {
                 "--csv" => options.csv = Some(value()?.into()),
                 "--first-call" => options.mode = Mode::FirstCalls,
                 "--one-first-call" => options.mode = Mode::OneFirstCall,
-                // cargo adds this.
-                "--bench" => {}
                 _ => return Err(USAGE.into()),
             }
         }
@@ -88,17 +91,20 @@ struct Run {
 }
 
 impl Run {
-    fn add<T: Sample>(&mut self, algorithm: Algorithm) -> Result<()> {
-        let name = format!("{}_{}", algorithm.name(), std::any::type_name::<T>());
-        if !name.starts_with(&self.options.only) {
+    fn add<T: Item>(&mut self, task: Task<T>) -> Result<()> {
+        if !self.options.only.split(',').any(|start| task.name.starts_with(start)) {
             return Ok(());
         }
-        for log_len in self.options.log_lens.clone() {
+        // Each contender has its own copies, and the host compares them.
+        let most = (MOST_BYTES / size_of::<T>()).ilog2();
+        let mut log_lens: Vec<_> = self.options.log_lens.iter().map(|&log_len| log_len.min(most)).collect();
+        log_lens.dedup();
+        for log_len in log_lens {
             match self.options.mode {
-                Mode::Compare => self.compare::<T>(algorithm, &name, log_len)?,
-                Mode::FirstCalls => first_call(&name, log_len)?,
+                Mode::Compare => self.compare(&task, log_len)?,
+                Mode::FirstCalls => first_call(&task.name, log_len)?,
                 Mode::OneFirstCall => {
-                    let mut work = Work::<T>::new(&self.stopwatch.stream, algorithm, 1 << log_len, None)?;
+                    let mut work = Work::new(&self.stopwatch.stream, &task, 1 << log_len, None)?;
                     let time = self.wall_clock(true, || work.run(Contender::Upthrust))?;
                     print!("first call {:.0} ms", time.as_secs_f64() * 1e3);
                 }
@@ -107,9 +113,9 @@ impl Run {
         Ok(())
     }
 
-    fn compare<T: Sample>(&mut self, algorithm: Algorithm, name: &str, log_len: u32) -> Result<()> {
-        let peers = self.peers.as_ref().ok_or(USAGE)?;
-        let mut work = Work::<T>::new(&self.stopwatch.stream, algorithm, 1 << log_len, Some(peers))?;
+    fn compare<T: Item>(&mut self, task: &Task<T>, log_len: u32) -> Result<()> {
+        let (peers, name) = (self.peers.as_ref().ok_or(USAGE)?, &task.name);
+        let mut work = Work::new(&self.stopwatch.stream, task, 1 << log_len, Some(peers))?;
         let ours = work.outcome(Contender::Upthrust)?;
         for peer in work.peers() {
             if work.outcome(peer)? != ours {
@@ -117,7 +123,7 @@ impl Run {
             }
         }
 
-        let times = self.median_times(&mut work, algorithm, if log_len <= 24 { 101 } else { 11 })?;
+        let times = self.median_times(&mut work, task.shape, if log_len <= 24 { 101 } else { 11 })?;
         let [ours, cub32, cub64, thrust, plain_thrust, copy] = times;
         let cub = cub32.zip(cub64).map(|(narrow, wide)| narrow.min(wide));
         let our_scratch = work.our_scratch_bytes()?;
@@ -129,7 +135,7 @@ impl Run {
         let time = |time: Option<f64>| time.map_or(String::new(), |time| format!("{time:.1}"));
         let share = 100.0 * our_scratch as f64 / work.data_bytes() as f64;
         println!(
-            "{name:<16} 2^{log_len:<3} {:>9} us | CUB {:>9} {:>6} | Thrust {:>9} {:>6} {:>6} | copy {:>7} | scratch {share:.2}%",
+            "{name:<20} 2^{log_len:<3} {:>9} us | CUB {:>9} {:>6} | Thrust {:>9} {:>6} {:>6} | copy {:>7} | scratch {share:.2}%",
             time(ours),
             time(cub),
             ratio(cub),
@@ -147,10 +153,10 @@ impl Run {
     }
 
     /// In microseconds. The contenders take turns, so that a drift in the clocks touches all alike.
-    fn median_times<T: Sample>(
+    fn median_times<T: Item>(
         &self,
         work: &mut Work<T>,
-        algorithm: Algorithm,
+        shape: Shape,
         rounds: usize,
     ) -> Result<[Option<f64>; 6]> {
         let present = [work.peers(), vec![Contender::Upthrust, Contender::Copy]].concat();
@@ -163,8 +169,8 @@ impl Run {
                 let mut time = Duration::ZERO;
                 for _ in 0..2 {
                     work.reset()?;
-                    time = match algorithm {
-                        Algorithm::SumToHost => {
+                    time = match shape {
+                        Shape::ToHost => {
                             self.wall_clock(contender == Contender::Copy, || work.run(contender))?
                         }
                         _ => self.stopwatch.time(|| work.run(contender))?,
@@ -201,7 +207,7 @@ fn first_call(name: &str, log_len: u32) -> Result<()> {
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());
     }
-    println!("{name:<16} 2^{log_len:<3} {}", String::from_utf8_lossy(&output.stdout));
+    println!("{name:<20} 2^{log_len:<3} {}", String::from_utf8_lossy(&output.stdout));
     Ok(())
 }
 
@@ -220,16 +226,8 @@ fn run() -> Result<()> {
     }
 
     let mut run = Run { options, stopwatch, peers, csv: format!("{HEADER}\n") };
-    run.add::<u32>(Algorithm::Sort)?;
-    run.add::<u32>(Algorithm::SortPairs)?;
-    run.add::<u64>(Algorithm::Sort)?;
-    run.add::<f32>(Algorithm::Sort)?;
-    run.add::<u32>(Algorithm::Scan)?;
-    run.add::<f32>(Algorithm::Scan)?;
-    run.add::<u32>(Algorithm::Filter)?;
-    run.add::<u32>(Algorithm::Sum)?;
-    run.add::<f32>(Algorithm::Sum)?;
-    run.add::<f32>(Algorithm::SumToHost)?;
+    catalog::built_ins(&mut run)?;
+    catalog::pipelines(&mut run)?;
 
     if let Some(path) = run.options.csv.filter(|_| run.options.mode == Mode::Compare) {
         fs::write(&path, run.csv)?;

@@ -3,9 +3,13 @@
 #include <cub/cub.cuh>
 #include <thrust/copy.h>
 #include <thrust/execution_policy.h>
+#include <thrust/inner_product.h>
+#include <thrust/iterator/zip_iterator.h>
 #include <thrust/reduce.h>
 #include <thrust/scan.h>
 #include <thrust/sort.h>
+#include <thrust/transform.h>
+#include <thrust/transform_reduce.h>
 
 #include <cstdint>
 #include <new>
@@ -131,3 +135,5 @@ EXPORT(scan, f32)
 EXPORT(filter, u32)
 EXPORT(sum, u32)
 EXPORT(sum, f32)
+
+#include "fused.cuh"

@@ -8,35 +8,49 @@ use upthrust::prelude::*;
 use upthrust::resources::StreamOrderedPool;
 
 use crate::peers::{Call, Function, Peers};
-use crate::support::{Result, Sample, samples};
+use crate::support::{Result, samples};
 
+pub trait Item: upthrust::Element + bytemuck::Pod {}
+
+impl<T: upthrust::Element + bytemuck::Pod> Item for T {}
+
+/// Where a piece of work leaves its result.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Algorithm {
-    Sort,
-    SortPairs,
-    Scan,
-    /// Keeps the `u32` in the lower half of their range.
-    Filter,
-    Sum,
-    /// A sum that is returned to the host, timed by the wall clock.
-    SumToHost,
+pub enum Shape {
+    /// In `items` and `values`, which start as copies of the inputs.
+    InPlace,
+    /// In all of `output`.
+    Mapped,
+    /// At the front of `output`, with its length in `count`.
+    Selected,
+    /// In the first item of `output`.
+    Single,
+    /// In `pair`.
+    Pair,
+    /// In `on_host`. It is timed by the wall clock.
+    ToHost,
 }
 
-impl Algorithm {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Sort => "sort",
-            Self::SortPairs => "sort_pairs",
-            Self::Scan => "scan",
-            Self::Filter => "filter",
-            Self::Sum => "sum",
-            Self::SumToHost => "sum_to_host",
-        }
-    }
+pub struct Task<T> {
+    /// The peers' functions have this name, after their prefix.
+    pub name: String,
+    pub shape: Shape,
+    pub item: fn(&mut fastrand::Rng) -> T,
+    /// Whether there is a second input.
+    pub has_values: bool,
+    pub ours: fn(&mut Buffers<T>, &dyn MemoryResource) -> upthrust::Result<()>,
+}
 
-    fn sorts(self) -> bool {
-        matches!(self, Self::Sort | Self::SortPairs)
-    }
+pub struct Buffers<T> {
+    pub input: DeviceVec<T>,
+    pub input_values: DeviceVec<T>,
+    pub items: DeviceVec<T>,
+    pub values: DeviceVec<T>,
+    pub output: DeviceVec<T>,
+    spare_values: DeviceVec<T>,
+    pub count: DeviceValue<usize>,
+    pub pair: DeviceValue<[T; 2]>,
+    pub on_host: [T; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,35 +66,35 @@ pub enum Contender {
 }
 
 /// All that a run has produced. No input makes a NaN or a negative zero, so equal numbers have equal bits.
-#[derive(PartialEq)]
-pub struct Outcome<T>(Vec<T>, Vec<u32>);
+pub struct Outcome<T>([Vec<T>; 2]);
+
+impl<T: Item> PartialEq for Outcome<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0
+            .iter()
+            .zip(&other.0)
+            .all(|(own, other)| bytemuck::cast_slice::<T, u8>(own) == bytemuck::cast_slice(other))
+    }
+}
 
 pub struct Work<'a, T> {
-    algorithm: Algorithm,
+    task: &'a Task<T>,
     peers: Vec<(Contender, Function<'a>)>,
-    input: DeviceVec<T>,
-    input_values: DeviceVec<u32>,
-    /// What a sort works on.
-    items: DeviceVec<T>,
-    values: DeviceVec<u32>,
-    output: DeviceVec<T>,
-    spare_values: DeviceVec<u32>,
-    count: DeviceValue<usize>,
-    host_result: u64,
+    buffers: Buffers<T>,
+    host_count: usize,
     peer_scratch: DeviceVec<u8>,
     /// Whether CUB's sort has ended in `output`.
     flipped: bool,
 }
 
-impl<'a, T: Sample> Work<'a, T> {
-    pub fn new(stream: &Stream, algorithm: Algorithm, len: usize, peers: Option<&'a Peers>) -> Result<Self> {
-        let input = samples(stream, len, if algorithm.sorts() { T::key } else { T::term })?;
-        let input_values =
-            samples(stream, if algorithm == Algorithm::SortPairs { len } else { 0 }, u32::key)?;
-        let bytes = len * size_of::<T>() + input_values.len() * size_of::<u32>();
-        Ok(Self {
-            algorithm,
-            peers: peers.map_or(Ok(Vec::new()), |peers| Self::functions(algorithm, peers))?,
+impl<'a, T: Item> Work<'a, T> {
+    pub fn new(stream: &Stream, task: &'a Task<T>, len: usize, peers: Option<&'a Peers>) -> Result<Self> {
+        let (input, input_values) = (
+            samples(stream, len, task.item)?,
+            samples(stream, len * usize::from(task.has_values), task.item)?,
+        );
+        let bytes = (len + input_values.len()) * size_of::<T>();
+        let buffers = Buffers {
             items: input.try_clone()?,
             output: input.try_clone()?,
             values: input_values.try_clone()?,
@@ -88,19 +102,26 @@ impl<'a, T: Sample> Work<'a, T> {
             input,
             input_values,
             count: DeviceValue::new(stream, 0)?,
-            host_result: 0,
+            pair: DeviceValue::new(stream, [T::zeroed(); 2])?,
+            on_host: [T::zeroed(); 2],
+        };
+        Ok(Self {
+            task,
+            peers: peers.map_or(Ok(Vec::new()), |peers| Self::functions(task, peers))?,
+            buffers,
+            host_count: 0,
             peer_scratch: DeviceVec::zeros(stream, bytes + bytes / 2 + (1 << 20))?,
             flipped: false,
         })
     }
 
-    fn functions(algorithm: Algorithm, peers: &'a Peers) -> Result<Vec<(Contender, Function<'a>)>> {
+    fn functions(task: &Task<T>, peers: &'a Peers) -> Result<Vec<(Contender, Function<'a>)>> {
         use Contender::*;
-        let (name, prefixes) = match algorithm {
-            Algorithm::SumToHost => ("sum", vec![(Thrust, "thrust"), (PlainThrust, "plain_thrust")]),
-            _ => (algorithm.name(), vec![(Cub32, "cub32"), (Cub64, "cub64"), (Thrust, "thrust")]),
+        let prefixes = match task.shape {
+            Shape::ToHost => vec![(Thrust, "thrust"), (PlainThrust, "plain_thrust")],
+            _ => vec![(Cub32, "cub32"), (Cub64, "cub64"), (Thrust, "thrust")],
         };
-        let function = |prefix| peers.function(&format!("{prefix}_{name}_{}", std::any::type_name::<T>()));
+        let function = |prefix| peers.function(&format!("{prefix}_{}", task.name.replace("_to_host", "")));
         prefixes.into_iter().map(|(contender, prefix)| Ok((contender, function(prefix)?))).collect()
     }
 
@@ -109,66 +130,52 @@ impl<'a, T: Sample> Work<'a, T> {
     }
 
     pub fn data_bytes(&self) -> usize {
-        self.input.len() * size_of::<T>() + self.values.len() * size_of::<u32>()
+        (self.buffers.input.len() + self.buffers.values.len()) * size_of::<T>()
     }
 
-    /// Puts the unsorted input back.
+    /// Puts the input back.
     pub fn reset(&mut self) -> Result<()> {
-        if self.algorithm.sorts() {
-            self.items.copy_from(&self.input)?;
-            self.values.copy_from(&self.input_values)?;
+        let Buffers { input, input_values, items, values, .. } = &mut self.buffers;
+        if self.task.shape == Shape::InPlace {
+            items.copy_from(input)?;
+            values.copy_from(input_values)?;
         }
         self.flipped = false;
         Ok(())
     }
 
     pub fn run(&mut self, contender: Contender) -> Result<()> {
+        let buffers = &mut self.buffers;
         match contender {
-            Contender::Upthrust => self.run_ours(&StreamOrderedPool::default_for(self.input.device())),
-            Contender::Copy => {
-                Ok(self.output.copy_from(&self.input).and(self.spare_values.copy_from(&self.values))?)
+            Contender::Upthrust => {
+                (self.task.ours)(buffers, &StreamOrderedPool::default_for(buffers.input.device()))?
             }
-            _ => {
-                let call = self.call(contender, self.peer_scratch.as_device_ptr())?;
-                self.flipped = call.flipped == 1;
-                Ok(())
-            }
-        }
-    }
-
-    fn run_ours(&mut self, scratch: &dyn MemoryResource) -> Result<()> {
-        let Self { input, items, values, output, count, .. } = self;
-        match self.algorithm {
-            Algorithm::Sort => items.with_scratch(scratch).sort()?,
-            Algorithm::SortPairs => items.with_scratch(scratch).sort_with_values(values)?,
-            Algorithm::Scan => input.inclusive_sum().with_scratch(scratch).write_to(output)?,
-            Algorithm::Filter => {
-                let half = bytemuck::pod_read_unaligned(&(1u32 << 31).to_le_bytes());
-                input.filter(Is::lt(half)).with_scratch(scratch).write_to_counted(output, count)?;
-            }
-            Algorithm::Sum => input.sum().with_scratch(scratch).write_to(&mut output.slice_mut(..1))?,
-            Algorithm::SumToHost => {
-                let sum = input.sum().with_scratch(scratch).get()?;
-                bytemuck::bytes_of_mut(&mut self.host_result)[..size_of::<T>()]
-                    .copy_from_slice(bytemuck::bytes_of(&sum));
-            }
+            Contender::Copy => buffers
+                .output
+                .copy_from(&buffers.input)
+                .and(buffers.spare_values.copy_from(&buffers.values))?,
+            _ => self.flipped = self.call(contender, self.peer_scratch.as_device_ptr())?.flipped == 1,
         }
         Ok(())
     }
 
     fn call(&mut self, contender: Contender, scratch: u64) -> Result<Call> {
+        let (on_host, buffers) = (self.returns_to_host(contender), &mut self.buffers);
         let mut call = Call {
-            stream: self.input.stream().as_raw().ok_or("the peers need a GPU")?,
-            len: self.input.len().try_into()?,
-            items: if self.algorithm.sorts() { &self.items } else { &self.input }.as_device_ptr(),
-            output: self.output.as_device_ptr(),
-            values: self.values.as_device_ptr(),
-            spare_values: self.spare_values.as_device_ptr(),
+            stream: buffers.input.stream().as_raw().ok_or("the peers need a GPU")?,
+            len: buffers.input.len().try_into()?,
+            items: if self.task.shape == Shape::InPlace { &buffers.items } else { &buffers.input }
+                .as_device_ptr(),
+            output: buffers.output.as_device_ptr(),
+            values: buffers.values.as_device_ptr(),
+            spare_values: buffers.spare_values.as_device_ptr(),
             flipped: 0,
-            result: match self.algorithm {
-                _ if self.returns_to_host(contender) => &raw mut self.host_result as u64,
-                Algorithm::Filter => self.count.as_device_ptr(),
-                _ => self.output.as_device_ptr(),
+            result: match (self.task.shape, on_host) {
+                (Shape::Selected, true) => &raw mut self.host_count as u64,
+                (_, true) => &raw mut buffers.on_host as u64,
+                (Shape::Selected, false) => buffers.count.as_device_ptr(),
+                (Shape::Pair, false) => buffers.pair.as_device_ptr(),
+                (_, false) => buffers.output.as_device_ptr(),
             },
             scratch,
             scratch_bytes: self.peer_scratch.len(),
@@ -180,41 +187,44 @@ impl<'a, T: Sample> Work<'a, T> {
     }
 
     fn returns_to_host(&self, contender: Contender) -> bool {
-        contender == Contender::Thrust || self.algorithm == Algorithm::SumToHost
+        contender == Contender::Thrust || self.task.shape == Shape::ToHost
     }
 
     /// Runs `contender` on poisoned outputs, and fetches what it produced.
     pub fn outcome(&mut self, contender: Contender) -> Result<Outcome<T>> {
-        self.output.fill(bytemuck::pod_read_unaligned(&[0xee; 8][..size_of::<T>()]))?;
-        self.count.set(usize::MAX)?;
-        self.host_result = u64::MAX;
+        let poison = bytemuck::pod_read_unaligned(&vec![0xee; size_of::<T>()]);
+        self.buffers.output.fill(poison)?;
+        self.buffers.pair.set([poison; 2])?;
+        self.buffers.count.set(usize::MAX)?;
+        (self.buffers.on_host, self.host_count) = ([poison; 2], usize::MAX);
         self.reset()?;
         self.run(contender)?;
-        let on_host = self.returns_to_host(contender);
-        let items = match self.algorithm {
-            Algorithm::Sort | Algorithm::SortPairs if !self.flipped => self.items.to_vec()?,
-            Algorithm::Sort | Algorithm::SortPairs | Algorithm::Scan => self.output.to_vec()?,
-            Algorithm::Filter => {
-                let count = if on_host { self.host_result as usize } else { self.count.get()? };
-                self.output.try_slice(..count)?.to_vec()?
+
+        let (on_host, buffers) = (self.returns_to_host(contender), &self.buffers);
+        let items = match self.task.shape {
+            Shape::InPlace if !self.flipped => buffers.items.to_vec()?,
+            Shape::InPlace | Shape::Mapped => buffers.output.to_vec()?,
+            Shape::Selected => buffers
+                .output
+                .try_slice(..if on_host { self.host_count } else { buffers.count.get()? })?
+                .to_vec()?,
+            Shape::Pair => if on_host { buffers.on_host } else { buffers.pair.get()? }.to_vec(),
+            Shape::Single | Shape::ToHost => {
+                vec![if on_host { buffers.on_host[0] } else { buffers.output.read(0)? }]
             }
-            _ if on_host => {
-                vec![bytemuck::pod_read_unaligned(&self.host_result.to_le_bytes()[..size_of::<T>()])]
-            }
-            _ => vec![self.output.read(0)?],
         };
-        Ok(Outcome(items, if self.flipped { &self.spare_values } else { &self.values }.to_vec()?))
+        Ok(Outcome([items, if self.flipped { &buffers.spare_values } else { &buffers.values }.to_vec()?]))
     }
 
     pub fn our_scratch_bytes(&mut self) -> Result<usize> {
-        let tally = Tally(StreamOrderedPool::default_for(self.input.device()), AtomicUsize::new(0));
-        self.run_ours(&tally)?;
+        let tally = Tally(StreamOrderedPool::default_for(self.buffers.input.device()), AtomicUsize::new(0));
+        (self.task.ours)(&mut self.buffers, &tally)?;
         Ok(tally.1.into_inner())
     }
 
     /// With a sort's second buffer, to be like ours.
     pub fn cub_scratch_bytes(&mut self) -> Result<usize> {
-        let second_buffer = if self.algorithm.sorts() { self.data_bytes() } else { 0 };
+        let second_buffer = if self.task.name.contains("sort") { self.data_bytes() } else { 0 };
         Ok(self.call(Contender::Cub32, 0)?.scratch_bytes + second_buffer)
     }
 }

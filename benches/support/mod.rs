@@ -75,7 +75,7 @@ impl Sample for f32 {
 }
 
 /// `len` samples, which are fresh on every run so that nothing is tuned to them.
-pub fn samples<T: Sample>(
+pub fn samples<T: upthrust::Element>(
     stream: &Stream,
     len: usize,
     sample: fn(&mut fastrand::Rng) -> T,

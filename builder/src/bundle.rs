@@ -34,12 +34,11 @@ impl Module {
 
 /// The builder for the built-ins in the kernels crate at `source`.
 pub fn builder(source: &Path, work_dir: &Path, sm: u32) -> Builder {
-    Builder::krate(source).feature("built-ins").work_dir(work_dir).sm(sm)
+    Builder::krate(source).without_default_features().feature("built-ins").work_dir(work_dir).sm(sm)
 }
 
 /// Compiles the built-ins. The modules are sorted.
 pub fn compile(source: &Path, work_dir: &Path) -> Result<Vec<Module>, Error> {
-    crate::sysroot::ensure(work_dir)?;
     let files = std::thread::scope(|scope| {
         let builds = ARCHITECTURES.map(|sm| scope.spawn(move || builder(source, work_dir, sm).build()));
         builds.map(|build| build.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -48,7 +47,11 @@ pub fn compile(source: &Path, work_dir: &Path) -> Result<Vec<Module>, Error> {
     for (sm, file) in ARCHITECTURES.into_iter().zip(files) {
         let file = file?;
         let whole = fs::read_to_string(&file).at(&file)?;
-        modules.extend(ptx::split(&whole).into_iter().map(|(name, ptx)| Module { name, sm, ptx }));
+        modules.extend(ptx::split(&whole).into_iter().map(|entry| Module {
+            name: entry.name,
+            sm,
+            ptx: entry.ptx,
+        }));
     }
     modules.sort();
     modules.dedup_by(|newer, older| newer.body() == older.body());
@@ -62,9 +65,9 @@ pub fn write(folder: &Path, modules: &[Module], source_hash: &str) -> Result<(),
     }
     for module in modules {
         let compressed = miniz_oxide::deflate::compress_to_vec_zlib(module.ptx.as_bytes(), 9);
-        tool::write_if_changed(&folder.join(file_name(&module.name, module.sm)), &compressed)?;
+        tool::write(&folder.join(file_name(&module.name, module.sm)), &compressed)?;
     }
-    tool::write_if_changed(&folder.join(HASH_FILE), format!("{source_hash}\n").as_bytes())
+    tool::write(&folder.join(HASH_FILE), format!("{source_hash}\n").as_bytes())
 }
 
 /// Whether `folder` was made from the source with this hash.
@@ -100,4 +103,9 @@ pub fn read(folder: &Path) -> Result<Vec<Module>, Error> {
 /// Where a module is, within the folder.
 pub fn file_name(name: &str, sm: u32) -> String {
     format!("sm_{sm}/{name}{SUFFIX}")
+}
+
+/// Lets the package's doctests hold pipelines, which then run on the emulator alone.
+pub fn allow_pipelines_in_doctests() -> Result<(), Error> {
+    crate::module::Output::open()?.allow_emulator_only()
 }

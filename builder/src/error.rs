@@ -1,22 +1,60 @@
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
-/// Why a crate could not be compiled to PTX.
-#[derive(Debug, thiserror::Error)]
+use crate::toolchain::TESTED_RUST;
+
+/// Why code could not be compiled to PTX.
+///
+/// Its `Debug` form is its message, since that is what a build script that returns it prints.
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The source of `core`, which has to be compiled for the GPU, is not installed.
     #[error(
-        "the source of `core` is not in {}: run `rustup component add rust-src`, or set RUST_SRC_PATH to Rust's `library` folder",
+        "the source of `core` is not in {}. To mend that, run:\n\n    {command}\n\n\
+         Without rustup, set RUST_SRC_PATH to Rust's `library` folder. Or build for the emulator alone, with `emulator_only`.",
         .looked_in.display()
     )]
     NoRustSource {
         /// Where it was expected.
         looked_in: PathBuf,
+        /// What installs it.
+        command: String,
+    },
+
+    /// The compiler is not the one whose faults for the GPU are known, and that one is not installed beside it.
+    #[error(
+        "code for the GPU is compiled with Rust {TESTED_RUST}, and this is {found}. To mend that, run:\n\n    \
+         rustup toolchain install {TESTED_RUST} --profile minimal --component rust-src\n\n\
+         The rest of your program stays on its own toolchain. To take the risk instead, set UPTHRUST_ALLOW_UNTESTED_RUSTC=1."
+    )]
+    UntestedCompiler {
+        /// Its release.
+        found: String,
+    },
+
+    /// A crate that device code is to use cannot be had.
+    #[error("device code cannot use `{name}`: {reason}")]
+    Dependency {
+        /// What it was called.
+        name: String,
+        /// Why not.
+        reason: &'static str,
+    },
+
+    /// The code does something that the compiler gets wrong for the GPU, or cannot compile for it.
+    #[error("{place}: {what}")]
+    Unsupported {
+        /// Its file and line, or else its function.
+        place: String,
+        /// What it does, and what to write instead.
+        what: &'static str,
     },
 
     /// There is nowhere to build.
-    #[error("OUT_DIR is not set: call the builder from a build script, or give it a `work_dir`")]
+    #[error(
+        "OUT_DIR is not set: call the builder from a build script, or give a crate's builder a `work_dir`"
+    )]
     NoWorkDir,
 
     /// rustc or cargo failed.
@@ -29,7 +67,9 @@ pub enum Error {
     },
 
     /// The PTX calls a function that nothing defines, so no driver would load it.
-    #[error("the device code calls `{name}`, which does not exist on the GPU")]
+    #[error(
+        "the device code calls `{name}`, which does not exist on the GPU: there is no C library there, and no linker"
+    )]
     UnresolvedCall {
         /// The function.
         name: String,
@@ -43,6 +83,12 @@ pub enum Error {
         /// Why.
         source: io::Error,
     },
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
 }
 
 /// Names the path in an I/O error.

@@ -1,22 +1,38 @@
-//! Compiles a `no_std` Rust crate to PTX, with rustc's own `nvptx64` back end and a stable toolchain.
+//! Compiles Rust to PTX from a build script, with rustc's own `nvptx64` back end and a stable toolchain.
 //!
-//! It needs the `rust-src` component, and nothing from NVIDIA. In a build script:
+//! It needs the `rust-src` component, and nothing from NVIDIA. For a file of upthrust pipelines and kernels:
 //!
 //! ```no_run
-//! # fn main() -> Result<(), upthrust_build::Error> {
-//! let ptx = upthrust_build::Builder::krate("kernels").build()?;
-//! println!("cargo::rustc-env=KERNELS_PTX={}", ptx.display());
-//! # Ok(())
-//! # }
+//! fn main() -> Result<(), upthrust_build::Error> {
+//!     upthrust_build::Builder::module("src/gpu.rs").build()
+//! }
 //! ```
+//!
+//! For a `no_std` crate whose PTX you load yourself:
+//!
+//! ```no_run
+//! fn main() -> Result<(), upthrust_build::Error> {
+//!     let ptx = upthrust_build::Builder::krate("kernels").build()?;
+//!     println!("cargo::rustc-env=KERNELS_PTX={}", ptx.display());
+//!     Ok(())
+//! }
+//! ```
+//!
+//! What makes the next build quick is kept in `upthrust-build` in cargo's target folder, for all profiles.
 
-mod builder;
 #[doc(hidden)]
 pub mod bundle;
 mod error;
+mod ir;
+mod krate;
+mod module;
+mod package;
+mod project;
 mod ptx;
-mod sysroot;
 mod tool;
+mod toolchain;
 
-pub use builder::Builder;
 pub use error::Error;
+pub use krate::Builder;
+pub use module::ModuleBuilder;
+pub use toolchain::check_toolchain;

@@ -1,49 +1,126 @@
 //! The last touches to rustc's PTX.
 
+use std::collections::{BTreeSet, HashSet};
+
 use crate::Error;
 
 /// What a kernel leaves in its body, followed by its threads and its resident blocks.
 const BOUNDS_MARK: &str = "// upthrust-bounds ";
 
-/// Gives each entry its launch bounds, which rustc cannot express, and drops comments and indentation.
+/// What a pipeline leaves in its body, followed by a hash of its layouts.
+const SIGNATURE_MARK: &str = "// upthrust-signature ";
+
+/// Gives each entry its launch bounds, which rustc cannot express, and drops other comments and indentation.
 pub fn finish(raw: &str) -> Result<String, Error> {
-    let mut lines: Vec<String> = Vec::new();
-    let mut body_start = 0;
+    let mut text = String::with_capacity(raw.len());
+    let mut body_start = None;
     for line in raw.lines() {
         if line.starts_with(".extern .func") {
-            let signature = line.rsplit(')').next().unwrap_or(line);
-            let name = signature.split_whitespace().last().unwrap_or(line).trim_end_matches('(');
-            return Err(Error::UnresolvedCall { name: name.to_owned() });
+            return Err(Error::UnresolvedCall { name: name_of(line).to_owned() });
+        } else if line == "{" {
+            body_start = Some(text.len());
         }
-        if line == "{" {
-            body_start = lines.len();
-        }
-        if let Some((threads, blocks)) =
-            line.trim().strip_prefix(BOUNDS_MARK).and_then(|rest| rest.split_once(' '))
+        let line = line.trim_ascii();
+        if let Some((threads, blocks)) = line.strip_prefix(BOUNDS_MARK).and_then(|rest| rest.split_once(' '))
+            && let Some(start) = body_start.take()
         {
-            lines[body_start] = format!(".maxntid {threads}, 1, 1\n.minnctapersm {blocks}\n{{");
+            text.insert_str(start, &format!(".reqntid {threads}, 1, 1\n.minnctapersm {blocks}\n"));
         }
-        let code = line.split("//").next().unwrap_or(line).split_whitespace().collect::<Vec<_>>().join(" ");
+        let code = if line.starts_with(SIGNATURE_MARK) {
+            line
+        } else {
+            line.split('/').next().unwrap_or(line).trim_ascii_end()
+        };
         if !code.is_empty() {
-            lines.push(code);
+            let (opcode, operands) = code.split_once('\t').unwrap_or((code, ""));
+            text.extend([opcode.trim_ascii_end(), if operands.is_empty() { "" } else { " " }, operands]);
+            text.push('\n');
         }
     }
-    Ok(lines.join("\n") + "\n")
+    Ok(text)
 }
 
-/// Cuts finished PTX into one module for each entry, with the entry's name.
-///
-/// A module gets the declarations that precede the first entry, and no other function.
-pub fn split(ptx: &str) -> Vec<(String, String)> {
-    const ENTRY: &str = ".visible .entry ";
-    let mut parts = ptx.split(ENTRY);
-    let header = parts.next().unwrap_or_default();
-    parts
-        .map(|entry| {
-            let name = entry.split('(').next().unwrap_or_default().to_owned();
-            (name, format!("{header}{ENTRY}{}", renumber_labels(entry)))
-        })
-        .collect()
+/// One entry point, with all that it needs.
+#[derive(Debug, PartialEq)]
+pub struct Entry {
+    pub name: String,
+    pub ptx: String,
+    /// The hash that it has left, or zero.
+    pub signature: u64,
+}
+
+/// A function, a variable, or a declaration of either.
+struct Item<'a> {
+    name: &'a str,
+    text: &'a str,
+}
+
+/// Cuts finished PTX into one module for each entry, with the functions and variables that it can reach.
+pub fn split(ptx: &str) -> Vec<Entry> {
+    let header_len = ptx.split_inclusive('\n').take_while(|line| is_header(line)).map(str::len).sum();
+    let (header, rest) = ptx.split_at(header_len);
+    let (entries, others): (Vec<_>, Vec<_>) =
+        items(rest).into_iter().partition(|item| item.text.starts_with(".visible .entry"));
+    let names: HashSet<_> = others.iter().map(|item| item.name).collect();
+    let uses: Vec<_> = others.iter().map(|item| names_in(item.text, &names)).collect();
+
+    let module = |entry: &Item<'_>| {
+        let (mut needed, mut pending) = (BTreeSet::new(), Vec::from_iter(names_in(entry.text, &names)));
+        while let Some(name) = pending.pop() {
+            for index in (0..others.len()).filter(|&index| others[index].name == name) {
+                if needed.insert(index) {
+                    pending.extend(&uses[index]);
+                }
+            }
+        }
+        let support: String = needed.into_iter().map(|index| others[index].text).collect();
+        let signature =
+            entry.text.split_once(SIGNATURE_MARK).and_then(|(_, rest)| rest.lines().next()?.parse().ok());
+        Entry {
+            name: entry.name.to_owned(),
+            ptx: format!("{header}{support}{}", renumber_labels(entry.text)),
+            signature: signature.unwrap_or(0),
+        }
+    };
+    entries.iter().map(module).collect()
+}
+
+fn is_header(line: &str) -> bool {
+    [".version", ".target", ".address_size"].iter().any(|directive| line.starts_with(directive))
+}
+
+fn items(text: &str) -> Vec<Item<'_>> {
+    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0);
+    for (at, &byte) in text.as_bytes().iter().enumerate() {
+        match byte {
+            b'{' => depth += 1,
+            b'}' => depth -= 1,
+            b'\n' if depth == 0 && text[..at].ends_with([';', '}']) => {
+                items.push(Item { name: name_of(&text[start..at]), text: &text[start..=at] });
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    items
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_ascii_alphanumeric() && !matches!(letter, '_' | '$' | '.' | '%'))
+}
+
+/// The first word that is no directive, number or result.
+fn name_of(item: &str) -> &str {
+    let is_name = |word: &&str| {
+        word.starts_with(|first: char| first != '.' && !first.is_ascii_digit()) && *word != "func_retval0"
+    };
+    words(item).find(is_name).unwrap_or_default()
+}
+
+fn names_in<'a>(text: &'a str, names: &HashSet<&str>) -> HashSet<&'a str> {
+    // Nearly all words are registers, numbers and opcodes, and hashing is slow in a build script.
+    let can_be_name = |word: &&str| matches!(word.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'$', ..]);
+    words(text).filter(can_be_name).filter(|word| names.contains(word)).collect()
 }
 
 /// Labels hold their function's number, so a new kernel would otherwise change all the later modules.
@@ -57,17 +134,21 @@ fn renumber_labels(entry: &str) -> String {
 mod tests {
     use super::*;
 
-    const RAW: &str = "// made by LLVM\n.version 6.3\n\n.visible .entry a(\n\t.param .b8 p[8]\n)\n{\n\
-        \t// upthrust-bounds 256 3\n$L__BB0_1: // loop\n\tbra \t$L__BB0_1;\n}\n\
-        .visible .entry b()\n{\n\t{\n\t}\n\t// upthrust-bounds 64 1\n\tbra $L__BB1_2;\n}\n";
+    const RAW: &str = "// made by LLVM\n.version 6.3\n\n.func (.param .b32 func_retval0) helper\n()\n;\n\
+        .global .align 1 .b8 a_table[2] = {1, 2};\n.global .align 8 .u64 unused;\n\
+        .visible .entry a(\n\t.param .b8 p[8]\n)\n{\n\t// upthrust-bounds 256 3\n$L__BB0_1: // loop\n\tbra \t$L__BB0_1;\n}\n\
+        .visible .entry b()\n{\n\t{\n\t}\n\t// upthrust-bounds 64 1\n\t// upthrust-signature 77\n\tcall.uni (r), helper, ();\n}\n\
+        .func (.param .b32 func_retval0) helper()\n{\n\tld.global.b8 \t%rs1, [a_table+1];\n}\n";
 
     #[test]
-    fn each_entry_gets_its_own_bounds_and_labels() {
-        let a = ".version 6.3\n.visible .entry a(\n.param .b8 p[8]\n)\n.maxntid 256, 1, 1\n.minnctapersm 3\n\
-            {\n$L_1:\nbra $L_1;\n}\n";
-        let b =
-            ".version 6.3\n.visible .entry b()\n.maxntid 64, 1, 1\n.minnctapersm 1\n{\n{\n}\nbra $L_2;\n}\n";
-        assert_eq!(split(&finish(RAW).unwrap()), [("a".into(), a.into()), ("b".into(), b.into())]);
+    fn each_entry_gets_its_own_bounds_and_what_it_reaches() {
+        let a = ".version 6.3\n.visible .entry a(\n.param .b8 p[8]\n)\n.reqntid 256, 1, 1\n.minnctapersm 3\n{\n$L_1:\nbra $L_1;\n}\n";
+        let b = ".version 6.3\n.func (.param .b32 func_retval0) helper\n()\n;\n.global .align 1 .b8 a_table[2] = {1, 2};\n\
+            .func (.param .b32 func_retval0) helper()\n{\nld.global.b8 %rs1, [a_table+1];\n}\n\
+            .visible .entry b()\n.reqntid 64, 1, 1\n.minnctapersm 1\n{\n{\n}\n// upthrust-signature 77\ncall.uni (r), helper, ();\n}\n";
+        let entry =
+            |name: &str, ptx: &str, signature| Entry { name: name.into(), ptx: ptx.into(), signature };
+        assert_eq!(split(&finish(RAW).unwrap()), [entry("a", a, 0), entry("b", b, 77)]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Running rustc and cargo from inside another build.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
+use std::fs::File;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
@@ -9,23 +10,25 @@ use crate::error::{AtPath, Error};
 
 pub const TARGET: &str = "nvptx64-nvidia-cuda";
 
-pub fn rustc() -> Command {
-    command("RUSTC", "rustc")
-}
+/// The outer build's settings, which are for the host and for another package.
+const NOT_INHERITED: [&str; 9] = [
+    "RUSTFLAGS",
+    "RUSTC_WRAPPER",
+    "RUSTC_WORKSPACE_WRAPPER",
+    "CLIPPY_ARGS",
+    "CARGO_CFG_",
+    "CARGO_ENCODED_RUSTFLAGS",
+    "CARGO_FEATURE_",
+    "CARGO_INCREMENTAL",
+    "CARGO_PROFILE_",
+];
 
-pub fn cargo() -> Command {
-    command("CARGO", "cargo")
-}
-
-fn command(variable: &str, default: &str) -> Command {
-    let mut command = Command::new(env::var_os(variable).unwrap_or_else(|| OsString::from(default)));
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
     // The GPU target needs unstable features. Only this child gets them.
     command.env("RUSTC_BOOTSTRAP", "1");
-    // The outer build's settings are for the host, and its directories are locked.
     for (name, _) in env::vars_os() {
-        let inherited =
-            ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS", "CARGO_PROFILE_", "CARGO_INCREMENTAL"];
-        if inherited.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        if NOT_INHERITED.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             command.env_remove(name);
         }
     }
@@ -42,13 +45,37 @@ pub fn run(task: &str, command: &mut Command) -> Result<String, Error> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// Writes a file unless it already holds `content`, since cargo rebuilds whatever has been touched.
-pub fn write_if_changed(path: &Path, content: &[u8]) -> Result<(), Error> {
-    if fs::read(path).is_ok_and(|existing| existing == content) {
-        return Ok(());
-    }
+/// Writes a file, and the folders above it.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).at(folder)?;
     }
     fs::write(path, content).at(path)
+}
+
+/// Waits until no other build is using `folder`, and keeps them out while the result lives.
+pub fn lock(folder: &Path) -> Result<File, Error> {
+    fs::create_dir_all(folder).at(folder)?;
+    let path = folder.join(".lock");
+    File::create(&path).and_then(|file| file.lock().map(|()| file)).at(path)
+}
+
+/// Has cargo run the build script again when a file, or any in a folder, changes.
+pub fn watch(path: &Path) {
+    if env::var_os("OUT_DIR").is_some() && path.exists() {
+        println!("cargo::rerun-if-changed={}", path.display());
+    }
+}
+
+/// An environment variable, on which the build script then depends.
+pub fn watched_variable(name: &str) -> Option<std::ffi::OsString> {
+    if env::var_os("OUT_DIR").is_some() {
+        println!("cargo::rerun-if-env-changed={name}");
+    }
+    env::var_os(name)
+}
+
+/// A string or a path as a TOML value.
+pub fn quoted(text: impl AsRef<OsStr>) -> String {
+    serde_json::Value::from(text.as_ref().to_string_lossy()).to_string()
 }

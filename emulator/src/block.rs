@@ -91,7 +91,8 @@ impl<'a> Block<'a> {
     pub fn start(launch: &'a Launch<'a>, state: &'a BlockState, index: u32, stacks: &mut Stacks) -> Self {
         state.memory.borrow_mut().reset();
         let thread = |thread| {
-            let position = Position { thread, block: index, blocks: launch.shape.blocks };
+            let position =
+                Position { thread, threads: launch.shape.threads, block: index, blocks: launch.shape.blocks };
             let body = move |yielder: &_, ()| machine::run_thread(launch, state, position, yielder);
             // SAFETY: the fiber borrows only for `'a`, and is finished or abandoned when the block is dropped.
             let fiber = unsafe { Coroutine::with_stack_unchecked(stacks.take(), body) };

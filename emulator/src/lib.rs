@@ -12,6 +12,7 @@ mod block;
 mod global;
 mod grid;
 mod machine;
+mod panics;
 mod shared;
 mod stacks;
 mod streams;
@@ -21,6 +22,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use global::GlobalMemory;
+pub use panics::catch_panic;
 pub use streams::{Failure, StreamId, Work};
 pub use violation::{Kind, Violation};
 

@@ -194,6 +194,10 @@ unsafe impl Machine for Fibers {
         with_running(|running| running.pause(Pause::BackOff(site)));
     }
 
+    fn abandon_launch(&self) -> ! {
+        std::panic::resume_unwind(Box::new(crate::panics::Abandoned))
+    }
+
     fn f16_to_f32(&self, bits: u16) -> f32 {
         f16::from_bits(bits).to_f32()
     }

@@ -4,8 +4,8 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use corosensei::stack::DefaultStack;
 
-/// Enough for a panic to print its backtrace. Only the pages that are touched take memory.
-const STACK_BYTES: usize = 128 << 10;
+/// Enough for a panic to print its backtrace, and for unoptimised code on large items. Only the pages that are touched take memory.
+const STACK_BYTES: usize = 1 << 20;
 
 /// A stack takes two of the 65,530 mappings that Linux allows a process, so further launches wait.
 const MOST_STACKS: usize = 16_384;

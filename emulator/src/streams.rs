@@ -13,11 +13,23 @@ pub type Work = Arc<dyn Fn(&Emulator) -> Result<(), Failure> + Send + Sync>;
 
 /// Why work failed.
 #[derive(Clone, Debug)]
-pub struct Failure {
-    /// The kernel's name, or the kind of copy.
-    pub operation: &'static str,
-    /// What went wrong.
-    pub reason: String,
+pub enum Failure {
+    /// It broke a rule.
+    Violation {
+        /// The kernel's name, or the kind of copy.
+        operation: &'static str,
+        /// What went wrong.
+        reason: String,
+    },
+    /// A kernel panicked.
+    Panicked {
+        /// Where.
+        file: String,
+        /// On which line.
+        line: u32,
+    },
+    /// A kernel found that it had been planned differently.
+    Abandoned,
 }
 
 /// One of an emulator's streams.

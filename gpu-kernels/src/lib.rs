@@ -1,8 +1,10 @@
 //! upthrust's GPU kernels. The same source compiles to PTX and runs on the emulator.
 //!
-//! This crate is an implementation detail of `upthrust`: its API may change in any release.
+//! Its public API is the module `gpu`, which `upthrust` re-exports. A `no_std` crate of kernels depends on this
+//! crate under the name `upthrust`, so that `use upthrust::gpu::*` means the same there. All else may change in any
+//! release.
 //!
-//! Each layer uses only those before it: [`simt`], [`warp`], [`block`], [`grid`], `plans`. What the
+//! Each layer uses only those before it: [`simt`], [`warp`], [`block`], [`grid`], then `plans` or `gpu`. What the
 //! algorithms are generic over is in [`sequence`] and [`operator`]; their tile shapes are in [`tuning`].
 //!
 //! # Safety
@@ -14,7 +16,7 @@
 #![no_std]
 #![cfg_attr(
     target_arch = "nvptx64",
-    feature(abi_ptx, abi_unadjusted, asm_experimental_arch, link_llvm_intrinsics),
+    feature(abi_ptx, abi_unadjusted, allow_internal_unstable, asm_experimental_arch, link_llvm_intrinsics),
     allow(internal_features, unused_features)
 )]
 // Almost every line of a kernel is a collective or a raw access, so soundness is argued per function.
@@ -23,10 +25,27 @@
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("upthrust needs a 64-bit target: the host and the GPU share the layout of `usize`");
 
+/// Invokes a macro for each size of tuple that is supported, with two type names and an index for each part.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! for_each_tuple {
+    ($implement:ident) => {
+        $implement!(A S 0, B T 1);
+        $implement!(A S 0, B T 1, C U 2);
+        $implement!(A S 0, B T 1, C U 2, D V 3);
+        $implement!(A S 0, B T 1, C U 2, D V 3, E W 4);
+        $implement!(A S 0, B T 1, C U 2, D V 3, E W 4, F X 5);
+        $implement!(A S 0, B T 1, C U 2, D V 3, E W 4, F X 5, G Y 6);
+        $implement!(A S 0, B T 1, C U 2, D V 3, E W 4, F X 5, G Y 6, H Z 7);
+    };
+}
+
 #[macro_use]
 pub mod simt;
 
 pub mod block;
+#[cfg(feature = "gpu")]
+pub mod gpu;
 pub mod grid;
 pub mod key;
 pub mod operator;
@@ -35,6 +54,13 @@ pub mod plans;
 pub mod sequence;
 pub mod tuning;
 pub mod warp;
+
+/// What the macros' code needs.
+#[cfg(feature = "gpu")]
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::gpu::entry::*;
+}
 
 /// Where this crate's source is, for a build script that has to compile it to PTX.
 pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");

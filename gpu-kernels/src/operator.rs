@@ -1,18 +1,17 @@
-//! How items are combined and tested.
+//! How items are combined and selected.
 
 use core::marker::PhantomData;
 
 use crate::key::Bits;
-use crate::simt::Run;
 
 /// An associative way to combine items. It needs no identity, and never sees anything but real items.
-pub trait Operator: Copy {
+pub trait Operator {
     /// What goes in.
-    type Item: Copy;
+    type Item;
     /// What stands for a range of items, and may be wider than one.
     type Total: Copy;
     /// What comes out.
-    type Output: Copy;
+    type Output;
 
     /// Whether items may be combined out of order. That order is still the same on every run.
     const COMMUTATIVE: bool = false;
@@ -46,37 +45,21 @@ pub trait Operator: Copy {
             None => right,
         }
     }
-
-    /// The total of a run.
-    ///
-    /// # Safety
-    /// All its items are set.
-    #[inline(always)]
-    unsafe fn fold_run(&self, run: &Run<Self::Item>) -> Self::Total {
-        let mut total = self.lift(run.get(0));
-        unroll!(index in 0..Run::<Self::Item>::LEN - 1 => {
-            total = self.combine(total, self.lift(run.get(index + 1)));
-        });
-        total
-    }
 }
 
-/// Decides which items a compaction keeps. It is asked once for each.
-pub trait Predicate<T>: Copy {
-    /// How many items it can judge.
-    ///
-    /// # Safety
-    /// Whatever holds a device-side length is live.
-    #[inline(always)]
-    unsafe fn limit(&self) -> usize {
-        usize::MAX
-    }
+/// Decides whether an item is kept, and what it becomes. It is asked once for each.
+pub trait Select<T> {
+    /// What a kept item becomes.
+    type Output;
 
-    /// Whether to keep `item`, which stands at `index`.
-    ///
-    /// # Safety
-    /// `index < limit()`.
-    unsafe fn keeps(&self, index: usize, item: &T) -> bool;
+    /// Whether [`select`](Self::select) always gives `Some`.
+    const KEEPS_ALL: bool = false;
+
+    /// Whether it gives each item back as it is.
+    const IS_IDENTITY: bool = false;
+
+    /// What `item` becomes, if it is kept.
+    fn select(&self, item: T) -> Option<Self::Output>;
 }
 
 /// Adds integers of either sign, modulo their width.

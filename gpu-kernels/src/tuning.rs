@@ -11,44 +11,73 @@ pub struct ReduceShape {
     pub resident_blocks: u32,
     /// The largest grid. It does not follow the card, so that float sums are the same on all.
     pub most_blocks: usize,
+    /// The most bytes that a thread has in flight.
+    pub batch_bytes: usize,
 }
 
 /// For all reductions.
-pub const REDUCE: ReduceShape = ReduceShape { threads: 512, resident_blocks: 2, most_blocks: 1056 };
+pub const REDUCE: ReduceShape =
+    ReduceShape { threads: 512, resident_blocks: 2, most_blocks: 1056, batch_bytes: 96 };
 
-/// Threads in a block of a copy or fill.
+/// Threads in a block of a transfer.
 pub const TRANSFER_THREADS: u32 = 256;
 
+/// The most bytes that a thread of a transfer has in flight.
+pub const TRANSFER_BATCH_BYTES: usize = 32;
+
+/// The same for a compaction.
+pub const COMPACT_BATCH_BYTES: usize = 64;
+
 /// The shape of a scan or a compaction, whose tile is staged in shared memory.
+#[derive(Clone, Copy)]
 pub struct StagedShape {
     /// Threads in a block.
     pub threads: u32,
     /// Blocks that should fit on a multiprocessor.
     pub resident_blocks: u32,
-    /// Runs per thread in the largest tile. Odd.
-    pub most_runs: u32,
-    /// Tiles grow, up to the largest, so that there are no more than this many.
-    pub tiles_before_growing: usize,
-    /// How many tiles ahead a block prefetches. From about 8 MB ahead, they are evicted before their use.
-    pub prefetch_distance: u32,
+    /// A thread takes a whole number of steps of this many items.
+    pub step: u32,
+    /// Steps per thread in the largest tile. Odd.
+    pub most_steps: u32,
 }
 
-/// For items of this size.
-pub const fn staged(item_bytes: usize) -> StagedShape {
-    const STAGE_BYTES: usize = 56 << 10;
-    let (threads, resident_blocks, most_runs) = match item_bytes {
-        2 | 4 => (512, 3, 7),
+/// Staged tiles grow, up to the largest, so that there are no more than this many.
+pub const TILES_BEFORE_GROWING: usize = 256;
+
+/// How many staged tiles ahead a block prefetches. From about 8 MB ahead, they are evicted before their use.
+pub const PREFETCH_DISTANCE: u32 = 24;
+
+/// For a scan of items of this size, in runs of `step`.
+pub const fn scan(item_bytes: usize, step: u32) -> StagedShape {
+    match item_bytes {
+        2 | 4 => StagedShape { threads: 512, resident_blocks: 3, step, most_steps: 7 },
         // These need more than the 40 registers that 512 threads would get.
-        0..=16 => (256, 3, 15),
-        _ => {
-            // Wide items leave part of the memory to their totals.
-            let fitting_warps = STAGE_BYTES * 2 / 3 / item_bytes / 32;
-            assert!(fitting_warps > 0, "the items are too large to stage in shared memory");
-            let threads = 32 * if fitting_warps < 8 { fitting_warps } else { 8 };
-            (threads as u32, 1, (STAGE_BYTES / threads / item_bytes - 1) as u32 | 1)
-        }
-    };
-    StagedShape { threads, resident_blocks, most_runs, tiles_before_growing: 256, prefetch_distance: 24 }
+        0..=16 => StagedShape { threads: 256, resident_blocks: 3, step, most_steps: 15 },
+        _ => filling_the_stage(item_bytes, step, 1),
+    }
+}
+
+/// For a compaction of items of this size, in batches of `step`.
+pub const fn compact(item_bytes: usize, step: u32) -> StagedShape {
+    filling_the_stage(item_bytes, step, if item_bytes <= 16 { 4 } else { 1 })
+}
+
+const fn filling_the_stage(item_bytes: usize, step: u32, resident_blocks: u32) -> StagedShape {
+    const STAGE_BYTES: usize = 56 << 10;
+    let step_bytes = step as usize * if item_bytes == 0 { 1 } else { item_bytes };
+    // Wide items leave part of the memory to their totals.
+    let threads = 32 * clamp(STAGE_BYTES * 2 / 3 / step_bytes / 32, 8);
+    let most_steps = (clamp(STAGE_BYTES / threads / step_bytes, 15) - 1) as u32 | 1;
+    StagedShape { threads: threads as u32, resident_blocks, step, most_steps }
+}
+
+/// `value`, brought into `1..=most`.
+const fn clamp(value: usize, most: usize) -> usize {
+    match value {
+        0 => 1,
+        _ if value > most => most,
+        _ => value,
+    }
 }
 
 /// The shape of the sort's histogram.

@@ -3,34 +3,30 @@
 use std::ops::{Deref, DerefMut};
 
 use upthrust_kernels::grid::{Compact, Cooperative, TileStates};
-use upthrust_kernels::plans::{BuiltIn, Mask};
-use upthrust_kernels::sequence::Indices;
-use upthrust_kernels::simt::Global;
+use upthrust_kernels::plans::{BuiltIn, Flagged, Masked};
+use upthrust_kernels::sequence::{Indices, Span};
 
-use super::is::Test;
+use super::closures::Test;
+use super::is::Comparison;
 use super::job::Job;
-use super::sequence::{Producer, SequenceJob};
+use super::producer::Algorithm;
+use super::sequence::SequenceJob;
 use crate::slice::{Operation, Region};
-use crate::{DeviceSlice, DeviceVec, Element, Error, Is, MemoryResource, Number, Result, Sequence};
+use crate::{DeviceSlice, DeviceVec, Element, Is, MemoryResource, Number, Result, Sequence};
 
 impl<T: Number> DeviceSlice<T> {
     /// The items that pass `test`, in order. Scratch is under 0.1% of the input, and none below 200 MB.
-    pub fn filter(&self, test: Is<T>) -> impl Sequence<T> + '_ {
+    pub fn filter<I: Test<T>>(&self, test: I) -> impl Sequence<T> + use<'_, T, I> {
         // SAFETY: the test is for the items' type, and they are copied as they are.
-        unsafe { SequenceJob::new(Job::on_input("filter", self.region()), test.lower()) }
+        unsafe { SequenceJob::new(Job::new("filter", vec![self.region()]), test.into().lower()) }
     }
 }
 
 impl<T: Element> DeviceSlice<T> {
     /// The items whose flag in `mask`, which must be equally long, is set. They stay in order.
     pub fn filter_by_mask<'a>(&'a self, mask: &'a DeviceSlice<bool>) -> impl Sequence<T> + 'a {
-        // SAFETY: the companion is a mask, and the items are copied as they are.
-        unsafe {
-            SequenceJob::new(
-                Job { companion: Some(mask.region()), ..Job::on_input("filter", self.region()) },
-                ByMask,
-            )
-        }
+        // SAFETY: the second operand is a mask, and the items are copied as they are.
+        unsafe { SequenceJob::new(Job::new("filter", vec![self.region(), mask.region()]), ByMask) }
     }
 }
 
@@ -38,16 +34,18 @@ impl<T: Number> DeviceVec<T> {
     /// Removes the items that fail `test`, in place and in order. It waits, to learn the new length.
     ///
     /// If it returns [`Error::OutputOverflowed`], which is about an earlier call, it has done its own work.
-    pub fn retain(&mut self, test: Is<T>) -> Result<()> {
-        self.retain_with(test, None)
+    pub fn retain(&mut self, test: impl Test<T>) -> Result<()> {
+        self.retain_with(test.into(), None)
     }
 
     fn retain_with(&mut self, test: Is<T>, scratch: Option<&dyn MemoryResource>) -> Result<()> {
-        let (job, items) = (Job { scratch, ..Job::on_input("filter", self.region()) }, self.region());
-        let operation = job.begin(&[])?;
+        let items = self.region();
+        let operation = Operation::begin("filter", &items.stream, scratch, &[items])?;
         // SAFETY: the vector is borrowed mutably, and a compaction may write exactly over its input.
         let kept = unsafe {
-            operation.await_count(|count| test.lower().queue(&operation, &job, items, count.address))?
+            operation.await_count(|count| {
+                test.lower().launch(&operation, std::slice::from_ref(items), items, Some(count))
+            })?
         };
         drop(operation);
         self.truncate(kept);
@@ -72,8 +70,8 @@ pub struct WithScratch<'a, T> {
 
 impl<T: Number> WithScratch<'_, T> {
     /// See [`DeviceVec::retain`].
-    pub fn retain(self, test: Is<T>) -> Result<()> {
-        self.vector.retain_with(test, self.region.scratch())
+    pub fn retain(self, test: impl Test<T>) -> Result<()> {
+        self.vector.retain_with(test.into(), self.region.scratch())
     }
 }
 
@@ -93,14 +91,20 @@ impl<T> DerefMut for WithScratch<'_, T> {
     }
 }
 
-impl Producer for Test {
+impl Algorithm for Comparison {
     const SELECTS: bool = true;
 
-    unsafe fn queue(&self, operation: &Operation<'_>, job: &Job<'_>, out: &Region, count: u64) -> Result<()> {
-        let in_place = job.input.address == out.address;
+    unsafe fn launch(
+        &self,
+        operation: &Operation<'_>,
+        inputs: &[Region],
+        out: &Region,
+        count: Option<&Region>,
+    ) -> Result<()> {
+        let in_place = inputs[0].address == out.address;
         // SAFETY: the caller's promise.
         with_bits!(out.item_bytes, B => unsafe {
-            compact(operation, job.input.span::<B>(), self.for_kernel::<B>(), out.span::<B>(), count, in_place)
+            compact(operation, inputs[0].span::<B>(), self.for_kernel::<B>(), out.span::<B>(), count, in_place)
         })
     }
 }
@@ -108,52 +112,56 @@ impl Producer for Test {
 #[derive(Clone, Copy)]
 struct ByMask;
 
-impl ByMask {
-    fn mask<'a>(job: &Job<'a>) -> &'a Region {
-        job.companion.expect("the job was made with a mask")
-    }
-}
-
-impl Producer for ByMask {
+impl Algorithm for ByMask {
     const SELECTS: bool = true;
 
-    fn check(&self, job: &Job<'_>) -> Result<()> {
-        Error::check_lengths(job.input.len, Self::mask(job).len)
-    }
-
-    unsafe fn queue(&self, operation: &Operation<'_>, job: &Job<'_>, out: &Region, count: u64) -> Result<()> {
-        let (items, mask) = (job.input, Mask(Self::mask(job).span()));
+    unsafe fn launch(
+        &self,
+        operation: &Operation<'_>,
+        inputs: &[Region],
+        out: &Region,
+        count: Option<&Region>,
+    ) -> Result<()> {
+        let (items, mask) = (&inputs[0], inputs[1].span());
         // SAFETY: the caller's promise.
         unsafe {
             if items.holds_words() && out.holds_words() {
                 return with_bits!(out.item_bytes, B => {
-                    compact(operation, items.span::<B>(), mask, out.span::<B>(), count, false)
+                    compact(operation, Masked(items.span::<B>(), mask), Flagged::default(), out.span::<B>(), count, false)
                 });
             }
-            compact(operation, Indices(items.length()), mask, items.gather_into(out), count, false)
+            compact(
+                operation,
+                Masked(Indices(items.length()), mask),
+                Flagged::default(),
+                items.gather_into(out),
+                count,
+                false,
+            )
         }
     }
 }
 
 /// # Safety
-/// `operation` may read what `source` and `predicate` do, and write `destination` and the count.
-pub(super) unsafe fn compact<S, P, D>(
+/// `operation` may read `source`, and write `destination` and the count.
+unsafe fn compact<S, F, D>(
     operation: &Operation<'_>,
     source: S,
-    predicate: P,
+    select: F,
     destination: D,
-    count: u64,
+    count: Option<&Region>,
     in_place: bool,
 ) -> Result<()>
 where
-    Compact<S, P, D>: BuiltIn + Cooperative,
+    Compact<S, F, D, Span<usize>>: BuiltIn + Cooperative,
 {
-    let (written, faults, states) = (Global::at(count), operation.faults(), TileStates::UNSET);
+    let written = count.map_or(Span::NONE, Region::span);
+    let (faults, states) = (operation.faults(), TileStates::UNSET);
     // SAFETY: the caller's promise.
     unsafe {
         operation.launch_cooperative(Compact {
             source,
-            predicate,
+            select,
             destination,
             written,
             faults,

@@ -70,9 +70,9 @@ impl<T: Number> Is<T> {
         Self { range: None, negated: true }
     }
 
-    pub(super) fn lower(self) -> Test {
+    pub(super) fn lower(self) -> Comparison {
         let range = self.range.map(|(start, end)| (start.map(bits_of), end.map(bits_of)));
-        Test::new(Kind::of::<T>(), range, self.negated)
+        Comparison::new(Kind::of::<T>(), range, self.negated)
     }
 }
 
@@ -86,14 +86,14 @@ impl<T> Not for Is<T> {
 
 /// A test as a range of encoded words, which is never empty.
 #[derive(Clone, Copy)]
-pub struct Test {
+pub struct Comparison {
     kind: Kind,
     first: u64,
     last: u64,
     negated: bool,
 }
 
-impl Test {
+impl Comparison {
     fn new(kind: Kind, range: Option<(Bound<u64>, Bound<u64>)>, negated: bool) -> Self {
         let everything = Self { kind, first: 0, last: u64::MAX >> (64 - 8 * kind.bytes), negated };
         if range == Some((Bound::Unbounded, Bound::Unbounded)) {

@@ -1,43 +1,40 @@
 //! What all lazy jobs have in common.
 
 use crate::slice::{Operation, Region};
-use crate::{MemoryResource, Result, Stream};
+use crate::{Error, MemoryResource, Result, Stream};
 
 /// Keeps the job traits from being implemented outside this crate.
 pub trait Sealed {}
 
 /// A job's inputs, and the user's choices of where it runs.
-#[derive(Clone, Copy)]
 pub struct Job<'a> {
     /// What a profiler shows.
     pub name: &'static str,
-    pub input: &'a Region,
-    /// A second input that is paired with the first, item by item.
-    pub companion: Option<&'a Region>,
+    /// A built-in has at least one.
+    pub operands: Vec<&'a Region>,
     pub stream: Option<&'a Stream>,
     pub scratch: Option<&'a dyn MemoryResource>,
 }
 
 impl<'a> Job<'a> {
-    pub fn on_input(name: &'static str, input: &'a Region) -> Self {
-        Self { name, input, companion: None, stream: None, scratch: None }
+    pub fn new(name: &'static str, operands: Vec<&'a Region>) -> Self {
+        Self { name, operands, stream: None, scratch: None }
+    }
+
+    /// A built-in's first operand.
+    pub fn input(&self) -> &'a Region {
+        self.operands[0]
     }
 
     /// Where it runs, and where its result belongs, when it is given no output.
-    pub fn home(&self) -> &'a Stream {
-        self.stream.unwrap_or(&self.input.stream)
+    pub fn home(&self) -> Result<&'a Stream> {
+        self.stream.or(self.operands.first().map(|operand| &operand.stream)).ok_or(Error::NoStream)
     }
 
-    /// Starts the job, with up to two outputs. It runs on the stream of the first, unless one was chosen.
+    /// Starts the job. It runs on the stream of the first output, unless one was chosen.
     pub fn begin(&self, outputs: &[&'a Region]) -> Result<Operation<'a>> {
-        let stream = self.stream.or(outputs.first().map(|output| &output.stream)).unwrap_or(self.home());
-        // The input stands in for operands that are absent: it is joined only once.
-        let output = |index| outputs.get(index).copied().unwrap_or(self.input);
-        Operation::begin(
-            self.name,
-            stream,
-            self.scratch,
-            &[self.input, self.companion.unwrap_or(self.input), output(0), output(1)],
-        )
+        let stream =
+            self.stream.or(outputs.first().map(|output| &output.stream)).map_or_else(|| self.home(), Ok)?;
+        Operation::begin(self.name, stream, self.scratch, &[&self.operands, outputs].concat())
     }
 }

@@ -8,12 +8,13 @@ use upthrust_kernels::plans::{BuiltIn, Count, FloatExtreme, FloatSum, IntegerExt
 use upthrust_kernels::sequence::{Slot, Span};
 use upthrust_kernels::simt::{Global, Word};
 
-use super::is::Test;
+use super::closures::Test;
+use super::is::Comparison;
 use super::order::encoding;
 use super::scalar::{Extreme, NumberJob};
 use crate::element::{Class, Kind};
 use crate::slice::{Operation, Region};
-use crate::{DeviceSlice, Is, Number, Result, Scalar, SumAs};
+use crate::{DeviceSlice, Number, Result, Scalar, SumAs};
 
 /// Reductions. Each is one launch, and takes no scratch.
 impl<T: Number> DeviceSlice<T> {
@@ -61,9 +62,9 @@ impl<T: Number> DeviceSlice<T> {
     }
 
     /// How many items pass `test`.
-    pub fn count(&self, test: Is<T>) -> impl Scalar<usize> + '_ {
+    pub fn count<I: Test<T>>(&self, test: I) -> impl Scalar<usize> + use<'_, T, I> {
         // SAFETY: the test is for the items' type, and a count is a `usize`.
-        unsafe { NumberJob::new(self.region(), Reduction::Count(test.lower())) }
+        unsafe { NumberJob::new(self.region(), Reduction::Count(test.into().lower())) }
     }
 
     fn extreme(&self, greatest: bool) -> Extreme<'_, T> {
@@ -78,7 +79,7 @@ impl<T: Number> DeviceSlice<T> {
 pub enum Reduction {
     Sum { items: Kind, total: Kind },
     Extreme { items: Kind, greatest: bool },
-    Count(Test),
+    Count(Comparison),
 }
 
 #[derive(Clone, Copy)]
@@ -151,7 +152,7 @@ impl Reduction {
 
 /// # Safety
 /// `operation` may read `input` and write `place`, which hold the operator's items and its output: a number.
-unsafe fn reduce<Op: Operator>(
+unsafe fn reduce<Op: Operator<Item: Copy, Output: Copy>>(
     operation: &Operation<'_>,
     input: &Region,
     operator: Op,

@@ -55,7 +55,7 @@ impl<'a, T: Number> NumberJob<'a, T> {
     /// # Safety
     /// `reduction` takes the items of `input` to a `T`.
     pub unsafe fn new(input: &'a Region, reduction: Reduction) -> Self {
-        Self { job: Job::on_input(reduction.name(), input), reduction, fallback: 0, result: PhantomData }
+        Self { job: Job::new(reduction.name(), vec![input]), reduction, fallback: 0, result: PhantomData }
     }
 
     /// # Safety
@@ -63,7 +63,7 @@ impl<'a, T: Number> NumberJob<'a, T> {
     unsafe fn queue(&self, slot: &Region) -> Result<()> {
         let place = ResultPlace { slot, fallback: self.fallback, host: Global::NULL };
         // SAFETY: the caller's promise, and that made to `new`.
-        unsafe { self.reduction.queue(&self.job.begin(&[slot])?, self.job.input, place) }
+        unsafe { self.reduction.queue(&self.job.begin(&[slot])?, self.job.input(), place) }
     }
 
     /// The result, and whether the input had any items.
@@ -76,7 +76,7 @@ impl<'a, T: Number> NumberJob<'a, T> {
         let place =
             ResultPlace { slot: &unused, fallback: self.fallback, host: Global::at(mailbox.address()) };
         // SAFETY: the mailbox is reserved until the kernel has written it and the host has read it.
-        unsafe { self.reduction.queue(&operation, self.job.input, place)? };
+        unsafe { self.reduction.queue(&operation, self.job.input(), place)? };
         let result = mailbox.await_number(stream.queue())?;
         stream.mailbox().take_fault().map(|()| result)
     }
@@ -90,7 +90,7 @@ impl<T: Number> Scalar<T> for NumberJob<'_, T> {
     }
 
     fn to_device(self) -> Result<DeviceValue<T>> {
-        let mut vector = DeviceVec::new(self.job.home());
+        let mut vector = DeviceVec::new(self.job.home()?);
         // SAFETY: the spare item is a fresh allocation, and a reduction always writes its slot.
         unsafe { vector.append(1, |slot| self.queue(slot).map(|()| 1))? };
         Ok(DeviceValue::from_vec(vector))
@@ -103,11 +103,11 @@ impl<T: Number> Scalar<T> for NumberJob<'_, T> {
     }
 
     fn scratch_bytes(&self) -> Result<usize> {
-        let slot = Region::new(self.job.home(), 0, 1, size_of::<T>());
+        let slot = Region::new(self.job.home()?, 0, 1, size_of::<T>());
         let place = ResultPlace { slot: &slot, fallback: 0, host: Global::NULL };
         // SAFETY: nothing is queued.
-        Operation::measure(self.job.home(), |operation| unsafe {
-            self.reduction.queue(operation, self.job.input, place)
+        Operation::measure(self.job.home()?, |operation| unsafe {
+            self.reduction.queue(operation, self.job.input(), place)
         })
     }
 

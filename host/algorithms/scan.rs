@@ -3,7 +3,8 @@
 use upthrust_kernels::grid::{Scan, Start, TileStates};
 
 use super::job::Job;
-use super::sequence::{Producer, SequenceJob};
+use super::producer::Algorithm;
+use super::sequence::SequenceJob;
 use crate::element::Kind;
 use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, Number, Result, Sequence};
@@ -37,16 +38,18 @@ impl<T: Number> DeviceSlice<T> {
         // SAFETY: the kind is that of the items and the results.
         unsafe {
             SequenceJob::new(
-                Job::on_input("scan", self.region()),
+                Job::new("scan", vec![self.region()]),
                 RunningSum { kind: Kind::of::<T>(), exclusive },
             )
         }
     }
 
     fn running_sum_in_place(&mut self, exclusive: bool) -> Result<()> {
-        let (job, region) = (Job::on_input("scan", self.region()), self.region());
+        let (region, sum) = (self.region(), RunningSum { kind: Kind::of::<T>(), exclusive });
         // SAFETY: the slice is borrowed mutably, and a scan may write exactly over its input.
-        unsafe { RunningSum { kind: Kind::of::<T>(), exclusive }.queue(&job.begin(&[])?, &job, region, 0) }
+        unsafe {
+            sum.launch(&Operation::in_place("scan", &[region])?, std::slice::from_ref(region), region, None)
+        }
     }
 }
 
@@ -56,14 +59,20 @@ struct RunningSum {
     exclusive: bool,
 }
 
-impl Producer for RunningSum {
+impl Algorithm for RunningSum {
     const SELECTS: bool = false;
 
-    unsafe fn queue(&self, operation: &Operation<'_>, job: &Job<'_>, out: &Region, _: u64) -> Result<()> {
+    unsafe fn launch(
+        &self,
+        operation: &Operation<'_>,
+        inputs: &[Region],
+        out: &Region,
+        _: Option<&Region>,
+    ) -> Result<()> {
         // SAFETY: the caller's promise; the operator is the one for the items' kind.
         unsafe {
             with_sum!(self.kind, Sum => operation.launch_cooperative(Scan {
-                source: job.input.span(),
+                source: inputs[0].span(),
                 operator: Sum::default(),
                 start: if self.exclusive { Start::exclusive(Default::default()) } else { Start::INCLUSIVE },
                 destination: out.span(),

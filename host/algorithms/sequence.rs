@@ -1,11 +1,10 @@
 //! Jobs that give many items.
 
 use std::marker::PhantomData;
-
-use upthrust_kernels::grid::Transfer;
-use upthrust_kernels::plans::Shorter;
+use std::ops::Range;
 
 use super::job::{Job, Sealed};
+use super::producer::{Extent, Producer};
 use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, DeviceVec, Element, Error, MemoryResource, Result, Stream};
 
@@ -54,91 +53,71 @@ pub trait Sequence<T>: Sealed + Sized {
         Self: 'r;
 }
 
-/// An algorithm that gives at most one item for each of its input's.
-pub trait Producer: Copy + 'static {
-    /// Whether it may give fewer.
-    const SELECTS: bool;
-
-    /// Refuses what the host can see is wrong, before anything is allocated or queued.
-    fn check(&self, _job: &Job<'_>) -> Result<()> {
-        Ok(())
-    }
-
-    /// Writes as many items as fit to `out`. If it selects, it writes their number to `count`, unless that is 0.
-    ///
-    /// # Safety
-    /// `operation` began with the job's inputs and these outputs, which are allocated and not otherwise in use.
-    unsafe fn queue(&self, operation: &Operation<'_>, job: &Job<'_>, out: &Region, count: u64) -> Result<()>;
-}
-
 /// A job whose producer gives items of type `T`.
 pub struct SequenceJob<'a, T, P> {
-    pub(super) job: Job<'a>,
-    pub(super) producer: P,
+    pub(crate) job: Job<'a>,
+    producer: P,
     items: PhantomData<T>,
 }
 
-impl<'a, T: Element, P: Producer> SequenceJob<'a, T, P> {
+impl<'a, T, P: Producer> SequenceJob<'a, T, P> {
     /// # Safety
-    /// `producer` takes the job's inputs to valid items of type `T`.
-    pub unsafe fn new(job: Job<'a>, producer: P) -> Self {
+    /// `producer` takes the job's inputs to valid items of type `T`, or to columns of its parts.
+    pub(crate) unsafe fn new(job: Job<'a>, producer: P) -> Self {
         Self { job, producer, items: PhantomData }
     }
 
-    fn has_known_len(&self) -> bool {
-        !P::SELECTS && self.job.input.is_exact()
+    pub(crate) fn extent(&self) -> Result<Extent> {
+        self.producer.extent(&self.job)
     }
 
-    /// # Safety
-    /// As for [`Producer::queue`].
-    pub(super) unsafe fn queue(
-        &self,
-        operation: &Operation<'_>,
-        out: &Region,
-        count: Option<&Region>,
-    ) -> Result<()> {
-        // SAFETY: the caller's promise, and that made to `new`.
-        unsafe {
-            self.producer.queue(operation, &self.job, out, count.map_or(0, |count| count.address))?;
-            let Some(count) = count.filter(|_| !P::SELECTS) else { return Ok(()) };
-            let source = Shorter(self.job.input.length(), out.length());
-            operation.queue()?.launch(&Transfer {
-                source,
-                destination: count.span(),
-                faults: operation.faults(),
-            })
-        }
-    }
-
-    /// Writes all the items, and says how many there are. It waits only if it has to ask the device that.
+    /// Writes the items of one piece, and says how many fitted. It waits only if it has to ask the device that.
     ///
     /// # Safety
-    /// As for [`Producer::queue`], with an `out` as long as the input.
-    pub(super) unsafe fn queue_all(&self, operation: &Operation<'_>, out: &Region) -> Result<usize> {
+    /// As for [`Producer::queue`]. If the length is known, the outputs have room for it.
+    pub(crate) unsafe fn queue_all(
+        &self,
+        operation: &Operation<'_>,
+        extent: Extent,
+        piece: Range<usize>,
+        outputs: &[&Region],
+    ) -> Result<usize> {
         // SAFETY: the caller's promise.
-        unsafe {
-            if self.has_known_len() {
-                return self.queue(operation, out, None).map(|()| out.len);
-            }
-            operation.await_count(|count| self.queue(operation, out, Some(count)))
-        }
-    }
-
-    pub(super) fn check_room(&self, available: usize) -> Result<()> {
-        let needed = self.job.input.len;
-        if self.has_known_len() && available < needed {
-            Err(Error::OutputTooShort { needed, available })
+        let queue = |count: Option<&Region>| unsafe {
+            self.producer.queue(operation, &self.job, extent, piece, outputs, count)
+        };
+        if extent.has_known_len() {
+            queue(None).map(|()| extent.capacity)
         } else {
-            Ok(())
+            operation.await_count(|count| queue(Some(count)))
         }
     }
 
-    fn write(&self, out: &mut DeviceSlice<T>, count: Option<&Region>) -> Result<()> {
-        self.producer.check(&self.job)?;
-        self.check_room(out.len())?;
-        let out = out.region();
-        // SAFETY: both outputs are borrowed mutably.
-        unsafe { self.queue(&self.job.begin(&[out, count.unwrap_or(out)])?, out, count) }
+    /// # Safety
+    /// `outputs` are the columns for the items, and nothing else uses them.
+    pub(crate) unsafe fn write(
+        &self,
+        outputs: &[&Region],
+        count: Option<&mut DeviceSlice<usize>>,
+    ) -> Result<()> {
+        let count = count.map(|count| count.region().resolve()).transpose()?;
+        count.iter().try_for_each(|count| Error::check_lengths(1, count.len))?;
+        let extent = self.extent()?;
+        outputs.iter().try_for_each(|column| extent.check_room(column.len))?;
+        let operation = self.job.begin(&[outputs, count.as_ref().as_slice()].concat())?;
+        // SAFETY: the caller's promise, and the count is borrowed mutably.
+        unsafe {
+            self.producer.queue(&operation, &self.job, extent, 0..extent.capacity, outputs, count.as_ref())
+        }
+    }
+
+    pub(crate) fn measure(&self) -> Result<usize> {
+        let (extent, stream) = (self.extent()?, self.job.home()?);
+        let out = Region::new(stream, 0, extent.capacity, size_of::<T>());
+        // SAFETY: nothing is queued.
+        Operation::measure(stream, |operation| unsafe {
+            self.producer.queue(operation, &self.job, extent, 0..extent.capacity, &[&out], None)
+        })
     }
 }
 
@@ -146,15 +125,14 @@ impl<T, P> Sealed for SequenceJob<'_, T, P> {}
 
 impl<T: Element, P: Producer> Sequence<T> for SequenceJob<'_, T, P> {
     fn collect(self) -> Result<DeviceVec<T>> {
-        self.producer.check(&self.job)?;
-        let operation = self.job.begin(&[])?;
+        let (extent, operation) = (self.extent()?, self.job.begin(&[])?);
         let mut vector = DeviceVec::new(operation.stream);
         // SAFETY: the spare items are a fresh allocation on the operation's stream.
-        unsafe { vector.append(self.job.input.len, |spare| self.queue_all(&operation, spare))? };
-        if !self.has_known_len() {
-            operation.stream.mailbox().take_fault()?;
-        }
-        Ok(vector)
+        unsafe {
+            vector
+                .append(extent.capacity, |spare| self.queue_all(&operation, extent, 0..spare.len, &[spare]))?
+        };
+        extent.take_fault_if_waited(&operation).map(|()| vector)
     }
 
     fn to_vec(self) -> Result<Vec<T>> {
@@ -166,20 +144,17 @@ impl<T: Element, P: Producer> Sequence<T> for SequenceJob<'_, T, P> {
     }
 
     fn scratch_bytes(&self) -> Result<usize> {
-        self.producer.check(&self.job)?;
-        let out = Region::new(self.job.home(), 0, self.job.input.len, size_of::<T>());
-        // SAFETY: nothing is queued.
-        Operation::measure(self.job.home(), |operation| unsafe { self.queue(operation, &out, None) })
+        self.measure()
     }
 
     fn write_to(self, out: &mut DeviceSlice<T>) -> Result<()> {
-        self.write(out, None)
+        // SAFETY: the output is borrowed mutably.
+        unsafe { self.write(&[out.region()], None) }
     }
 
     fn write_to_counted(self, out: &mut DeviceSlice<T>, count: &mut DeviceSlice<usize>) -> Result<()> {
-        let count = count.region().resolve()?;
-        Error::check_lengths(1, count.len)?;
-        self.write(out, Some(&count))
+        // SAFETY: the output is borrowed mutably.
+        unsafe { self.write(&[out.region()], Some(count)) }
     }
 
     fn with_scratch<'r>(self, resource: &'r dyn MemoryResource) -> impl Sequence<T> + 'r

@@ -1,7 +1,7 @@
 //! Bringing a sequence to the host.
 
-use super::job::Job;
-use super::sequence::{Producer, SequenceJob};
+use super::producer::{Extent, Producer};
+use super::sequence::SequenceJob;
 use crate::memory::ScratchPlan;
 use crate::slice::{Operation, Region};
 use crate::{Element, Error, Result};
@@ -11,28 +11,28 @@ const PIECE_BYTES: usize = 32 << 20;
 
 impl<T: Element, P: Producer> SequenceJob<'_, T, P> {
     pub(super) fn download_to_vec(&self) -> Result<Vec<T>> {
-        let operation = self.begin_waiting()?;
+        let (extent, operation) = (self.extent()?, self.begin_waiting()?);
         let mut items = Vec::new();
         // SAFETY: a piece is exact, and holds valid items.
-        self.for_each_piece(&operation, |piece| unsafe { piece.append_to(&mut items) })?;
+        self.for_each_piece(&operation, extent, |piece| unsafe { piece.append_to(&mut items) })?;
         operation.stream.synchronize().map(|()| items)
     }
 
     pub(super) fn download_to_slice(&self, out: &mut [T]) -> Result<usize> {
-        self.check_room(out.len())?;
+        let extent = self.extent()?;
+        extent.check_room(out.len())?;
         let operation = self.begin_waiting()?;
         let address = out.as_mut_ptr().expose_provenance() as u64;
-        if P::SELECTS
+        if extent.selects
             && let Ok(out) = operation.stream.checked_region::<T>(address, out.len())
         {
             // SAFETY: the slice is borrowed mutably, kernels can reach it, and this waits for them.
-            let written =
-                unsafe { operation.await_count(|count| self.queue(&operation, &out, Some(count)))? };
+            let written = unsafe { self.queue_all(&operation, extent, 0..extent.capacity, &[&out])? };
             return operation.stream.mailbox().take_fault().map(|()| written);
         }
 
         let mut needed = 0;
-        self.for_each_piece(&operation, |piece| {
+        self.for_each_piece(&operation, extent, |piece| {
             let room = out.get_mut(needed..).unwrap_or_default();
             let bytes = piece.len.min(room.len()) * size_of::<T>();
             needed += piece.len;
@@ -48,7 +48,6 @@ impl<T: Element, P: Producer> SequenceJob<'_, T, P> {
     }
 
     fn begin_waiting(&self) -> Result<Operation<'_>> {
-        self.producer.check(&self.job)?;
         let operation = self.job.begin(&[])?;
         operation.queue()?.check_can_wait()?;
         Ok(operation)
@@ -58,25 +57,22 @@ impl<T: Element, P: Producer> SequenceJob<'_, T, P> {
     fn for_each_piece(
         &self,
         operation: &Operation<'_>,
+        extent: Extent,
         mut receive: impl FnMut(&Region) -> Result<()>,
     ) -> Result<()> {
-        let len = self.job.input.len;
-        let piece_len = if P::SELECTS { len.min((PIECE_BYTES / size_of::<T>().max(1)).max(1)) } else { len };
+        let len = extent.capacity;
+        let piece_len =
+            if extent.selects { len.min((PIECE_BYTES / size_of::<T>().max(1)).max(1)) } else { len };
         let mut plan = ScratchPlan::new();
         let part = plan.add(piece_len, size_of::<T>())?;
         let scratch = operation.scratch(plan)?;
 
         for start in (0..len).step_by(piece_len.max(1)) {
             let range = start..len.min(start + piece_len);
-            let input = self.job.input.slice(range.clone())?;
-            let companion = self.job.companion.map(|companion| companion.slice(range.clone())).transpose()?;
             let mut staged =
                 Region::new(operation.stream, scratch.address(part), range.len(), size_of::<T>());
-            // SAFETY: the piece is part of this job, and the scratch is the operation's own and as long.
-            staged.len = unsafe {
-                let job = Job { input: &input, companion: companion.as_ref(), ..self.job };
-                SequenceJob::<T, P>::new(job, self.producer).queue_all(operation, &staged)?
-            };
+            // SAFETY: the scratch is the operation's own, and as long as the piece.
+            staged.len = unsafe { self.queue_all(operation, extent, range, &[&staged])? };
             receive(&staged)?;
         }
         Ok(())

@@ -51,9 +51,21 @@ impl ControlGuard<'_> {
         *self.epoch += 1;
         Ok(*self.epoch)
     }
+}
 
-    #[cfg(test)]
-    pub fn skip_to_last_epoch(&mut self) {
-        *self.epoch = TileStates::LAST_EPOCH;
+#[cfg(test)]
+mod tests {
+    use crate::prelude::*;
+    use crate::test_support::stream;
+
+    #[test]
+    fn stale_states_do_not_come_back_when_the_epoch_wraps() {
+        let stream = stream();
+        for value in 1..4u32 {
+            // Each scan is the first of a cycle, so all have the same epoch.
+            *stream.lock_control().epoch = super::TileStates::LAST_EPOCH;
+            let sums = DeviceVec::filled(&stream, value, 100_000).unwrap().inclusive_sum().to_vec().unwrap();
+            assert!(sums.into_iter().eq((1..=100_000).map(|count| count * value)));
+        }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use upthrust_emulator::{Emulator, Failure, Shape, StreamId, Work};
+use upthrust_emulator::{Emulator, Failure, Shape, StreamId, Work, catch_panic};
 use upthrust_kernels::plans::BuiltIn;
 use upthrust_kernels::simt::machine::Effect;
 
+use super::queue::UserKernel;
 use crate::{Error, Result, lock};
 
 pub struct EmulatedQueue {
@@ -20,14 +21,6 @@ pub struct Recording {
     work: Vec<Work>,
     owned: Vec<u64>,
 }
-
-/// A built-in's arguments, on their way to whichever thread runs the stream.
-struct Arguments<K>(K);
-
-// SAFETY: a built-in's arguments are plain numbers and device addresses.
-unsafe impl<K: BuiltIn> Send for Arguments<K> {}
-// SAFETY: as above.
-unsafe impl<K: BuiltIn> Sync for Arguments<K> {}
 
 impl EmulatedQueue {
     pub fn new(emulator: &Arc<Emulator>) -> Self {
@@ -98,12 +91,23 @@ impl EmulatedQueue {
     /// # Safety
     /// The kernel's contract holds for `shape`, when the queue gets that far.
     pub unsafe fn launch<K: BuiltIn>(&self, shape: Shape, kernel: K) -> Result<()> {
-        let arguments = Arguments(kernel);
+        // SAFETY: the caller's promise.
+        self.submit(move |emulator| run(emulator, K::NAME, shape, &|| unsafe { kernel.emulate() }))
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn launch_user(&self, shape: Shape, kernel: UserKernel<'_>) -> Result<()> {
+        let UserKernel { name, counter, emulate, .. } = kernel;
         self.submit(move |emulator| {
-            let arguments = &arguments;
-            // SAFETY: the caller's promise.
-            let launched = emulator.launch(shape, &|| unsafe { arguments.0.emulate() });
-            launched.map_err(|violation| Failure { operation: K::NAME, reason: violation.to_string() })
+            let outcome = catch_panic(|| run(emulator, name, shape, &*emulate)).flatten();
+            if outcome.is_err() && !counter.0.is_null() {
+                // The device lives on, unlike a GPU's context, so the next launch must find its counter at zero.
+                let counter = locate(emulator, counter.0.address(), size_of::<u32>(), Effect::Write)?;
+                // SAFETY: the counter is the stream's, and nothing is running on it.
+                unsafe { counter.write_bytes(0, size_of::<u32>()) };
+            }
+            outcome
         })
     }
 
@@ -133,11 +137,21 @@ impl EmulatedQueue {
     }
 }
 
-pub fn locate(emulator: &Emulator, address: u64, bytes: usize, effect: Effect) -> Result<*mut u8, Failure> {
-    let located = emulator.memory().locate(address, bytes, effect);
-    located.map_err(|kind| Failure { operation: "a copy", reason: format!("{kind} at {address:#x}") })
+fn run(emulator: &Emulator, name: &'static str, shape: Shape, thread: &dyn Fn()) -> Result<(), Failure> {
+    let launched = emulator.launch(shape, thread);
+    launched.map_err(|violation| Failure::Violation { operation: name, reason: violation.to_string() })
 }
 
-pub fn into_error(Failure { operation, reason }: Failure) -> Error {
-    Error::Emulator { operation, violation: reason }
+pub fn locate(emulator: &Emulator, address: u64, bytes: usize, effect: Effect) -> Result<*mut u8, Failure> {
+    let located = emulator.memory().locate(address, bytes, effect);
+    located
+        .map_err(|kind| Failure::Violation { operation: "a copy", reason: format!("{kind} at {address:#x}") })
+}
+
+pub fn into_error(failure: Failure) -> Error {
+    match failure {
+        Failure::Violation { operation, reason } => Error::Emulator { operation, violation: reason },
+        Failure::Panicked { file, line } => Error::Panicked { file, line },
+        Failure::Abandoned => Error::SidesDisagree,
+    }
 }

@@ -18,10 +18,13 @@ use crate::{Error, Number, Result, lock};
 /// How long to watch for a result before leaving the wait to the driver, which takes some microseconds more.
 const PATIENCE: Duration = Duration::from_micros(50);
 
+/// The largest result of a pipeline.
+pub const RESULT_BYTES: usize = 2048;
+
 #[repr(C)]
 struct Page {
-    /// A count; or a number of up to two words, each paired with its `Delivery`.
-    result: [AtomicU64; 2],
+    /// A count; a number of up to two words, each paired with its `Delivery`; or a pipeline's result.
+    result: [AtomicU64; RESULT_BYTES / 8],
     fault: FaultRecord,
 }
 
@@ -59,10 +62,18 @@ impl Mailbox {
         Faults { record: Global::at(self.address + offset_of!(Page, fault) as u64), units_per_item: 1 }
     }
 
-    /// Returns and forgets the recorded fault, if there is one.
+    /// Returns and forgets one recorded fault, if there is any.
     pub fn take_fault(&self) -> Result<()> {
         let _turn = lock(&self.fault_turn);
         let fault = &self.page().fault;
+        let [index, past_len] = &fault.bad_index;
+        if past_len.load(Ordering::Acquire) != 0 {
+            let index = index.load(Ordering::Relaxed) as usize;
+            return Err(Error::IndexOutOfRange {
+                index,
+                len: past_len.swap(0, Ordering::AcqRel) as usize - 1,
+            });
+        }
         let needed = fault.needed.load(Ordering::Acquire);
         if needed == 0 {
             return Ok(());
@@ -77,7 +88,7 @@ impl Mailbox {
     /// Waits until no other thread is expecting a result.
     pub fn reserve(&self) -> Reservation<'_> {
         let turn = lock(&self.result_turn);
-        self.page().result.iter().for_each(|word| word.store(0, Ordering::SeqCst));
+        self.page().result[..2].iter().for_each(|word| word.store(0, Ordering::SeqCst));
         Reservation { mailbox: self, _turn: turn }
     }
 }
@@ -100,9 +111,24 @@ impl Reservation<'_> {
         Ok(self.mailbox.page().result[0].load(Ordering::Acquire) as usize)
     }
 
+    /// Waits for the value that a kernel on `queue` writes.
+    ///
+    /// # Safety
+    /// It writes a valid `T`, which fits.
+    pub unsafe fn await_value<T>(self, queue: &Queue) -> Result<T> {
+        queue.synchronize()?;
+        // SAFETY: the caller's promise, and the kernel is done. Padding must not stay in the page's atomics.
+        unsafe {
+            let place = self.mailbox.page.as_ptr().cast::<T>();
+            let value = place.read_unaligned();
+            place.cast::<u8>().write_bytes(0, size_of::<T>());
+            Ok(value)
+        }
+    }
+
     /// Waits for the number that a reduction on `queue` delivers, and says whether its input had items.
     pub fn await_number<T: Number>(self, queue: &Queue) -> Result<(T, bool)> {
-        let pairs = || self.mailbox.page().result.each_ref().map(|pair| pair.load(Ordering::Acquire));
+        let pairs = || [0, 1].map(|pair| self.mailbox.page().result[pair].load(Ordering::Acquire));
         let has_arrived = || pairs()[..size_of::<T>().div_ceil(4)].iter().all(|pair| pair >> 32 != 0);
         let start = Instant::now();
         let is_gpu = matches!(queue, Queue::Cuda(_));

@@ -5,7 +5,7 @@ mod choice;
 pub(crate) mod control;
 mod emulated;
 mod foreign;
-mod mailbox;
+pub(crate) mod mailbox;
 pub(crate) mod queue;
 mod resources;
 mod stream;
@@ -140,7 +140,7 @@ impl Device {
             kits.iter().find(|kit| Arc::strong_count(kit) == 1 && kit.queue.is_idle() == Ok(true))
         {
             // A fault that nobody waited for belongs to the kit's last owner.
-            let _ = kit.mailbox.take_fault();
+            while kit.mailbox.take_fault().is_err() {}
             return Ok(Arc::clone(kit));
         }
         let kit = Arc::new(Kit::new(&self.0.backend)?);

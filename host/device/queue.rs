@@ -2,14 +2,16 @@
 
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::Arc;
 
 use upthrust_emulator::Shape;
+use upthrust_kernels::grid::Counter;
 use upthrust_kernels::plans::BuiltIn;
 use upthrust_kernels::simt::SharedArena;
 use upthrust_kernels::simt::machine::Effect;
 
 use super::emulated::{EmulatedQueue, Recording};
-use crate::driver::{CudaGraph, CudaStream};
+use crate::driver::{CudaGraph, CudaStream, Entry, UserModule};
 use crate::{Error, Result};
 
 /// For each `unsafe` method, the device memory that it is given must be allocated, and not in use by
@@ -25,6 +27,22 @@ pub enum Queue {
 pub enum Captured {
     Cuda(CudaGraph),
     Emulator(Recording),
+}
+
+/// Shows a function the address of an entry point's parameter.
+pub type WithParameter<'a> = &'a dyn Fn(&dyn Fn(*const c_void) -> Result<()>) -> Result<()>;
+
+/// A pipeline's kernel with its arguments, for either backend.
+pub struct UserKernel<'a> {
+    pub name: &'static str,
+    pub module: Option<&'static UserModule>,
+    /// What the module's must be.
+    pub signature: u64,
+    pub with_parameter: WithParameter<'a>,
+    /// What each thread of the emulator does.
+    pub emulate: Arc<dyn Fn() + Send + Sync>,
+    /// The counter that it uses, if any.
+    pub counter: Counter,
 }
 
 impl Queue {
@@ -130,8 +148,29 @@ impl Queue {
         // SAFETY: the caller's promise, with the shape that the kernel itself asks for.
         unsafe {
             match self {
-                Self::Cuda(stream) => stream.launch(K::NAME, shape, ptr::from_ref(kernel).cast()),
+                Self::Cuda(stream) => {
+                    stream.launch(Entry::BuiltIn(K::NAME), shape, ptr::from_ref(kernel).cast())
+                }
                 Self::Emulator(queue) => queue.launch(shape, *kernel),
+            }
+        }
+    }
+
+    /// # Safety
+    /// See the type. The kernel's own contract holds too, for `shape`.
+    pub unsafe fn launch_user(&self, shape: Shape, kernel: UserKernel<'_>) -> Result<()> {
+        let pipeline = kernel.name;
+        // SAFETY: the caller's promise, and the two sides agree on the layouts.
+        unsafe {
+            match (self, kernel.module) {
+                (Self::Emulator(queue), _) => queue.launch_user(shape, kernel),
+                (Self::Cuda(_), None) => Err(Error::NotBuiltForGpu { pipeline }),
+                (Self::Cuda(_), Some(module)) if module.signature != kernel.signature => {
+                    Err(Error::LayoutsDiffer { pipeline })
+                }
+                (Self::Cuda(stream), Some(module)) => {
+                    (kernel.with_parameter)(&|parameter| stream.launch(Entry::User(module), shape, parameter))
+                }
             }
         }
     }

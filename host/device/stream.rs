@@ -79,8 +79,8 @@ impl Stream {
 
     /// Waits until all the work that has been queued is done.
     ///
-    /// Like every call that waits for a result, it returns [`Error::OutputOverflowed`](crate::Error), once,
-    /// if a kernel on this stream has met that since the last such call.
+    /// Like every call that waits for a result, it returns [`Error::OutputOverflowed`](crate::Error) or
+    /// [`Error::IndexOutOfRange`](crate::Error), once, if a kernel on this stream has met that since the last such call.
     pub fn synchronize(&self) -> Result<()> {
         self.queue().synchronize()?;
         self.free_retired();

@@ -6,6 +6,7 @@ use std::ptr;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
 use super::modules::Modules;
+use super::panics::Panics;
 use super::{Handle, device_count};
 use crate::{Error, Result};
 
@@ -17,6 +18,7 @@ const BASELINE_SHARED_BYTES: u32 = 64 << 10;
 pub struct Context {
     handle: Handle<sys::CUcontext>,
     pub(super) modules: Modules,
+    pub(super) panics: Panics,
     pub(super) has_pools: bool,
     pub(super) device: sys::CUdevice,
     pub name: String,
@@ -117,6 +119,7 @@ impl Context {
         Ok(Self {
             handle: Handle(handle),
             modules: Modules::new(sm, shared_bytes),
+            panics: Panics::default(),
             has_pools,
             device,
             name,
@@ -131,7 +134,7 @@ impl Context {
     /// Runs `calls` with this context current, and leaves the thread's own as it was.
     pub fn enter<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
         // SAFETY: the context is retained for good, or the application has promised to keep it.
-        unsafe { with_current(self.handle.0, calls) }
+        unsafe { with_current(self.handle.0, calls) }.map_err(|error| self.panics.explain(error))
     }
 
     /// Like [`enter`](Self::enter), for calls that would otherwise break a capture, even another thread's.

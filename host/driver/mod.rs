@@ -11,6 +11,7 @@ mod context;
 mod graph;
 mod memory;
 mod modules;
+mod panics;
 mod pool;
 mod stream;
 
@@ -23,6 +24,7 @@ use cudarc::driver::sys::{self, CUresult};
 pub use context::{Context, Owner, with_current};
 pub use graph::CudaGraph;
 pub use memory::{Extent, Placement};
+pub use modules::{Entry, UserModule};
 pub use pool::Pool;
 pub use stream::CudaStream;
 

@@ -1,8 +1,9 @@
 //! The embedded PTX, loaded one kernel at a time as each is first needed.
 
+use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::ptr;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::{CUfunction, CUfunction_attribute};
 
@@ -19,42 +20,99 @@ struct Module {
 /// Sorted by name, then by architecture.
 static MODULES: &[Module] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
+/// What the builder has compiled for one instance of a pipeline or kernel.
+pub struct UserModule {
+    /// Where the function stands in its file.
+    pub line: u32,
+    /// The place of its types in their list.
+    pub instance: usize,
+    /// A hash of the layouts that it was compiled with.
+    pub signature: u64,
+    /// The name of its entry point.
+    pub entry: &'static str,
+    /// Its code.
+    pub ptx: &'static str,
+}
+
+/// A kernel to launch.
+#[derive(Clone, Copy)]
+pub enum Entry {
+    BuiltIn(&'static str),
+    User(&'static UserModule),
+}
+
+/// Each kernel has a lock of its own, so that compiling it holds up only its own users.
+type Loaded = Mutex<Option<Handle<CUfunction>>>;
+
 /// The kernels that one context has loaded.
 pub struct Modules {
     sm: u32,
     shared_bytes: u32,
-    /// One for each of [`MODULES`], so that compiling a kernel holds up only its own users.
-    loaded: Box<[Mutex<Option<Handle<CUfunction>>>]>,
+    /// One for each of [`MODULES`].
+    built_ins: Box<[Loaded]>,
+    /// By the address of the module.
+    users: Mutex<BTreeMap<usize, Arc<Loaded>>>,
 }
 
 impl Modules {
     pub fn new(sm: u32, shared_bytes: u32) -> Self {
-        Self { sm, shared_bytes, loaded: MODULES.iter().map(|_| Mutex::new(None)).collect() }
+        Self {
+            sm,
+            shared_bytes,
+            built_ins: MODULES.iter().map(|_| Mutex::new(None)).collect(),
+            users: Mutex::default(),
+        }
     }
 
-    /// The newest variant of a built-in that the GPU can run.
-    pub fn function(&self, context: &Context, name: &str) -> Result<CUfunction> {
+    pub fn function(&self, context: &Arc<Context>, entry: Entry) -> Result<CUfunction> {
+        match entry {
+            Entry::BuiltIn(name) => {
+                let index = self.newest_variant(name);
+                self.load_once(context, &self.built_ins[index], name, || {
+                    let text = miniz_oxide::inflate::decompress_to_vec_zlib(MODULES[index].compressed);
+                    text.expect("the build embeds compressed text")
+                })
+            }
+            Entry::User(module) => {
+                let loaded = Arc::clone(lock(&self.users).entry(ptr::from_ref(module).addr()).or_default());
+                self.load_once(context, &loaded, module.entry, || module.ptx.into())
+            }
+        }
+    }
+
+    /// Of those that the GPU can run.
+    fn newest_variant(&self, name: &str) -> usize {
         let after = MODULES.partition_point(|module| (module.name, module.sm) <= (name, self.sm));
-        let index = after.checked_sub(1).filter(|&index| MODULES[index].name == name);
-        let index = index.expect("the build embeds every built-in");
-        let mut slot = lock(&self.loaded[index]);
+        after
+            .checked_sub(1)
+            .filter(|&index| MODULES[index].name == name)
+            .expect("the build embeds every built-in")
+    }
+
+    fn load_once(
+        &self,
+        context: &Arc<Context>,
+        loaded: &Loaded,
+        name: &str,
+        text: impl FnOnce() -> Vec<u8>,
+    ) -> Result<CUfunction> {
+        let mut slot = lock(loaded);
         let function = match *slot {
             Some(function) => function,
-            None => *slot.insert(context.enter_relaxed(|| self.load(&MODULES[index]))?),
+            None => *slot.insert(context.enter_relaxed(|| self.load(context, name, text()))?),
         };
         Ok(function.0)
     }
 
-    fn load(&self, module: &Module) -> Result<Handle<CUfunction>> {
-        let text = miniz_oxide::inflate::decompress_to_vec_zlib(module.compressed).ok();
-        let (text, name) = (text.and_then(|text| CString::new(text).ok()), CString::new(module.name).ok());
-        let (text, name) = text.zip(name).expect("the build embeds compressed text");
-        let (mut loaded, mut function) = (ptr::null_mut(), ptr::null_mut());
+    fn load(&self, context: &Arc<Context>, name: &str, text: Vec<u8>) -> Result<Handle<CUfunction>> {
+        let [text, name] = [text, name.into()].map(|bytes| CString::new(bytes).expect("PTX holds no NUL"));
+        let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
         let shared_limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: both strings end in NUL, and each call gets the handle that the one before it gave.
         unsafe {
-            cuda!(cuModuleLoadData(&raw mut loaded, text.as_ptr().cast()))?;
-            cuda!(cuModuleGetFunction(&raw mut function, loaded, name.as_ptr()))?;
+            cuda!(cuModuleLoadData(&raw mut module, text.as_ptr().cast()))?;
+            context.panics.connect(context, module)?;
+            cuda!(cuModuleGetFunction(&raw mut function, module, name.as_ptr()))?;
             cuda!(cuFuncSetAttribute(function, shared_limit, self.shared_bytes as i32))?;
         }
         Ok(Handle(function))

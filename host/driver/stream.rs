@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUevent_flags, CUresult, CUstream_flags};
 use upthrust_emulator::Shape;
 
-use super::{Context, Handle, has_code};
+use super::{Context, Entry, Handle, has_code};
 use crate::Result;
 
 /// A non-blocking stream of our own, or one that the application keeps alive.
@@ -68,12 +68,12 @@ impl CudaStream {
     }
 
     /// # Safety
-    /// `arguments` points to the argument of the built-in `name`, whose contract holds for `shape`.
-    pub unsafe fn launch(&self, name: &str, shape: Shape, arguments: *const c_void) -> Result<()> {
+    /// `arguments` points to the argument of `entry`, whose contract holds for `shape`.
+    pub unsafe fn launch(&self, entry: Entry, shape: Shape, arguments: *const c_void) -> Result<()> {
         let Shape { blocks, threads, shared_bytes } = shape;
         let mut parameters = [arguments.cast_mut()];
         self.context.enter(|| {
-            let function = self.context.modules.function(&self.context, name)?;
+            let function = self.context.modules.function(&self.context, entry)?;
             let (stream, parameters, extra) = (self.raw(), parameters.as_mut_ptr(), ptr::null_mut());
             // SAFETY: the caller's promise. The driver copies the argument before it returns.
             unsafe {

@@ -13,7 +13,7 @@ use std::marker::PhantomData;
 
 pub(crate) use operation::Operation;
 pub(crate) use region::Region;
-pub(crate) use transfer::copy;
+pub(crate) use transfer::{copy, permute};
 pub use view::{View, ViewMut};
 
 use crate::{Device, Stream};

@@ -144,12 +144,24 @@ impl<'a> Operation<'a> {
         mailbox.await_count(self.queue()?)
     }
 
-    /// Launches a kernel with its tile states: the control block's if they fit there, and otherwise in scratch.
+    /// Launches a kernel with its tile states.
     ///
     /// # Safety
     /// As for [`Queue::launch`], apart from the states.
     pub unsafe fn launch_cooperative<K: BuiltIn + Cooperative>(&self, mut kernel: K) -> Result<()> {
-        let words = kernel.blocks() * K::STATE_WORDS;
+        self.with_tile_states(kernel.blocks() * K::STATE_WORDS, |states| {
+            kernel.set_states(states);
+            // SAFETY: the caller's promise, and there are as many states as the kernel asks for.
+            unsafe { self.queue()?.launch(&kernel) }
+        })
+    }
+
+    /// Lends `launch` that many words of tile states: the control block's if they fit there, and otherwise scratch.
+    pub fn with_tile_states(
+        &self,
+        words: usize,
+        launch: impl FnOnce(TileStates) -> Result<()>,
+    ) -> Result<()> {
         let own_words = if words > Control::TILE_WORDS { words } else { 0 };
         let mut plan = ScratchPlan::new();
         let part = plan.add(own_words, size_of::<u64>())?;
@@ -159,12 +171,9 @@ impl<'a> Operation<'a> {
         let epoch = if let ControlUse::Stream(guard) = &mut control { guard.fresh_epoch()? } else { 1 };
         let words =
             if own_words > 0 { Global::at(scratch.address(part)) } else { control.block().tile_words() };
-        kernel.set_states(TileStates { words, counter: control.block().counter(), epoch });
-        // SAFETY: the states are the control block's, which is held, or zeroed scratch of the right size.
-        unsafe {
-            self.queue()?.zero(words.address(), own_words * size_of::<u64>())?;
-            self.queue()?.launch(&kernel)
-        }
+        // SAFETY: the scratch has that size.
+        unsafe { self.queue()?.zero(words.address(), own_words * size_of::<u64>())? };
+        launch(TileStates { words, counter: control.block().counter(), epoch })
     }
 }
 

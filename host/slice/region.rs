@@ -97,6 +97,11 @@ impl Region {
 
     pub fn span<T: Copy>(&self) -> Span<T> {
         debug_assert_eq!(size_of::<T>(), self.item_bytes);
+        self.untyped_span().cast()
+    }
+
+    /// Its length counts items, not bytes.
+    pub fn untyped_span(&self) -> Span<u8> {
         Span { start: Global::at(self.address), length: self.length() }
     }
 

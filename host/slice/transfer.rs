@@ -1,9 +1,9 @@
-//! Copies and fills on the device, for items of any size.
+//! Copies, permutations and fills on the device, for items of any size.
 
 use std::mem::MaybeUninit;
 
 use upthrust_kernels::grid::{Faults, Transfer};
-use upthrust_kernels::plans::{Cycle, Repeat, Units};
+use upthrust_kernels::plans::{Cycle, Permuted, Repeat, Units};
 use upthrust_kernels::simt::{Chunk, Global};
 
 use super::{Operation, Region};
@@ -46,6 +46,22 @@ pub unsafe fn copy(operation: &Operation<'_>, to: &Region, from: &Region) -> Res
             operation.queue()?.launch(&Transfer { source, destination, faults })
         })
     }
+}
+
+/// Sets each item of `to` to the one at `from` that its index picks.
+///
+/// # Safety
+/// `operation` may write `to`, and read `indices`, which are as many and of 4 or 8 bytes, and the items that they pick.
+pub unsafe fn permute(operation: &Operation<'_>, to: &Region, from: u64, indices: &Region) -> Result<()> {
+    if to.bytes() == 0 {
+        return Ok(());
+    }
+    with_unit!(to.address | from | to.item_bytes as u64, Unit => {
+        let (destination, wide_indices) = (units::<Unit>(to), indices.item_bytes == 8);
+        let source = Permuted { items: Global::at(from), indices: Global::at(indices.address), wide_indices, target: destination };
+        // SAFETY: the caller's promise. The unit divides both addresses and the size of an item.
+        unsafe { operation.queue()?.launch(&Transfer { source, destination, faults: operation.faults() }) }
+    })
 }
 
 /// Sets every item of `target` to `item`, which travels in the kernels' arguments so that nothing waits.

@@ -23,13 +23,13 @@ struct Family {
 /// The first match counts.
 const FAMILIES: &[Family] = &[
     Family { prefixes: &["sum_", "count_", "extreme_"], barriers: 3, wide_loads: true },
-    Family { prefixes: &["filter_by_mask_any", "probe_"], barriers: 3, wide_loads: false },
+    Family { prefixes: &["filter_by_mask_any", "filter_by_mask_u8"], barriers: 3, wide_loads: false },
     Family { prefixes: &["scan_", "filter_"], barriers: 3, wide_loads: true },
     Family { prefixes: &["sort_histogram_"], barriers: 7, wide_loads: true },
     Family { prefixes: &["sort_one_block_"], barriers: 5, wide_loads: false },
     Family { prefixes: &["sort_"], barriers: 6, wide_loads: false },
     Family { prefixes: &["copy_16"], barriers: 0, wide_loads: true },
-    Family { prefixes: &["copy_", "fill_", "indices", "length"], barriers: 0, wide_loads: false },
+    Family { prefixes: &["copy_", "fill_", "permute_", "indices", "length"], barriers: 0, wide_loads: false },
 ];
 
 /// Inspects and assembles every module, and fails with all that is wrong. Leaves its files in `folder`.
@@ -67,7 +67,7 @@ fn text_faults(module: &Module) -> Vec<String> {
         (count(".local") > 0, "uses local memory".to_owned()),
         (count("call") + count(".func") > 0, "calls a function".to_owned()),
         (count("trap") > 0, "can panic".to_owned()),
-        (count(".maxntid") != 1, "has no launch bounds".to_owned()),
+        (count(".reqntid") != 1, "has no launch bounds".to_owned()),
         (
             barriers != family.barriers,
             format!("has {barriers} barriers where the source has {}", family.barriers),
@@ -114,7 +114,7 @@ mod tests {
     use super::*;
 
     const SOUND: &str =
-        ".maxntid 512, 1, 1\nld.global.v4.b32 {a, b, c, d}, [p];\nbar.sync 0;\nbar.sync 0;\nbar.sync 0;\n";
+        ".reqntid 512, 1, 1\nld.global.v4.b32 {a, b, c, d}, [p];\nbar.sync 0;\nbar.sync 0;\nbar.sync 0;\n";
 
     fn faults(name: &str, ptx: &str) -> Vec<String> {
         text_faults(&Module { name: name.into(), sm: 75, ptx: ptx.into() })
@@ -129,7 +129,7 @@ mod tests {
             (format!("{SOUND}trap;"), "can panic"),
             (format!("{SOUND}bar.sync 0;"), "has 4 barriers where the source has 3"),
             (SOUND.replace(".v4", ""), "has no 16-byte load"),
-            (SOUND.replace(".maxntid", ""), "has no launch bounds"),
+            (SOUND.replace(".reqntid", ""), "has no launch bounds"),
         ] {
             assert_eq!(faults("sum_u32", &ptx), [fault]);
         }

@@ -54,7 +54,7 @@ fn check() -> Result<()> {
 
 fn clippy() -> Result<()> {
     for sm in bundle::ARCHITECTURES {
-        bundle::builder(Path::new(SOURCE_DIR), &work_dir(), sm).clippy()?;
+        bundle::builder(Path::new(SOURCE_DIR), &work_dir(), sm).feature("gpu").clippy()?;
     }
     Ok(())
 }

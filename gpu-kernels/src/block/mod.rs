@@ -3,11 +3,13 @@
 //! Each owns its shared memory, taken from the kernel's [`SharedArena`](crate::simt::SharedArena).
 
 mod broadcast;
+mod pack;
 mod rank;
 mod scan;
 mod stage;
 
 pub use broadcast::Broadcast;
+pub use pack::Pack;
 pub use rank::{DIGIT_BITS, DIGITS, DigitRun, Rank};
 pub use scan::BlockScan;
 pub use stage::{WarpStage, batch_len, copy_in_batches};

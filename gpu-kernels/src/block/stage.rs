@@ -6,10 +6,7 @@
 use core::ops::Range;
 
 use crate::sequence::{Destination, Source};
-use crate::simt::{
-    Chunk, HAS_ASYNC_COPY, LANES, Registers, Run, Shared, ballot, earlier_lanes, finish_copies, lane,
-    sync_warp,
-};
+use crate::simt::{Chunk, Global, HAS_ASYNC_COPY, LANES, Registers, Shared, finish_copies, lane, sync_warp};
 
 /// A warp's part of a tile, in shared memory.
 #[derive(Clone, Copy)]
@@ -21,37 +18,40 @@ pub struct WarpStage<T> {
 }
 
 impl<T: Copy> WarpStage<T> {
-    /// Fills the stage from `source`, starting at `start`: a whole number of runs.
+    /// Plain memory is moved in chunks, or else in units of this size. Either way the lanes are side by side.
+    const UNIT_BYTES: usize = if align_of::<T>() < 16 { align_of::<T>() } else { 16 };
+
+    /// The whole `U`s in the stage.
+    #[inline(always)]
+    fn seen_as<U: Copy>(self) -> WarpStage<U> {
+        WarpStage {
+            items: self.items.cast(),
+            count: self.count * size_of::<T>() as u32 / size_of::<U>() as u32,
+        }
+    }
+
+    /// Fills the stage from `source`, starting at `start`.
     ///
     /// # Safety
     /// Collective over the warp. The source has those items.
     #[inline(always)]
-    pub unsafe fn load(self, source: &impl Source<Item = T>, start: usize) {
-        let mut loaded = 0;
-        if let Some(first) = source.chunks() {
-            let (from, to) = (first.offset(start).cast::<Chunk>(), self.items.cast::<Chunk>());
-            let chunks = self.count / Run::<T>::LEN;
-            if HAS_ASYNC_COPY {
-                let mut chunk = lane();
-                while chunk < chunks {
-                    to.offset(chunk).start_copy(from.offset(chunk as usize));
-                    chunk += LANES;
-                }
-            } else {
-                copy_in_batches(
-                    0..chunks,
-                    |at| from.offset(at as usize).read(),
-                    |at, x| to.offset(at).write(x),
-                );
-            }
-            loaded = chunks * Run::<T>::LEN;
+    pub unsafe fn load<S: Source<Item = T>>(self, source: &S, start: usize) {
+        if const { S::IS_PLAIN } {
+            let from = Global::<T>::at(source.address()).offset(start);
+            let chunks = self.seen_as::<Chunk>();
+            let loaded = if from.address().is_multiple_of(16) { chunks.start_load(from.cast()) } else { 0 };
+            with_unit!(Self::UNIT_BYTES, Unit => self.seen_as::<Unit>().fill(
+                loaded / size_of::<Unit>() as u32,
+                #[inline(always)] |at| from.cast::<Unit>().offset(at as usize).read(),
+            ));
+            finish_copies();
+        } else {
+            self.fill(
+                0,
+                #[inline(always)]
+                |at| source.read(start + at as usize),
+            );
         }
-        copy_in_batches(
-            loaded..self.count,
-            |at| source.read(start + at as usize),
-            |at, item| self.items.offset(at).write(item),
-        );
-        finish_copies();
         sync_warp();
     }
 
@@ -60,59 +60,72 @@ impl<T: Copy> WarpStage<T> {
     /// # Safety
     /// Collective over the warp. The destination has those places.
     #[inline(always)]
-    pub unsafe fn store(self, destination: &impl Destination<Item = T>, start: usize) {
+    pub unsafe fn store<D: Destination<Item = T>>(self, destination: &D, start: usize) {
         sync_warp();
-        let mut stored = 0;
-        if let Some(first) = destination.chunks()
-            && start.is_multiple_of(LANES as usize)
-        {
-            let (from, to) = (self.items.cast::<Chunk>(), first.offset(start).cast::<Chunk>());
-            let chunks = self.count / Run::<T>::LEN;
-            copy_in_batches(0..chunks, |at| from.offset(at).read(), |at, x| to.offset(at as usize).write(x));
-            stored = chunks * Run::<T>::LEN;
-        }
-        let (read, write) =
-            (|at| self.items.offset(at).read(), |at, item| destination.write(start + at as usize, item));
-        if stored == 0 {
-            // With the head out of the way, each row is whole lines. Over PCIe, part of a line costs as much.
-            stored = (start.wrapping_neg() as u32 % LANES).min(self.count);
-            if lane() < stored {
-                write(lane(), read(lane()));
+        if const { D::IS_PLAIN } {
+            let to = Global::<T>::at(destination.address()).offset(start);
+            let mut stored = 0;
+            if to.address().is_multiple_of(16) && start.is_multiple_of(LANES as usize) {
+                let chunks = self.seen_as::<Chunk>();
+                chunks.drain(0..chunks.count, |at, chunk| to.cast().offset(at as usize).write(chunk));
+                stored = chunks.count * size_of::<Chunk>() as u32;
             }
+            with_unit!(Self::UNIT_BYTES, Unit => {
+                let (to, unit_bytes) = (to.cast::<Unit>(), size_of::<Unit>() as u32);
+                self.seen_as::<Unit>().drain_in_lines(
+                    stored / unit_bytes,
+                    to.address() as u32 / unit_bytes,
+                    #[inline(always)] |at, unit| to.offset(at as usize).write(unit),
+                );
+            });
+        } else {
+            self.drain_in_lines(
+                0,
+                start as u32,
+                #[inline(always)]
+                |at, item| destination.write(start + at as usize, item),
+            );
         }
-        copy_in_batches(stored..self.count, read, write);
     }
 
-    /// Moves the items that `keeps` accepts to the front, in order, and returns them as the new stage.
-    ///
-    /// # Safety
-    /// Collective over the warp, after [`load`](Self::load).
     #[inline(always)]
-    pub unsafe fn retain(self, keeps: impl Fn(u32, &T) -> bool) -> Self {
-        let mut kept = 0;
-        let mut first = 0;
-        while first < self.count {
-            let (mut items, mut wanted) = (Registers::uninit(), Registers::uninit());
-            unroll!(row in 0..batch_len::<T>() => {
-                let at = first + row * LANES + lane();
-                wanted.set(row, false);
-                if at < self.count {
-                    items.set(row, self.items.offset(at).read());
-                    wanted.set(row, keeps(at, &items.get(row)));
-                }
-            });
-            // The writes below land on items of this batch or of earlier ones.
-            sync_warp();
-            unroll!(row in 0..batch_len::<T>() => {
-                let votes = ballot(wanted.get(row));
-                if wanted.get(row) {
-                    self.items.offset(kept + (votes & earlier_lanes()).count_ones()).write(items.get(row));
-                }
-                kept += votes.count_ones();
-            });
-            first += batch_len::<T>() * LANES;
+    unsafe fn fill(self, first: u32, read: impl Fn(u32) -> T) {
+        copy_in_batches(first..self.count, read, |at, item| self.items.offset(at).write(item));
+    }
+
+    #[inline(always)]
+    unsafe fn drain(self, range: Range<u32>, write: impl Fn(u32, T)) {
+        copy_in_batches(range, |at| self.items.offset(at).read(), write);
+    }
+
+    /// Drains the items from `first` on, where the stage's first has the index `origin` in its destination.
+    #[inline(always)]
+    unsafe fn drain_in_lines(self, mut first: u32, origin: u32, write: impl Fn(u32, T)) {
+        if first == 0 {
+            // With the head out of the way, each row is whole lines. Over PCIe, part of a line costs as much.
+            first = (origin.wrapping_neg() % LANES).min(self.count);
+            if lane() < first {
+                write(lane(), self.items.offset(lane()).read());
+            }
         }
-        Self { count: kept, ..self }
+        self.drain(first..self.count, write);
+    }
+}
+
+impl WarpStage<Chunk> {
+    /// Returns how many bytes will have landed after `finish_copies`.
+    #[inline(always)]
+    unsafe fn start_load(self, from: Global<Chunk>) -> u32 {
+        if HAS_ASYNC_COPY {
+            let mut chunk = lane();
+            while chunk < self.count {
+                self.items.offset(chunk).start_copy(from.offset(chunk as usize));
+                chunk += LANES;
+            }
+        } else {
+            self.fill(0, |at| from.offset(at as usize).read());
+        }
+        self.count * size_of::<Chunk>() as u32
     }
 }
 
@@ -128,7 +141,7 @@ pub const fn batch_len<T>() -> u32 {
 
 /// Calls `write(at, read(at))` for each `at` in `range`, with the lanes of a warp on neighbouring items.
 #[inline(always)]
-pub fn copy_in_batches<T: Copy>(range: Range<u32>, read: impl Fn(u32) -> T, write: impl Fn(u32, T)) {
+pub fn copy_in_batches<T>(range: Range<u32>, read: impl Fn(u32) -> T, write: impl Fn(u32, T)) {
     let mut first = range.start + lane();
     while first < range.end {
         let mut items = Registers::uninit();
@@ -140,7 +153,7 @@ pub fn copy_in_batches<T: Copy>(range: Range<u32>, read: impl Fn(u32) -> T, writ
         unroll!(row in 0..batch_len::<T>() => {
             if first + row * LANES < range.end {
                 // SAFETY: the slot was set above, under the same condition.
-                write(first + row * LANES, unsafe { items.get(row) });
+                write(first + row * LANES, unsafe { items.take(row) });
             }
         });
         first += batch_len::<T>() * LANES;

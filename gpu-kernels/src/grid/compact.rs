@@ -1,25 +1,26 @@
 //! Stable compaction: a scan of counts says where each warp's survivors go.
 
 use super::look_back::LookBack;
-use super::tiling::Tiling;
+use super::tiling::{Tiling, WarpPart};
 use super::{Cooperative, Faults, GridKernel, TileStates};
-use crate::block::{BlockScan, Broadcast, WarpStage};
-use crate::operator::{Predicate, WrappingSum};
-use crate::sequence::{Destination, Source};
-use crate::simt::{Global, Kernel, Shared, SharedArena, block_count, fence, lane};
+use crate::block::{BlockScan, Broadcast, Pack, WarpStage};
+use crate::operator::{Select, WrappingSum};
+use crate::sequence::{Destination, Pattern, Source};
+use crate::simt::{Kernel, Shared, SharedArena, block_count, fence, lane};
+use crate::tuning::{self, StagedShape};
 
-/// Writes the items of `source` that `predicate` keeps to the front of `destination`.
+/// Writes what `select` keeps of `source` to the front of `destination`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Compact<S, P, D> {
+pub struct Compact<S, F, D, C> {
     /// The items.
     pub source: S,
-    /// Which to keep.
-    pub predicate: P,
+    /// Which to keep, and as what.
+    pub select: F,
     /// Where they go.
     pub destination: D,
-    /// Unless null, gets how many were written.
-    pub written: Global<usize>,
+    /// Gets how many were written, if it has room.
+    pub written: C,
     /// Told if they do not fit.
     pub faults: Faults,
     /// One for each block.
@@ -35,14 +36,15 @@ pub struct Storage<T> {
     stage: Shared<T>,
 }
 
-impl<T: Copy, S, P, D> Kernel for Compact<S, P, D>
+impl<T: Copy, S, F, D, C> Kernel for Compact<S, F, D, C>
 where
-    S: Source<Item = T>,
-    P: Predicate<T>,
+    S: Source,
+    F: Select<S::Item, Output = T>,
     D: Destination<Item = T>,
+    C: Destination<Item = usize>,
 {
-    const THREADS: u32 = Tiling::<T>::SHAPE.threads;
-    const RESIDENT_BLOCKS: u32 = Tiling::<T>::SHAPE.resident_blocks;
+    const THREADS: u32 = Self::SHAPE.threads;
+    const RESIDENT_BLOCKS: u32 = Self::SHAPE.resident_blocks;
     type Storage = Storage<T>;
 
     #[inline(always)]
@@ -51,13 +53,13 @@ where
             ticket: Broadcast::new(arena),
             scan: BlockScan::new(arena, Self::THREADS, 0),
             look_back: LookBack::new(arena),
-            stage: Tiling::take_stage(arena, self.source.capacity()),
+            stage: Tiling::new(Self::SHAPE, self.source.capacity()).take_stage(arena),
         }
     }
 
     #[inline(always)]
     unsafe fn run(&self, storage: Storage<T>) {
-        let tiling = Tiling::<T>::of(self.source.count().min(self.predicate.limit()));
+        let tiling = Tiling::new(Self::SHAPE, self.source.count());
         let room = self.destination.room();
         tiling.prefetch_ahead(&self.source);
         let tile = storage.ticket.share(|| self.states.counter.draw(block_count()));
@@ -66,9 +68,8 @@ where
             return;
         }
 
-        let (start, stage) = tiling.warp_part(tile, storage.stage);
-        stage.load(&self.source, start);
-        let kept = stage.retain(|at, item| self.predicate.keeps(start + at as usize, item));
+        let WarpPart { start, count, stage } = tiling.warp_part(tile, storage.stage);
+        let kept = Pack::stage(&self.source, &self.select, start, count, stage);
 
         let before = storage.scan.scan_warps(
             kept.count as usize,
@@ -93,7 +94,9 @@ where
     }
 }
 
-impl<S, P, D> Compact<S, P, D> {
+impl<S: Source, F: Select<S::Item>, D, C: Destination<Item = usize>> Compact<S, F, D, C> {
+    const SHAPE: StagedShape = tuning::compact(Pack::<S, F>::ITEM_BYTES, Pack::<S, F>::LEN);
+
     #[inline(always)]
     fn fence_if_in_place(&self) {
         if self.in_place {
@@ -104,22 +107,22 @@ impl<S, P, D> Compact<S, P, D> {
     #[inline(always)]
     unsafe fn report(&self, kept: usize, room: usize) {
         self.faults.check_room(kept, room);
-        if !self.written.is_null() {
-            self.written.write(kept.min(room));
+        if self.written.room() > 0 {
+            self.written.write(0, kept.min(room));
         }
     }
 }
 
-impl<S: Source, P, D> GridKernel for Compact<S, P, D>
+impl<S: Source, F: Select<S::Item>, D, C: Destination<Item = usize>> GridKernel for Compact<S, F, D, C>
 where
     Self: Kernel,
 {
     fn blocks(&self) -> usize {
-        Tiling::<S::Item>::most_tiles(self.source.capacity())
+        Tiling::most_tiles(Self::SHAPE, self.source.capacity())
     }
 }
 
-impl<S, P, D> Cooperative for Compact<S, P, D>
+impl<S, F, D, C> Cooperative for Compact<S, F, D, C>
 where
     Self: GridKernel,
 {

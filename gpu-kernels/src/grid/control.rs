@@ -73,7 +73,7 @@ impl Control {
 /// Numbers the blocks of a launch in the order in which they ask. Zero between launches.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Counter(Global<u32>);
+pub struct Counter(pub Global<u32>);
 
 impl Counter {
     /// A counter for arguments that are not complete yet.

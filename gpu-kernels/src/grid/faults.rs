@@ -5,11 +5,13 @@ use core::sync::atomic::AtomicU64;
 
 use crate::simt::{Global, block_index, thread_index};
 
-/// The first fault on a stream since the host last looked. It lives in host memory that the GPU can reach.
+/// The faults on a stream since the host last looked. It lives in host memory that the GPU can reach.
 #[derive(Default)]
-#[repr(C)]
+#[repr(C, align(16))]
 pub struct FaultRecord {
-    /// How many units had to be written. Zero if there is no fault; set last and cleared last.
+    /// An index that was out of range, and one more than the length of its slice. The second is zero if none was.
+    pub bad_index: [AtomicU64; 2],
+    /// How many units the first output that overflowed had. Zero if none did; set last and cleared last.
     pub needed: AtomicU64,
     /// How many fitted.
     pub available: AtomicU64,
@@ -28,6 +30,20 @@ pub struct Faults {
 }
 
 impl Faults {
+    /// For a kernel that is not run, or has nothing to report.
+    pub const NOWHERE: Self = Self { record: Global::NULL, units_per_item: 1 };
+
+    /// Records that `index` is not below `len`. Any number of threads may do so, and one of them wins.
+    ///
+    /// # Safety
+    /// The record is live.
+    #[inline(always)]
+    pub unsafe fn note_index(self, index: usize, len: usize) {
+        // Reading first would take a round trip to the host for each bad index.
+        let place = self.record.offset(offset_of!(FaultRecord, bad_index)).cast::<[u64; 2]>();
+        place.store_to_host([index as u64, (len as u64).saturating_add(1)]);
+    }
+
     /// Records a fault if `needed` items do not fit in `available` places.
     ///
     /// # Safety

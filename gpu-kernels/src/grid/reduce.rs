@@ -8,9 +8,9 @@ use super::tile_states::Covers;
 use super::{Cooperative, Faults, GridKernel, TileStates};
 use crate::block::{BlockScan, Broadcast, batch_len};
 use crate::operator::Operator;
-use crate::sequence::{Destination, Source};
+use crate::sequence::{Destination, Pattern, Source, fit_rows, fit_run, read_one_by_one};
 use crate::simt::{
-    Kernel, LANES, Registers, Run, SharedArena, back_off, block_index, lane, thread_index, warp_index,
+    Kernel, LANES, Registers, SharedArena, back_off, block_index, lane, thread_index, warp_index,
 };
 use crate::tuning::REDUCE;
 use crate::warp;
@@ -82,17 +82,18 @@ where
     }
 }
 
+/// A thread's batch. If order matters, all its items are neighbours, so that it needs one warp reduction.
+impl<S: Source, Op: Operator, D> Pattern for Reduce<S, Op, D> {
+    const RUN: u32 = fit_run(S::RUN, S::ITEM_BYTES);
+    const ROWS: u32 = fit_rows(Self::RUN, S::ITEM_BYTES, REDUCE.batch_bytes);
+    const STRIDE: u32 = if Op::COMMUTATIVE { LANES * Self::RUN } else { Self::RUN };
+}
+
 impl<S: Source, Op: Operator<Item = S::Item>, D> Reduce<S, Op, D> {
     const WARPS: usize = (REDUCE.threads / LANES) as usize;
 
-    /// Runs that a thread has in flight. ptxas gives each small item of them a register of its own.
-    const ROWS: u32 = if size_of::<S::Item>() <= 2 { 2 } else { batch_len::<Run<S::Item>>() };
-
-    /// Items in a row: one run for each lane.
-    const ROW: usize = (LANES * Run::<S::Item>::LEN) as usize;
-
     /// Items that a warp takes at a time.
-    const BATCH: usize = Self::ROWS as usize * Self::ROW;
+    const BATCH: usize = (LANES * Self::LEN) as usize;
 
     #[inline(always)]
     fn blocks_for(len: usize) -> u32 {
@@ -127,45 +128,22 @@ impl<S: Source, Op: Operator<Item = S::Item>, D> Reduce<S, Op, D> {
 
     /// Adds the batch at `start` to `total`: spread over the lanes if it may be, and otherwise in lane 0.
     #[inline(always)]
-    unsafe fn fold_batch(&self, mut total: Option<Op::Total>, start: usize) -> Option<Op::Total> {
-        let first = start + (lane() * Run::<S::Item>::LEN) as usize;
-        let mut runs = Registers::uninit();
-        if let Some(items) = self.source.chunks() {
-            unroll!(row in 0..Self::ROWS => {
-                runs.set(row, Run::read_global(items.offset(first + row as usize * Self::ROW)));
-            });
+    unsafe fn fold_batch(&self, total: Option<Op::Total>, start: usize) -> Option<Op::Total> {
+        let first = start + (lane() * if Op::COMMUTATIVE { Self::RUN } else { Self::LEN }) as usize;
+        let items = if self.source.is_aligned(0, Self::RUN) {
+            self.source.read_batch::<Self>(first)
         } else {
-            unroll!(row in 0..Self::ROWS => {
-                runs.set(row, self.gather_run(first + row as usize * Self::ROW));
-            });
-        }
+            read_one_by_one::<Self, S>(&self.source, first)
+        };
 
-        unroll!(row in 0..Self::ROWS => {
-            let next = self.fold_row(&runs.get(row));
-            if Op::COMMUTATIVE || lane() == 0 {
-                total = Some(self.operator.extend(total, next));
-            }
+        let mut own = self.operator.lift(items.take(0));
+        unroll!(slot in 0..Self::LEN - 1 => {
+            own = self.operator.combine(own, self.operator.lift(items.take(slot + 1)));
         });
-        total
-    }
-
-    #[inline(always)]
-    unsafe fn gather_run(&self, start: usize) -> Run<S::Item> {
-        let mut run = Run::uninit();
-        unroll!(index in 0..Run::<S::Item>::LEN => {
-            run.set(index, self.source.read(start + index as usize));
-        });
-        run
-    }
-
-    #[inline(always)]
-    unsafe fn fold_row(&self, run: &Run<S::Item>) -> Op::Total {
-        let total = self.operator.fold_run(run);
-        if const { Op::COMMUTATIVE } {
-            total
-        } else {
-            warp::reduce(total, |a, b| self.operator.combine(a, b))
+        if const { !Op::COMMUTATIVE } {
+            own = warp::reduce(own, |a, b| self.operator.combine(a, b));
         }
+        if Op::COMMUTATIVE || lane() == 0 { Some(self.operator.extend(total, own)) } else { total }
     }
 
     #[inline(always)]
@@ -180,7 +158,7 @@ impl<S: Source, Op: Operator<Item = S::Item>, D> Reduce<S, Op, D> {
             });
             unroll!(index in 0..batch_len::<S::Item>() => {
                 if first + (index as usize) < range.end {
-                    total = Some(self.operator.extend(total, self.operator.lift(items.get(index))));
+                    total = Some(self.operator.extend(total, self.operator.lift(items.take(index))));
                 }
             });
             first += batch_len::<S::Item>() as usize;

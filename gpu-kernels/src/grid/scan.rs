@@ -3,12 +3,13 @@
 use core::mem::MaybeUninit;
 
 use super::look_back::LookBack;
-use super::tiling::Tiling;
+use super::tiling::{Tiling, WarpPart};
 use super::{Cooperative, Faults, GridKernel, TileStates};
 use crate::block::{BlockScan, Broadcast, WarpStage};
 use crate::operator::Operator;
 use crate::sequence::{Destination, Source};
 use crate::simt::{Kernel, Run, Shared, SharedArena, block_count, lane};
+use crate::tuning::{self, StagedShape};
 
 /// Whether a result includes its own item.
 #[derive(Clone, Copy)]
@@ -23,6 +24,7 @@ impl<T: Copy> Start<T> {
     pub const INCLUSIVE: Self = Self { initial: MaybeUninit::uninit(), exclusive: false };
 
     /// It does not, and the first result is `initial`.
+    #[inline(always)]
     pub fn exclusive(initial: T) -> Self {
         Self { initial: MaybeUninit::new(initial), exclusive: true }
     }
@@ -52,6 +54,11 @@ pub struct Scan<S, Op: Operator, D> {
     pub states: TileStates,
 }
 
+#[inline(always)]
+const fn shape<T: Copy>() -> StagedShape {
+    const { tuning::scan(size_of::<T>(), Run::<T>::LEN) }
+}
+
 pub struct Storage<Op: Operator> {
     ticket: Broadcast<u32>,
     scan: BlockScan<Option<Op::Total>>,
@@ -65,8 +72,8 @@ where
     Op: Operator<Item = T, Output = T>,
     D: Destination<Item = T>,
 {
-    const THREADS: u32 = Tiling::<T>::SHAPE.threads;
-    const RESIDENT_BLOCKS: u32 = Tiling::<T>::SHAPE.resident_blocks;
+    const THREADS: u32 = shape::<T>().threads;
+    const RESIDENT_BLOCKS: u32 = shape::<T>().resident_blocks;
     type Storage = Storage<Op>;
 
     #[inline(always)]
@@ -75,23 +82,24 @@ where
             ticket: Broadcast::new(arena),
             scan: BlockScan::new(arena, Self::THREADS, None),
             look_back: LookBack::new(arena),
-            stage: Tiling::take_stage(arena, self.source.capacity()),
+            stage: Tiling::new(shape::<T>(), self.source.capacity()).take_stage(arena),
         }
     }
 
     #[inline(always)]
     unsafe fn run(&self, storage: Storage<Op>) {
         let operator = &self.operator;
-        let tiling = Tiling::<T>::of(self.faults.fit(self.source.count(), self.destination.room()));
+        let tiling = Tiling::new(shape::<T>(), self.faults.fit(self.source.count(), self.destination.room()));
         tiling.prefetch_ahead(&self.source);
         let tile = storage.ticket.share(|| self.states.counter.draw(block_count()));
         if tiling.remaining(tile) == 0 {
             return;
         }
 
-        let (start, stage) = tiling.warp_part(tile, storage.stage);
+        let WarpPart { start, count, stage } = tiling.warp_part(tile, storage.stage);
+        let stage = WarpStage { items: stage, count };
         stage.load(&self.source, start);
-        let own = Segment::of(stage, tiling.items_per_thread());
+        let own = Segment::of(stage, tiling.items_per_thread);
 
         let initial = self.start.initial();
         let before = storage.scan.exclusive_scan(
@@ -106,12 +114,12 @@ where
     }
 }
 
-impl<S: Source, Op: Operator, D> GridKernel for Scan<S, Op, D>
+impl<S: Source<Item: Copy>, Op: Operator, D> GridKernel for Scan<S, Op, D>
 where
     Self: Kernel,
 {
     fn blocks(&self) -> usize {
-        Tiling::<S::Item>::most_tiles(self.source.capacity())
+        Tiling::most_tiles(shape::<S::Item>(), self.source.capacity())
     }
 }
 
@@ -149,7 +157,11 @@ impl<T: Copy> Segment<T> {
         let mut total = None;
         for run in 0..self.count / Self::RUN {
             let items = Run::read_shared(self.items.offset(run * Self::RUN));
-            total = Some(operator.extend(total, operator.fold_run(&items)));
+            let mut of_run = operator.lift(items.get(0));
+            unroll!(index in 0..Run::<T>::LEN - 1 => {
+                of_run = operator.combine(of_run, operator.lift(items.get(index + 1)));
+            });
+            total = Some(operator.extend(total, of_run));
         }
         for at in self.count / Self::RUN * Self::RUN..self.count {
             total = Some(operator.extend(total, operator.lift(self.items.offset(at).read())));

@@ -2,55 +2,52 @@
 //!
 //! The cuts depend only on the length, so that float results do too.
 
-use core::marker::PhantomData;
-
-use crate::block::WarpStage;
 use crate::sequence::Source;
-use crate::simt::{LANES, Run, Shared, SharedArena, block_index, warp_index};
-use crate::tuning::{self, StagedShape};
+use crate::simt::{LANES, Shared, SharedArena, block_index, warp_index};
+use crate::tuning::{PREFETCH_DISTANCE, StagedShape, TILES_BEFORE_GROWING};
 
 /// The tiles of one input.
-pub struct Tiling<T> {
+pub struct Tiling {
     len: usize,
-    /// How many runs each thread takes. Odd, so that threads that read their own runs hit different banks.
-    runs: u32,
-    item: PhantomData<T>,
+    threads: u32,
+    /// An odd number of steps, so that threads that read their own items hit different banks.
+    pub items_per_thread: u32,
 }
 
-impl<T: Copy> Tiling<T> {
-    pub const SHAPE: StagedShape = tuning::staged(size_of::<T>());
+/// One warp's part of a tile.
+pub struct WarpPart<T> {
+    /// The index of its first item.
+    pub start: usize,
+    pub count: u32,
+    /// Its place in the tile's stage.
+    pub stage: Shared<T>,
+}
 
-    /// Items in a tile of one run per thread.
-    const ROW: usize = (Self::SHAPE.threads * Run::<T>::LEN) as usize;
-
+impl Tiling {
     /// Tiles grow with the input, so that a short one still spreads over the GPU.
     #[inline(always)]
-    pub fn of(len: usize) -> Self {
-        let shape = Self::SHAPE;
-        let runs = len.div_ceil(shape.tiles_before_growing * Self::ROW).min(shape.most_runs as usize) as u32;
-        Self { len, runs: runs | 1, item: PhantomData }
+    pub fn new(shape: StagedShape, len: usize) -> Self {
+        let wanted_steps = len.div_ceil(TILES_BEFORE_GROWING * (shape.threads * shape.step) as usize);
+        let steps = wanted_steps.min(shape.most_steps as usize) as u32 | 1;
+        Self { len, threads: shape.threads, items_per_thread: steps * shape.step }
     }
 
     /// The most tiles that an input of up to `capacity` items has. At least 1.
-    pub fn most_tiles(capacity: usize) -> usize {
-        let growing_tiles = capacity.div_ceil(Self::ROW).min(Self::SHAPE.tiles_before_growing);
-        capacity.div_ceil(Self::of(capacity).tile_len()).max(growing_tiles).max(1)
+    pub fn most_tiles(shape: StagedShape, capacity: usize) -> usize {
+        let growing_tiles =
+            capacity.div_ceil((shape.threads * shape.step) as usize).min(TILES_BEFORE_GROWING);
+        capacity.div_ceil(Self::new(shape, capacity).tile_len()).max(growing_tiles).max(1)
     }
 
-    /// Takes the shared memory for a tile of an input of up to `capacity` items.
+    /// Takes the shared memory for a tile of an input of up to this length.
     #[inline(always)]
-    pub fn take_stage(arena: &mut SharedArena, capacity: usize) -> Shared<T> {
-        arena.take(Self::of(capacity).tile_len() as u32)
-    }
-
-    #[inline(always)]
-    pub fn items_per_thread(&self) -> u32 {
-        self.runs * Run::<T>::LEN
+    pub fn take_stage<T: Copy>(&self, arena: &mut SharedArena) -> Shared<T> {
+        arena.take(self.tile_len() as u32)
     }
 
     #[inline(always)]
     fn tile_len(&self) -> usize {
-        (self.items_per_thread() * Self::SHAPE.threads) as usize
+        (self.items_per_thread * self.threads) as usize
     }
 
     /// How many items there are from the start of `tile` on.
@@ -67,18 +64,18 @@ impl<T: Copy> Tiling<T> {
     /// The source has the tiling's length.
     #[inline(always)]
     pub unsafe fn prefetch_ahead(&self, source: &impl Source) {
-        let tile = block_index() + Self::SHAPE.prefetch_distance;
+        let tile = block_index() + PREFETCH_DISTANCE;
         if self.remaining(tile) >= self.tile_len() {
-            source.prefetch(tile as usize * self.tile_len(), self.tile_len() as u32, Self::SHAPE.threads);
+            source.prefetch(tile as usize * self.tile_len(), self.tile_len() as u32, self.threads);
         }
     }
 
-    /// This warp's part of `tile`: the index of its first item, and its place in `stage`.
+    /// This warp's part of `tile`.
     #[inline(always)]
-    pub fn warp_part(&self, tile: u32, stage: Shared<T>) -> (usize, WarpStage<T>) {
-        let warp_len = self.items_per_thread() * LANES;
+    pub fn warp_part<T: Copy>(&self, tile: u32, stage: Shared<T>) -> WarpPart<T> {
+        let warp_len = self.items_per_thread * LANES;
         let start = tile as usize * self.tile_len() + (warp_index() * warp_len) as usize;
         let count = self.len.saturating_sub(start).min(warp_len as usize) as u32;
-        (start, WarpStage { items: stage.offset(warp_index() * warp_len), count })
+        WarpPart { start, count, stage: stage.offset(warp_index() * warp_len) }
     }
 }

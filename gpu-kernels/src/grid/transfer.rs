@@ -1,10 +1,10 @@
-//! Item by item from a source to a destination: copies, fills and sequences.
+//! Item by item from a source to a destination: copies, fills and maps.
 
 use super::{Faults, GridKernel};
-use crate::block::{batch_len, copy_in_batches};
-use crate::sequence::{Destination, Source};
-use crate::simt::{Kernel, LANES, SharedArena, block_index, warp_index};
-use crate::tuning::TRANSFER_THREADS;
+use crate::block::copy_in_batches;
+use crate::sequence::{Destination, Pattern, Source, fit_rows, fit_run};
+use crate::simt::{Kernel, LANES, SharedArena, block_index, lane, warp_index};
+use crate::tuning::{TRANSFER_BATCH_BYTES, TRANSFER_THREADS};
 
 /// Writes each item of `source` to the same index of `destination`.
 #[derive(Clone, Copy)]
@@ -18,8 +18,16 @@ pub struct Transfer<S, D> {
     pub faults: Faults,
 }
 
-impl<S: Source, D> Transfer<S, D> {
-    const WARP_LEN: usize = (batch_len::<S::Item>() * LANES) as usize;
+/// A thread's batch.
+impl<S: Source, D: Destination> Pattern for Transfer<S, D> {
+    const RUN: u32 = fit_run(if S::RUN < D::RUN { S::RUN } else { D::RUN }, Self::ITEM_BYTES);
+    const ROWS: u32 = fit_rows(Self::RUN, Self::ITEM_BYTES, TRANSFER_BATCH_BYTES);
+    const STRIDE: u32 = LANES * Self::RUN;
+}
+
+impl<S: Source, D: Destination> Transfer<S, D> {
+    const ITEM_BYTES: usize = if S::ITEM_BYTES > D::ITEM_BYTES { S::ITEM_BYTES } else { D::ITEM_BYTES };
+    const WARP_LEN: usize = (LANES * Self::LEN) as usize;
     const WARPS: usize = (TRANSFER_THREADS / LANES) as usize;
 }
 
@@ -35,8 +43,16 @@ impl<S: Source, D: Destination<Item = S::Item>> Kernel for Transfer<S, D> {
     unsafe fn run(&self, (): ()) {
         let len = self.faults.fit(self.source.count(), self.destination.room());
         let start = (block_index() as usize * Self::WARPS + warp_index() as usize) * Self::WARP_LEN;
+        let count = len.saturating_sub(start).min(Self::WARP_LEN);
+        if count == Self::WARP_LEN
+            && self.source.is_aligned(0, Self::RUN)
+            && self.destination.is_aligned(Self::RUN)
+        {
+            let first = start + (lane() * Self::RUN) as usize;
+            return self.destination.write_batch::<Self>(first, self.source.read_batch::<Self>(first));
+        }
         copy_in_batches(
-            0..len.saturating_sub(start).min(Self::WARP_LEN) as u32,
+            0..count as u32,
             #[inline(always)]
             |at| self.source.read(start + at as usize),
             #[inline(always)]

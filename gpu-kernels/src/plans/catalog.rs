@@ -1,10 +1,9 @@
 //! The list of entry points. Each becomes one PTX module, which is loaded when it is first used.
 
 use super::float::{Bf16, F16};
-use super::probes::{Adjoin, Affine, TalliedOdd};
 use super::{
-    BuiltIn, Count, Cycle, FloatExtreme, FloatSum, InRange, IntegerExtreme, Mask, Repeat, Shorter, Units,
-    WideningSum,
+    BuiltIn, Count, Cycle, Flagged, FloatExtreme, FloatSum, InRange, IntegerExtreme, Masked, Permuted,
+    Repeat, Shorter, Units, WideningSum,
 };
 use crate::grid::sort::{Histogram, OneBlock, Onesweep};
 use crate::grid::{Compact, Reduce, Scan, Transfer};
@@ -46,8 +45,8 @@ macro_rules! by_width {
             concat!("scan_", stringify!($bits)) => ScanSpan<WrappingSum<$bits>>;
             concat!("extreme_", stringify!($bits)) => ReduceSpan<IntegerExtreme<$bits>>;
             concat!("count_", stringify!($bits)) => ReduceSpan<Count<$bits>>;
-            concat!("filter_", stringify!($bits)) => Compact<Span<$bits>, InRange<$bits>, Span<$bits>>;
-            concat!("filter_by_mask_", stringify!($bits)) => Compact<Span<$bits>, Mask, Span<$bits>>;
+            concat!("filter_", stringify!($bits)) => Compact<Span<$bits>, InRange<$bits>, Span<$bits>, Span<usize>>;
+            concat!("filter_by_mask_", stringify!($bits)) => Compact<Masked<Span<$bits>>, Flagged, Span<$bits>, Span<usize>>;
             concat!("sort_histogram_", stringify!($bits)) => Histogram<$bits>;
         }
         sorts!($bits, "": Nothing => Nothing, "_u32": Span<u32> => Span<u32>, "_u64": Span<u64> => Span<u64>,
@@ -72,6 +71,7 @@ macro_rules! by_unit {
             concat!("copy_", $bytes) => Transfer<Units<$unit>, Units<$unit>>;
             concat!("fill_", $bytes) => Transfer<Repeat<$unit>, Units<$unit>>;
             concat!("fill_cycle_", $bytes) => Transfer<Cycle<$unit>, Units<$unit>>;
+            concat!("permute_", $bytes) => Transfer<Permuted<$unit>, Units<$unit>>;
         }
     )*};
 }
@@ -105,15 +105,7 @@ entries! {
     "extreme_float32" => ReduceSpan<FloatExtreme<u32>>;
     "extreme_float64" => ReduceSpan<FloatExtreme<u64>>;
 
-    "filter_by_mask_any" => Compact<Indices, Mask, Gather>;
+    "filter_by_mask_any" => Compact<Masked<Indices>, Flagged, Gather, Span<usize>>;
     "length" => Transfer<Shorter, Span<u64>>;
     "indices" => Transfer<Indices, Span<u64>>;
-
-    // Only the tests embed these.
-    "probe_reduce_affine" => ReduceSpan<Affine>;
-    "probe_scan_affine" => ScanSpan<Affine>;
-    "probe_reduce_adjoin" => ReduceSpan<Adjoin>;
-    "probe_scan_adjoin" => ScanSpan<Adjoin>;
-    "probe_compact_4" => Compact<Span<[u32; 1]>, TalliedOdd, Span<[u32; 1]>>;
-    "probe_compact_132" => Compact<Span<[u32; 33]>, TalliedOdd, Span<[u32; 33]>>;
 }

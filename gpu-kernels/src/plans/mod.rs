@@ -4,19 +4,18 @@ mod catalog;
 mod extremes;
 pub mod float;
 mod predicates;
-pub mod probes;
 mod sums;
 mod units;
 
 pub use extremes::{FloatExtreme, IntegerExtreme};
-pub use predicates::{Count, InRange, Mask};
+pub use predicates::{Count, Flagged, InRange, Masked};
 pub use sums::{FloatSum, WideningSum};
-pub use units::{Cycle, Repeat, Shorter, Units};
+pub use units::{Cycle, Permuted, Repeat, Shorter, Units};
 
 use crate::grid::GridKernel;
 
 /// A kernel with an entry point in the shipped PTX.
-pub trait BuiltIn: GridKernel + 'static {
+pub trait BuiltIn: GridKernel + Copy + Send + Sync + 'static {
     /// The name of the entry point.
     const NAME: &'static str;
 

@@ -1,8 +1,9 @@
 //! The tests that need no closure.
 
 use crate::key::{Bits, Encoding};
-use crate::operator::{Operator, Predicate};
-use crate::sequence::{Source, Span};
+use crate::operator::{Operator, Select};
+use crate::sequence::{Pattern, Source, Span};
+use crate::simt::Registers;
 
 /// Whether a number's encoded word lies in a range. Every comparison with a constant is one of these.
 #[derive(Clone, Copy)]
@@ -25,27 +26,68 @@ impl<B: Bits> InRange<B> {
     }
 }
 
-impl<B: Bits> Predicate<B> for InRange<B> {
+impl<B: Bits> Select<B> for InRange<B> {
+    type Output = B;
+
     #[inline(always)]
-    unsafe fn keeps(&self, _: usize, item: &B) -> bool {
-        self.passes(*item)
+    fn select(&self, item: B) -> Option<B> {
+        self.passes(item).then_some(item)
     }
 }
 
-/// Keeps the items whose byte in the mask is not zero.
+/// Keeps the items whose flag is not zero.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Flagged([u8; 0]);
+
+impl<T> Select<(T, u8)> for Flagged {
+    type Output = T;
+
+    #[inline(always)]
+    fn select(&self, (item, flag): (T, u8)) -> Option<T> {
+        (flag != 0).then_some(item)
+    }
+}
+
+/// Items with their flags. It is read as a tuple, which as an argument would have no fixed layout.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Mask(pub Span<u8>);
+pub struct Masked<S>(pub S, pub Span<u8>);
 
-impl<T> Predicate<T> for Mask {
+impl<S: Source + Copy> Source for Masked<S> {
+    type Item = (S::Item, u8);
+    // A flag takes a whole register.
+    const ITEM_BYTES: usize = S::ITEM_BYTES + 4;
+    const RUN: u32 = <(S, Span<u8>)>::RUN;
+
     #[inline(always)]
-    unsafe fn limit(&self) -> usize {
-        self.0.count()
+    fn capacity(&self) -> usize {
+        (self.0, self.1).capacity()
     }
 
     #[inline(always)]
-    unsafe fn keeps(&self, index: usize, _: &T) -> bool {
-        self.0.read(index) != 0
+    unsafe fn count(&self) -> usize {
+        (self.0, self.1).count()
+    }
+
+    #[inline(always)]
+    unsafe fn read(&self, index: usize) -> Self::Item {
+        (self.0, self.1).read(index)
+    }
+
+    #[inline(always)]
+    fn is_aligned(&self, first: usize, run: u32) -> bool {
+        (self.0, self.1).is_aligned(first, run)
+    }
+
+    #[inline(always)]
+    unsafe fn read_batch<P: Pattern>(&self, first: usize) -> Registers<Self::Item> {
+        (self.0, self.1).read_batch::<P>(first)
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
+        (self.0, self.1).prefetch(start, count, threads);
     }
 }
 

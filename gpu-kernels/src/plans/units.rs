@@ -1,4 +1,4 @@
-//! Sources for transfers. Items of any size are copied and filled as units of 1 to 16 bytes.
+//! Sources for transfers. Items of any size are copied, filled and permuted as units of 1 to 16 bytes.
 
 use core::mem::MaybeUninit;
 
@@ -70,6 +70,33 @@ pub struct Cycle<U: Copy> {
     pub target: Units<U>,
 }
 
+/// The units of the items that a list of indices picks, in that order.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Permuted<U: Copy> {
+    /// The items.
+    pub items: Global<MaybeUninit<U>>,
+    /// One for each item of the target. All are in range.
+    pub indices: Global<u32>,
+    /// Whether the indices have 64 bits instead.
+    pub wide_indices: bool,
+    /// What is to be filled, for its length.
+    pub target: Units<U>,
+}
+
+impl<U: Copy> Permuted<U> {
+    #[inline(always)]
+    unsafe fn unit(&self, index: usize) -> MaybeUninit<U> {
+        let per_item = self.target.per_item;
+        let item = index.checked_div(per_item).unwrap_or(0);
+        // Both widths take the same loads, so that a thread's are all in flight together.
+        let first_word = self.indices.offset(item << u32::from(self.wide_indices));
+        let (low, high) = (first_word.read(), first_word.offset(self.wide_indices.into()).read());
+        let picked = low as usize | if self.wide_indices { (high as usize) << 32 } else { 0 };
+        self.items.offset(picked * per_item + (index - item * per_item)).read()
+    }
+}
+
 macro_rules! fill_source {
     ($type:ident, |$this:ident, $index:pat_param| $read:expr) => {
         impl<U: Copy> Source for $type<U> {
@@ -93,6 +120,7 @@ macro_rules! fill_source {
     };
 }
 
+fill_source!(Permuted, |self, index| self.unit(index));
 fill_source!(Repeat, |self, _| self.unit);
 fill_source!(Cycle, |self, index| self
     .item

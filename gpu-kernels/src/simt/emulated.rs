@@ -4,7 +4,7 @@ use core::panic::Location;
 use core::sync::atomic::{AtomicU64, Ordering};
 
 use super::machine::{Access, Effect, Space, installed};
-use super::{Kernel, LANES, Word, lane};
+use super::{Kernel, LANES, Mark, StaticShared, Word, lane};
 
 /// Whether [`start_copy`](super::Shared::start_copy) really runs in the background.
 pub const HAS_ASYNC_COPY: bool = true;
@@ -13,6 +13,29 @@ pub const HAS_ASYNC_COPY: bool = true;
 pub unsafe fn enter<K: Kernel>() -> u32 {
     const { assert!(K::THREADS.is_multiple_of(LANES)) };
     0
+}
+
+pub unsafe fn enter_static<K: Kernel + StaticShared>() -> u32 {
+    enter::<K>()
+}
+
+/// Leaves a number in the PTX for the builder to find.
+pub fn leave_mark<M: Mark>() {}
+
+/// Ends the launch, since the host and the device disagree about what it is to do.
+pub fn abandon_launch() -> ! {
+    installed().abandon_launch()
+}
+
+/// Panics, as indexing does.
+#[track_caller]
+pub fn panic_out_of_bounds(index: usize, len: usize) -> ! {
+    panic!("index out of bounds: the len is {len} but the index is {index}")
+}
+
+/// Threads in a block.
+pub fn thread_count() -> u32 {
+    installed().position().threads
 }
 
 /// This thread's place in its block.
@@ -134,6 +157,17 @@ pub unsafe fn store_global<T: Copy>(address: u64, value: T) {
 }
 
 #[track_caller]
+pub unsafe fn global_pointer<T>(address: u64, _alignment: usize, offset: usize, updates: bool) -> *mut T {
+    let effect = if updates { Effect::Update } else { Effect::Read };
+    locate(Space::Global, effect, address + (offset * size_of::<T>()) as u64)
+}
+
+#[track_caller]
+pub unsafe fn shared_pointer<T>(address: u32) -> *mut T {
+    locate(Space::Shared, Effect::Update, address.into())
+}
+
+#[track_caller]
 pub unsafe fn load_shared<T: Copy>(address: u32) -> T {
     locate::<T>(Space::Shared, Effect::Read, address.into()).read_unaligned()
 }
@@ -166,6 +200,26 @@ pub unsafe fn load_system_u64(address: u64) -> u64 {
 pub unsafe fn release_system_u64(address: u64, value: u64) {
     AtomicU64::from_ptr(locate(Space::Global, Effect::Write, address)).store(value, Ordering::Release);
 }
+
+#[track_caller]
+pub unsafe fn store_system_u64_pair(address: u64, [low, high]: [u64; 2]) {
+    release_system_u64(address, low);
+    release_system_u64(address + 8, high);
+}
+
+macro_rules! float_additions {
+    ($($name:ident $float:ident),*) => {$(
+        /// Adds to a float atomically, and returns what it was.
+        ///
+        /// # Safety
+        /// `place` holds a number, and whatever else uses it at the same time is atomic too.
+        pub unsafe fn $name(place: *mut $float, amount: $float) -> $float {
+            place.replace(place.read() + amount)
+        }
+    )*};
+}
+
+float_additions!(add_f32 f32, add_f64 f64);
 
 #[track_caller]
 unsafe fn update<T: Copy>(space: Space, address: u64, change: impl FnOnce(T) -> T) -> T {

@@ -1,12 +1,14 @@
 //! What a kernel is, and how it lays out its shared memory.
 
+use core::sync::atomic::{AtomicU8, AtomicU32};
+
 use super::{Shared, backend};
 
 /// A kernel together with its arguments.
 ///
-/// The value is copied to the GPU bit for bit, and the two sides may come from different compilers, so
-/// the type and everything in it must be `repr(C)`.
-pub trait Kernel: Copy {
+/// A built-in's value is copied to the GPU bit for bit, and the two sides may come from different
+/// compilers, so its type and everything in it must be `repr(C)`. A pipeline's is built anew on each side.
+pub trait Kernel {
     /// Threads in a block: a multiple of 32.
     const THREADS: u32;
 
@@ -69,4 +71,45 @@ impl SharedArena {
 pub unsafe fn run_kernel<K: Kernel>(kernel: &K) {
     let mut arena = SharedArena { base: backend::enter::<K>(), used: 0, peak: 0 };
     kernel.run(kernel.storage(&mut arena));
+}
+
+/// A kernel whose shared memory has a fixed size.
+pub trait StaticShared {
+    /// That size.
+    const BYTES: usize;
+}
+
+/// Starts an entry point whose launch gives it no shared memory, and returns memory that the PTX declares.
+///
+/// # Safety
+/// It is called once, in blocks of `K::THREADS` threads.
+#[inline(always)]
+pub unsafe fn enter_with_static_shared<K: Kernel + StaticShared>() -> Shared<u8> {
+    Shared::at(backend::enter_static::<K>())
+}
+
+/// A number that is known at compile time, for [`leave_mark`](super::leave_mark).
+pub trait Mark {
+    /// The number.
+    const VALUE: u64;
+}
+
+/// Why a kernel has trapped. It lives in host memory that the GPU can reach, which outlasts the lost context.
+#[repr(C)]
+pub struct PanicRecord {
+    /// The line of the panic, or [`ABANDONED`](Self::ABANDONED). Zero until all else is written.
+    pub line: AtomicU32,
+    /// The end of the file's name, followed by zeros.
+    pub file: [AtomicU8; Self::FILE_BYTES],
+}
+
+impl PanicRecord {
+    /// The variable in a module that must be set to the record's address.
+    pub const SYMBOL: &core::ffi::CStr = c"upthrust_panic";
+
+    /// How much of a file's name is kept.
+    pub const FILE_BYTES: usize = 508;
+
+    /// Stands for the line after [`abandon_launch`](super::abandon_launch).
+    pub const ABANDONED: u32 = u32::MAX;
 }

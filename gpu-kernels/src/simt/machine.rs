@@ -13,6 +13,8 @@ pub type Site = &'static Location<'static>;
 pub struct Position {
     /// Its place in the block.
     pub thread: u32,
+    /// Threads in a block.
+    pub threads: u32,
     /// The block's place in the grid.
     pub block: u32,
     /// Blocks in the grid.
@@ -59,7 +61,7 @@ pub struct Access {
 /// An emulated GPU, as the thread that is running sees it. Threads switch only inside these calls.
 ///
 /// # Safety
-/// [`access`](Self::access) returns a pointer that is good for that access until the thread's next call.
+/// [`access`](Self::access) returns a pointer that is good for that access until the launch ends.
 pub unsafe trait Machine: Sync {
     /// Which thread is running.
     fn position(&self) -> Position;
@@ -77,6 +79,8 @@ pub unsafe trait Machine: Sync {
     fn exchange(&self, word: Word, site: Site) -> *const [Word; 32];
     /// Lets other threads run.
     fn back_off(&self, site: Site);
+    /// Ends the launch, since the host and the device disagree about what it is to do.
+    fn abandon_launch(&self) -> !;
     /// `cvt.f32.f16`.
     fn f16_to_f32(&self, bits: u16) -> f32;
     /// `cvt.rn.f16.f32`.

@@ -5,6 +5,7 @@
 
 use core::marker::PhantomData;
 
+use super::run::unit_bytes;
 use super::{Chunk, Word, backend};
 
 /// The address of a `T` in the memory that all blocks see.
@@ -64,6 +65,36 @@ impl<T: Copy> Global<T> {
     #[track_caller]
     pub unsafe fn write(self, value: T) {
         backend::store_global(self.0, value);
+    }
+
+    /// A pointer through which the item is read.
+    ///
+    /// # Safety
+    /// As for [`read`](Self::read).
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn to_read(self) -> *const T {
+        backend::global_pointer(self.0, 1, 0, false)
+    }
+
+    /// A pointer through which the item is read and written.
+    ///
+    /// # Safety
+    /// The address is aligned and holds a `T`.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn to_update(self) -> *mut T {
+        backend::global_pointer(self.0, 1, 0, true)
+    }
+
+    /// The same for the item `offset` on, in a form that shows the compiler how this address is aligned.
+    ///
+    /// # Safety
+    /// That item exists, and this address [is aligned for](Self::is_aligned_for) runs of `items`.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn to_update_in_run(self, items: u32, offset: usize) -> *mut T {
+        backend::global_pointer(self.0, unit_bytes::<T>(items), offset, true)
     }
 
     /// Asks for `count` items to be brought into the L2 cache. All the block's `threads` call it alike.
@@ -129,6 +160,10 @@ atomics! {
         /// The same, where the host may be reading them.
         fn store_to_host(pair: [Word; 2]) = store_system_pair;
     }
+    impl Global<[u64; 2]> {
+        /// Writes both words, at a multiple of 16, where the host may be reading them.
+        fn store_to_host(pair: [u64; 2]) = store_system_u64_pair;
+    }
     impl Shared<u32> {
         /// Adds one to the word.
         fn increment() = increment_shared;
@@ -175,6 +210,16 @@ impl<T: Copy> Shared<T> {
     #[track_caller]
     pub unsafe fn write(self, value: T) {
         backend::store_shared(self.0, value);
+    }
+
+    /// A pointer through which the item is updated atomically.
+    ///
+    /// # Safety
+    /// The address is aligned and holds a `T`.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn to_update(self) -> *mut T {
+        backend::shared_pointer(self.0)
     }
 }
 

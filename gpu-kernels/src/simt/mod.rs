@@ -1,15 +1,18 @@
 //! The machine that kernels are written for: threads, barriers, shuffles and two kinds of memory.
 //!
-//! Two back ends offer the same functions. `ptx` holds all of the crate's `asm!` and intrinsics;
+//! Two back ends offer the same functions. `ptx` holds the `asm!` and intrinsics, but for those of `math`;
 //! `emulated` forwards to a [`Machine`](machine::Machine).
 
 #[macro_use]
 mod registers;
+#[macro_use]
+mod run;
 mod kernel;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod machine;
+#[cfg(feature = "gpu")]
+pub mod math;
 mod memory;
-mod run;
 
 #[cfg_attr(target_arch = "nvptx64", path = "ptx/mod.rs")]
 #[cfg_attr(not(target_arch = "nvptx64"), path = "emulated.rs")]
@@ -18,13 +21,16 @@ mod backend;
 use core::mem::{MaybeUninit, transmute};
 
 pub use backend::{
-    HAS_ASYNC_COPY, back_off, ballot, block_count, block_index, f16_to_f32, f32_to_f16, fence, finish_copies,
-    match_byte, sync_block, sync_warp, thread_index,
+    HAS_ASYNC_COPY, abandon_launch, add_f32, add_f64, back_off, ballot, block_count, block_index, f16_to_f32,
+    f32_to_f16, fence, finish_copies, leave_mark, match_byte, panic_out_of_bounds, sync_block, sync_warp,
+    thread_count, thread_index,
 };
-pub use kernel::{Kernel, SharedArena, run_kernel};
+pub use kernel::{
+    Kernel, Mark, PanicRecord, SharedArena, StaticShared, enter_with_static_shared, run_kernel,
+};
 pub use memory::{Global, Shared};
 pub use registers::Registers;
-pub use run::{Chunk, Run};
+pub use run::{Chunk, Run, RunLength};
 
 /// Threads in a warp.
 pub const LANES: u32 = 32;

@@ -33,14 +33,14 @@ macro_rules! unroll {
 /// It has one size because stable Rust cannot size an array by a constant computed from a type.
 pub struct Registers<T>([MaybeUninit<T>; 32]);
 
-impl<T: Copy> Registers<T> {
+impl<T> Registers<T> {
     /// How many items fit.
     pub const CAPACITY: u32 = 32;
 
     /// An array with no slot set.
     #[inline(always)]
     pub fn uninit() -> Self {
-        Self([MaybeUninit::uninit(); 32])
+        Self([const { MaybeUninit::uninit() }; 32])
     }
 
     /// Sets a slot.
@@ -49,12 +49,30 @@ impl<T: Copy> Registers<T> {
         self.0[index as usize] = MaybeUninit::new(value);
     }
 
+    /// Where a slot is, with the later ones behind it.
+    #[inline(always)]
+    pub fn slot(&mut self, index: u32) -> *mut T {
+        self.0.as_mut_ptr().wrapping_add(index as usize).cast()
+    }
+
+    /// Moves the item out of a slot.
+    ///
+    /// # Safety
+    /// It has been set, and unless the item is `Copy`, not taken since.
+    #[inline(always)]
+    pub unsafe fn take(&self, index: u32) -> T {
+        self.0[index as usize].assume_init_read()
+    }
+
     /// Reads a slot.
     ///
     /// # Safety
     /// It has been set.
     #[inline(always)]
-    pub unsafe fn get(&self, index: u32) -> T {
-        self.0[index as usize].assume_init()
+    pub unsafe fn get(&self, index: u32) -> T
+    where
+        T: Copy,
+    {
+        self.take(index)
     }
 }

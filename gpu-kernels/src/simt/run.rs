@@ -9,6 +9,66 @@ use super::{Global, Shared, Word};
 #[repr(C, align(16))]
 pub struct Chunk(pub [Word; 4]);
 
+/// Evaluates `$body` with `$unit` as a type of `$bytes`, a constant power of two up to 16, that takes any bits.
+macro_rules! with_unit {
+    ($bytes:expr, $unit:ident => $body:expr) => {
+        with_unit!(@each $bytes, $unit, $body, 1 => u8, 2 => u16, 4 => u32, 8 => u64, 16 => $crate::simt::Chunk)
+    };
+    (@each $bytes:expr, $unit:ident, $body:expr, $($size:literal => $type:ty),*) => {{$(
+        if const { $bytes == $size } {
+            type $unit = core::mem::MaybeUninit<$type>;
+            $body;
+        }
+    )*}};
+}
+
+/// A number of neighbouring items that a thread moves at once.
+pub trait RunLength {
+    /// That number.
+    const ITEMS: u32;
+}
+
+/// The widest access that a run of `items` can be cut into.
+#[inline(always)]
+pub(super) const fn unit_bytes<T>(items: u32) -> usize {
+    1 << ((items as usize * size_of::<T>()) | 16).trailing_zeros()
+}
+
+impl<T: Copy> Global<T> {
+    /// Whether runs of `items`, from here on, can be moved with the widest accesses that their size allows.
+    #[inline(always)]
+    pub fn is_aligned_for(self, items: u32) -> bool {
+        unit_bytes::<T>(items) <= align_of::<T>()
+            || self.address().is_multiple_of(unit_bytes::<T>(items) as u64)
+    }
+
+    /// Reads the run that starts here.
+    ///
+    /// # Safety
+    /// As for reading each item. The address is aligned for the run, and `to` has room for it.
+    #[inline(always)]
+    pub unsafe fn read_run<L: RunLength>(self, to: *mut T) {
+        with_unit!(unit_bytes::<T>(L::ITEMS), Unit => {
+            for unit in 0..L::ITEMS as usize * size_of::<T>() / size_of::<Unit>() {
+                to.cast::<Unit>().add(unit).write_unaligned(self.cast::<Unit>().offset(unit).read());
+            }
+        });
+    }
+
+    /// Writes the run that starts here.
+    ///
+    /// # Safety
+    /// As for writing each item. The address is aligned for the run, and `from` holds it.
+    #[inline(always)]
+    pub unsafe fn write_run<L: RunLength>(self, from: *const T) {
+        with_unit!(unit_bytes::<T>(L::ITEMS), Unit => {
+            for unit in 0..L::ITEMS as usize * size_of::<T>() / size_of::<Unit>() {
+                self.cast::<Unit>().offset(unit).write(from.cast::<Unit>().add(unit).read_unaligned());
+            }
+        });
+    }
+}
+
 /// Neighbouring items: a [`Chunk`] of them if they pack into one, and otherwise just one.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -28,12 +88,6 @@ impl<T: Copy> Run<T> {
     #[inline(always)]
     pub fn uninit() -> Self {
         Self { single: MaybeUninit::uninit() }
-    }
-
-    /// `address`, if runs can be moved there a chunk at a time.
-    #[inline(always)]
-    pub fn chunks_at(address: Global<T>) -> Option<Global<T>> {
-        (Self::PACKED && address.address().is_multiple_of(16)).then_some(address)
     }
 
     /// One item.
@@ -57,7 +111,7 @@ impl<T: Copy> Run<T> {
     /// The run that starts at `first`.
     ///
     /// # Safety
-    /// As for [`Global::read`], at a whole number of runs from what [`chunks_at`](Self::chunks_at) gave.
+    /// As for [`Global::read`], at a whole number of runs from a 16-byte boundary. Runs are packed.
     #[inline(always)]
     pub unsafe fn read_global(first: Global<T>) -> Self {
         Self { chunk: first.cast().read() }

@@ -1,6 +1,7 @@
 //! Sorting numbers, alone or with values.
 
 mod passes;
+mod table;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -9,9 +10,11 @@ use upthrust_kernels::grid::Transfer;
 use upthrust_kernels::sequence::Indices;
 
 use self::passes::{Buffers, Passes, Sortable};
+pub use self::table::sort_table;
 use self::values::{AnySize, NoValues, Words};
 use super::job::Job;
-use super::sequence::{Producer, SequenceJob};
+use super::producer::Algorithm;
+use super::sequence::SequenceJob;
 use crate::element::Kind;
 use crate::memory::ScratchPlan;
 use crate::slice::{self, Operation, Region};
@@ -96,7 +99,7 @@ impl<T: Number> DeviceSlice<T> {
         // SAFETY: the slice holds this kind, and an index is a `usize`.
         unsafe {
             SequenceJob::new(
-                Job::on_input("argsort", self.region()),
+                Job::new("argsort", vec![self.region()]),
                 Argsort { kind: Kind::of::<T>(), order },
             )
         }
@@ -171,15 +174,21 @@ struct Argsort {
     order: Order,
 }
 
-impl Producer for Argsort {
+impl Algorithm for Argsort {
     const SELECTS: bool = false;
 
-    fn check(&self, _: &Job<'_>) -> Result<()> {
+    fn check(&self) -> Result<()> {
         self.order.bit_range(self.kind).map(drop)
     }
 
-    unsafe fn queue(&self, operation: &Operation<'_>, job: &Job<'_>, out: &Region, _: u64) -> Result<()> {
-        let keys = job.input;
+    unsafe fn launch(
+        &self,
+        operation: &Operation<'_>,
+        inputs: &[Region],
+        out: &Region,
+        _: Option<&Region>,
+    ) -> Result<()> {
+        let keys = &inputs[0];
         let out = &out.slice(0..keys.len.min(out.len))?;
         // SAFETY: the caller's promise.
         with_bits!(self.kind.bytes, K => unsafe {

@@ -7,7 +7,7 @@ use upthrust_kernels::sequence::{Destination, Gather, Indices, Nothing, Source, 
 use crate::slice::Region;
 
 pub trait Values {
-    type From: Source;
+    type From: Source<Item: Copy>;
     type To: Destination<Item = <Self::From as Source>::Item>;
 
     /// Whether a value is read when its key is, so that a tile can be written over itself.

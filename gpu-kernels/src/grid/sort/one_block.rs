@@ -18,7 +18,7 @@ pub struct OneBlock<K, S, D> {
     pub radix: Radix<K>,
 }
 
-impl<K: Bits, S: Source, D: Destination<Item = S::Item>> Kernel for OneBlock<K, S, D> {
+impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>> Kernel for OneBlock<K, S, D> {
     const THREADS: u32 = Tile::<K, S::Item, ONE_BLOCK>::SHAPE.threads;
     const RESIDENT_BLOCKS: u32 = 1;
     type Storage = Stage<K, S::Item>;
@@ -51,7 +51,7 @@ impl<K: Bits, S: Source, D: Destination<Item = S::Item>> Kernel for OneBlock<K, 
     }
 }
 
-impl<K: Bits, S: Source, D: Destination<Item = S::Item>> GridKernel for OneBlock<K, S, D> {
+impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>> GridKernel for OneBlock<K, S, D> {
     fn blocks(&self) -> usize {
         1
     }

@@ -57,7 +57,9 @@ pub fn tile_shared_bytes<K: Bits, V: Copy, const SIZE: u8>() -> u32 {
     SharedArena::measure(Storage::<K, V>::new::<SIZE>)
 }
 
-impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Kernel for Onesweep<K, S, D, SIZE> {
+impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>, const SIZE: u8> Kernel
+    for Onesweep<K, S, D, SIZE>
+{
     const THREADS: u32 = Tile::<K, S::Item, SIZE>::SHAPE.threads;
     const RESIDENT_BLOCKS: u32 = Tile::<K, S::Item, SIZE>::SHAPE.resident_blocks;
     type Storage = Storage<K, S::Item>;
@@ -95,7 +97,7 @@ impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Kernel 
     }
 }
 
-impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Onesweep<K, S, D, SIZE> {
+impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>, const SIZE: u8> Onesweep<K, S, D, SIZE> {
     const TILE_LEN: usize = Tile::<K, S::Item, SIZE>::LEN as usize;
 
     /// Tickets come in about the order of the blocks, so this tile is about to be loaded by some block.
@@ -164,7 +166,7 @@ impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> Oneswee
     }
 }
 
-impl<K: Bits, S: Source, D: Destination<Item = S::Item>, const SIZE: u8> GridKernel
+impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>, const SIZE: u8> GridKernel
     for Onesweep<K, S, D, SIZE>
 {
     fn blocks(&self) -> usize {

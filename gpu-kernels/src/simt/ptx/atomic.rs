@@ -73,3 +73,28 @@ pub fn fence() {
     // SAFETY: the instruction only orders other accesses.
     unsafe { asm!("fence.acq_rel.gpu;", options(nostack)) }
 }
+
+/// One access, so that the two words of different threads do not mix.
+#[inline(always)]
+pub unsafe fn store_system_u64_pair(address: u64, [low, high]: [u64; 2]) {
+    asm!("st.relaxed.sys.global.v2.u64 [{}], {{{}, {}}};", in(reg64) address, in(reg64) low, in(reg64) high,
+        options(nostack));
+}
+
+macro_rules! float_additions {
+    ($($name:ident $float:ident $class:ident),*) => {$(
+        /// Adds to a float atomically, and returns what it was.
+        ///
+        /// # Safety
+        /// `place` holds a number, and whatever else uses it at the same time is atomic too.
+        #[inline(always)]
+        pub unsafe fn $name(place: *mut $float, amount: $float) -> $float {
+            let before;
+            asm!(concat!("atom.relaxed.gpu.add.", stringify!($float), " {}, [{}], {};"),
+                out($class) before, in(reg64) place, in($class) amount, options(nostack));
+            before
+        }
+    )*};
+}
+
+float_additions!(add_f32 f32 reg32, add_f64 f64 reg64);

@@ -101,3 +101,16 @@ pub unsafe fn finish_copies() {
 pub unsafe fn prefetch(address: u64) {
     asm!("prefetch.global.L2 [{}];", in(reg64) address, options(nomem, nostack));
 }
+
+/// Global addresses are generic ones too. `offset` items on from `address`, which is a multiple of `alignment`.
+#[inline(always)]
+pub unsafe fn global_pointer<T>(address: u64, alignment: usize, offset: usize, _updates: bool) -> *mut T {
+    core::ptr::with_exposed_provenance_mut::<T>(address as usize & !(alignment - 1)).add(offset)
+}
+
+#[inline(always)]
+pub unsafe fn shared_pointer<T>(address: u32) -> *mut T {
+    let pointer: *mut T;
+    asm!("cvta.shared.u64 {}, {};", out(reg64) pointer, in(reg64) u64::from(address), options(pure, nomem, nostack));
+    pointer
+}

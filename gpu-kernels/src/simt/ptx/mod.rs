@@ -1,14 +1,17 @@
 //! The GPU back end: thread indices, collectives and conversions.
 
 mod atomic;
+mod compare;
 mod memory;
+mod panic;
 
 use core::arch::{asm, global_asm};
 
 pub use atomic::*;
 pub use memory::*;
+pub use panic::{abandon_launch, panic_out_of_bounds};
 
-use super::{Kernel, Word};
+use super::{Kernel, Mark, StaticShared, Word};
 
 const ALL_LANES: u32 = u32::MAX;
 
@@ -16,6 +19,8 @@ const ALL_LANES: u32 = u32::MAX;
 unsafe extern "unadjusted" {
     #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
     safe fn tid() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ntid.x"]
+    safe fn ntid() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.x"]
     safe fn ctaid() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
@@ -35,20 +40,42 @@ unsafe extern "C" {
 
 global_asm!(".extern .shared .align 16 .b8 upthrust_shared[];");
 
-#[panic_handler]
-fn trap(_: &core::panic::PanicInfo<'_>) -> ! {
-    // SAFETY: the instruction ends the grid.
-    unsafe { asm!("trap;", options(noreturn)) }
+/// Leaves the launch bounds for the builder to find.
+#[inline(always)]
+unsafe fn declare_bounds<K: Kernel>() {
+    asm!("// upthrust-bounds {} {}", const K::THREADS, const K::RESIDENT_BLOCKS, options(nomem, nostack));
+    core::hint::assert_unchecked(tid() < K::THREADS);
 }
 
-/// Leaves the launch bounds for the builder to find, and gives the start of shared memory.
+/// Gives the start of shared memory.
 #[inline(always)]
 pub unsafe fn enter<K: Kernel>() -> u32 {
     let base: u32;
-    asm!("// upthrust-bounds {} {}", const K::THREADS, const K::RESIDENT_BLOCKS, options(nomem, nostack));
+    declare_bounds::<K>();
     asm!("mov.u32 {}, upthrust_shared;", out(reg32) base, options(pure, nomem, nostack));
-    core::hint::assert_unchecked(tid() < K::THREADS);
     base
+}
+
+#[inline(always)]
+pub unsafe fn enter_static<K: Kernel + StaticShared>() -> u32 {
+    let base: u32;
+    declare_bounds::<K>();
+    asm!("{{ .shared .align 16 .b8 storage[{}]; mov.u32 {}, storage; }}",
+        const if K::BYTES == 0 { 1 } else { K::BYTES }, out(reg32) base, options(nomem, nostack));
+    base
+}
+
+/// Leaves a number in the PTX for the builder to find.
+#[inline(always)]
+pub fn leave_mark<M: Mark>() {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("// upthrust-signature {}", const M::VALUE, options(nomem, nostack)) }
+}
+
+/// Threads in a block.
+#[inline(always)]
+pub fn thread_count() -> u32 {
+    ntid()
 }
 
 /// This thread's place in its block.

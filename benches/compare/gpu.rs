@@ -1,0 +1,75 @@
+//! The pipelines that are timed, written as a user would.
+
+use bytemuck::{Pod, Zeroable};
+use upthrust::gpu::*;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Point {
+    pub x: f32,
+    pub y: f32,
+    pub z: f32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Entry {
+    pub flags: u32,
+    pub layer: i32,
+}
+
+/// The map `x -> factor * x + term`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Affine {
+    pub factor: u32,
+    pub term: u32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Particle {
+    pub place: [f32; 3],
+    pub velocity: [f32; 3],
+    pub cell: u32,
+    pub id: u32,
+}
+
+#[pipeline]
+pub fn saxpy(y: SliceMut<f32>, a: f32, x: Slice<f32>) -> impl Effect {
+    y.iter_mut().zip(x).for_each(move |(y, x)| *y = a.mul_add(x, *y))
+}
+
+#[pipeline]
+pub fn dot(a: Slice<f32>, b: Slice<f32>) -> impl Scalar<f32> {
+    a.iter().zip(b).map(|(x, y)| x * y).sum()
+}
+
+#[pipeline]
+pub fn bounds(points: Slice<Point>) -> impl Scalar<[Point; 2]> {
+    let unite = |[low, high]: [Point; 2], [next_low, next_high]: [Point; 2]| {
+        [
+            Point { x: low.x.min(next_low.x), y: low.y.min(next_low.y), z: low.z.min(next_low.z) },
+            Point { x: high.x.max(next_high.x), y: high.y.max(next_high.y), z: high.z.max(next_high.z) },
+        ]
+    };
+    points.iter().map(|point| [point; 2]).reduce(unite).unwrap_or([Point::zeroed(); 2])
+}
+
+#[pipeline]
+pub fn shown(entries: Slice<Entry>) -> impl Sequence<Entry> {
+    entries.iter().filter(|entry| entry.flags != 0 && entry.layer >= 0)
+}
+
+#[pipeline]
+pub fn compositions(maps: Slice<Affine>) -> impl Sequence<Affine> {
+    maps.iter().inclusive_scan(|first, second| Affine {
+        factor: first.factor.wrapping_mul(second.factor),
+        term: first.term.wrapping_mul(second.factor).wrapping_add(second.term),
+    })
+}
+
+#[pipeline]
+pub fn by_cell(particles: SliceMut<Particle>) -> impl Effect {
+    particles.sort_by_key(|particle| particle.cell)
+}

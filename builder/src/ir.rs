@@ -1,0 +1,75 @@
+//! Finding, in LLVM's code, what its back end for the GPU gets wrong or aborts on.
+
+use crate::Error;
+
+/// An instruction that has all these words, and what to say about it.
+const UNSUPPORTED: &[(&[&str], &str)] = &[
+    (
+        &["= frem "],
+        "`%` on floats is wrong on the GPU for large quotients: write `x.fmod(y)` or `x.rem_euclid(y)`",
+    ),
+    (&["i128 ", "itofp "], FROM_WIDE),
+    (&["call ", "@llvm.fpto", ".sat.i128"], TO_WIDE),
+    (&["= fpto", " to i128"], TO_WIDE),
+    (&["call ", "@llvm.sin."], INTRINSIC),
+    (&["call ", "@llvm.cos."], INTRINSIC),
+    (&["call ", "@llvm.exp."], INTRINSIC),
+    (&["call ", "@llvm.exp2."], INTRINSIC),
+    (&["call ", "@llvm.log"], INTRINSIC),
+    (&["call ", "@llvm.pow"], INTRINSIC),
+    (&["= atomicrmw ", " acq"], ORDERED),
+    (&["= atomicrmw ", " release"], ORDERED),
+    (&["= atomicrmw ", " seq_cst"], ORDERED),
+];
+
+const FROM_WIDE: &str =
+    "the GPU cannot cast a 128-bit integer to a float: cast it to 64 bits first, or convert its halves";
+const TO_WIDE: &str = "the GPU cannot cast a float to a 128-bit integer: cast it to 64 bits first";
+const INTRINSIC: &str =
+    "the GPU has no instruction for this float intrinsic: use the methods of `upthrust::gpu::Float`";
+const ORDERED: &str =
+    "an atomic update loses its ordering on the GPU: use `Ordering::Relaxed`, or an `AtomicSlice`";
+
+/// The first such instruction, at its line if the code has line tables.
+pub fn find_unsupported(code: &str) -> Option<Error> {
+    let (at, what) = UNSUPPORTED.iter().find_map(|&(words, what)| {
+        // The last word is the rarest, and a build script is not optimised.
+        let mut places = code.match_indices(words[words.len() - 1]).map(|(at, _)| at);
+        let at = places.find(|&at| words.iter().all(|word| line_at(code, at).contains(word)))?;
+        Some((at, what))
+    })?;
+    let place = field(line_at(code, at), "!dbg ").and_then(|location| source_line(code, location));
+    let function = || {
+        code[..at]
+            .rsplit_once("\ndefine ")
+            .and_then(|(_, header)| header.split(['@', '(']).nth(1))
+            .unwrap_or("device code")
+    };
+    Some(Error::Unsupported { place: place.unwrap_or_else(|| format!("in {}", function())), what })
+}
+
+fn line_at(code: &str, at: usize) -> &str {
+    let start = code[..at].rfind('\n').map_or(0, |end| end + 1);
+    code[start..].lines().next().unwrap_or_default()
+}
+
+fn field<'a>(node: &'a str, label: &str) -> Option<&'a str> {
+    node.split_once(label)?.1.split([',', ')']).next()
+}
+
+/// The innermost place in the user's own files, whose names alone are relative, or else the innermost.
+fn source_line(code: &str, location: &str) -> Option<String> {
+    let node = |id: &str| code.find(&format!("\n{id} = ")).map(|at| line_at(code, at + 1));
+    let chain = std::iter::successors(node(location), |inner| node(field(inner, "inlinedAt: ")?));
+    let places = chain.filter_map(|location| {
+        let file = node(field(node(field(location, "scope: ")?)?, "file: ")?)?;
+        let (name, is_own) =
+            (field(file, "filename: ")?.trim_matches('"'), field(file, "directory: ")? == "\"\"");
+        Some((
+            format!("{name}:{}", field(location, "line: ")?),
+            is_own && std::path::Path::new(name).is_relative(),
+        ))
+    });
+    let places: Vec<_> = places.collect();
+    places.iter().find(|(_, is_own)| *is_own).or(places.first()).map(|(place, _)| place.clone())
+}

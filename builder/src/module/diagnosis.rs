@@ -1,0 +1,74 @@
+//! What to say about errors in the device build, and whether the host's build would show them too.
+
+use std::collections::BTreeSet;
+
+use crate::package::Package;
+use crate::project::Diagnostic;
+
+const NEEDS_STD: &str = "device code has `core` but not `std`: it cannot allocate or print. Use `core::` paths and arrays, \
+    or put what only the host needs under `#[cfg(not(target_arch = \"nvptx64\"))]`";
+
+const OUT_OF_SIGHT: &str = "device code sees only its own module, `core`, `upthrust::gpu` and the crates given to `dependency`. \
+    Move what it uses into the module, and put the rest under `#[cfg(not(target_arch = \"nvptx64\"))]`";
+
+/// What only `std` and `alloc` define, of that which needs no import.
+const FROM_STD: [&str; 16] = [
+    "std",
+    "alloc",
+    "Vec",
+    "String",
+    "Box",
+    "ToString",
+    "vec",
+    "format",
+    "print",
+    "println",
+    "eprint",
+    "eprintln",
+    "dbg",
+    "thread_local",
+    "to_vec",
+    "to_string",
+];
+
+pub struct Diagnosis {
+    /// The errors, followed by help.
+    pub text: String,
+    /// Whether it is certain that one of them is not in the host's build, or only late in it.
+    pub is_only_on_the_gpu: bool,
+}
+
+pub fn of(errors: &[Diagnostic], package: &Package) -> Diagnosis {
+    let helps: BTreeSet<_> = errors.iter().filter_map(|error| help(error, package)).collect();
+    // E0080 is a failed assertion about types, which `cargo check` would not reach.
+    let is_only_on_the_gpu = !helps.is_empty() || errors.iter().any(|error| error.code == "E0080");
+    let helps = helps.iter().map(String::as_str).chain((!is_only_on_the_gpu).then_some(OUT_OF_SIGHT));
+    let text =
+        errors.iter().map(|error| error.rendered.clone()).chain(helps.map(|help| format!("help: {help}\n")));
+    Diagnosis { text: text.collect(), is_only_on_the_gpu }
+}
+
+fn help(error: &Diagnostic, package: &Package) -> Option<String> {
+    if !error.is_own {
+        return Some(
+            "a dependency does not compile without `std`: name its features with `dependency_with_features`"
+                .to_owned(),
+        );
+    }
+    let is_about_a_name = ["cannot find", "can't find", "unresolved", "failed to resolve", "no method named"];
+    let path = error
+        .message
+        .split('`')
+        .nth(1)
+        .filter(|_| is_about_a_name.iter().any(|start| error.message.starts_with(start)))?;
+    let name = path.split("::").next()?;
+    let is_method = error.code == "E0599";
+    // The host's own vectors have `to_vec`, so a mistaken call of that on a slice is an error there too.
+    if FROM_STD.contains(&name) && !(is_method && error.message.contains("Slice")) {
+        return Some(NEEDS_STD.to_owned());
+    }
+    let is_missing_crate = name != "upthrust" && error.rendered.contains(&format!("unlinked crate `{name}`"));
+    (is_missing_crate && package.dependency(name).is_some()).then(|| {
+        format!("to use `{name}` in device code, add `.dependency(\"{name}\")` to the builder in build.rs")
+    })
+}

@@ -1,0 +1,113 @@
+//! Compiling one module of the user's package, with the pipelines and kernels in it.
+
+mod dependencies;
+mod diagnosis;
+mod output;
+mod root;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use self::dependencies::Dependency;
+pub(crate) use self::output::Output;
+use crate::error::{AtPath, Error};
+use crate::package::Package;
+use crate::project::{Compiled, Project, default_work_dir};
+use crate::tool;
+use crate::toolchain::Toolchain;
+
+/// Pipelines are compiled once, for the oldest GPU that upthrust supports. The driver takes it from there.
+const SM: u32 = 75;
+
+/// A module to compile for the GPU, and how. It comes from [`Builder::module`](crate::Builder::module).
+///
+/// Device code sees that module and those below it, `core`, `upthrust::gpu`, the crates that are named here, and
+/// the package's features. Build as many modules as you like, but none within another.
+#[derive(Clone, Debug)]
+#[must_use = "nothing is compiled until `build` is called"]
+pub struct ModuleBuilder {
+    file: PathBuf,
+    dependencies: Vec<Dependency>,
+    emulator_only: bool,
+}
+
+impl ModuleBuilder {
+    pub(crate) fn new(file: PathBuf) -> Self {
+        Self { file, dependencies: Vec::new(), emulator_only: false }
+    }
+
+    /// Lets device code use one of the package's `[dependencies]`, which must work without `std`.
+    ///
+    /// It gets the same version and features as on the host, less those that need `std` or `alloc`. If that leaves
+    /// any out and it has a feature `libm`, it gets that.
+    pub fn dependency(mut self, name: impl Into<String>) -> Self {
+        self.dependencies.push(Dependency { name: name.into(), features: None });
+        self
+    }
+
+    /// Like [`dependency`](Self::dependency), with exactly these features.
+    pub fn dependency_with_features(
+        mut self,
+        name: impl Into<String>,
+        features: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        let features = Some(features.into_iter().map(Into::into).collect());
+        self.dependencies.push(Dependency { name: name.into(), features });
+        self
+    }
+
+    /// If `true`, nothing is compiled for the GPU, and no `rust-src` is needed. The pipelines run on the emulator,
+    /// and give an error on a GPU.
+    pub fn emulator_only(mut self, emulator_only: bool) -> Self {
+        self.emulator_only = emulator_only;
+        self
+    }
+
+    /// Compiles the module, and has cargo run the build script again only when device code changes.
+    ///
+    /// An ordinary error in the module does not fail here: rustc is about to show it, when it compiles the package.
+    pub fn build(&self) -> Result<(), Error> {
+        let output = Output::open()?;
+        let file = std::path::absolute(&self.file)
+            .and_then(|file| fs::metadata(&file).map(|_| file))
+            .at(&self.file)?;
+        tool::watch(&file);
+        if self.emulator_only {
+            return output.allow_emulator_only();
+        }
+
+        let toolchain = Toolchain::find()?;
+        let package =
+            Package::read(&toolchain, Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()))?;
+        let project = Project::open(&toolchain, &package, &default_work_dir()?, SM, &file)?;
+        dependencies::write_project(
+            &project,
+            &package,
+            &root::source(&package.folder, &file),
+            &self.dependencies,
+        )?;
+        match project.compile(&flags(&package), &project.name)? {
+            Compiled::Ptx(ptx) => project.watch_sources().and(output.add_modules(&ptx)),
+            Compiled::Refused(errors) => {
+                // There is no telling which files the cure will touch.
+                [file.with_file_name(""), package.folder.join("Cargo.toml")]
+                    .iter()
+                    .for_each(|path| tool::watch(path));
+                let diagnosis = diagnosis::of(&errors, &package);
+                let error = Error::Tool {
+                    task: format!("compiling {} for the GPU", self.file.display()),
+                    messages: diagnosis.text,
+                };
+                if diagnosis.is_only_on_the_gpu { Err(error) } else { output.defer(&error) }
+            }
+        }
+    }
+}
+
+/// The package's features, and file names as the host's compiler gives them.
+fn flags(package: &Package) -> Vec<String> {
+    let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+    let features =
+        features.split(',').filter(|name| !name.is_empty()).map(|name| format!("--cfg=feature={name:?}"));
+    features.chain([format!("--remap-path-prefix={}=", package.workspace.display())]).collect()
+}

@@ -1,0 +1,138 @@
+//! The compiler for the GPU, and a private sysroot with `core` compiled by it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use crate::error::{AtPath, Error};
+use crate::tool::{self, TARGET};
+
+/// The flags that keep barriers whole, and the list of what is miscompiled, are for this release and its patches.
+pub const TESTED_RUST: &str = "1.95.0";
+
+/// rustc insists on this crate. LLVM's back end needs nothing from it.
+const EMPTY_BUILTINS: &str = "#![feature(compiler_builtins)]\n#![compiler_builtins]\n#![no_std]\n";
+
+/// Says whether this machine can compile for the GPU, and if not, what would mend that.
+///
+/// To fall back on the emulator where it cannot: `.emulator_only(check_toolchain().is_err())`.
+pub fn check_toolchain() -> Result<(), Error> {
+    Toolchain::find().map(drop)
+}
+
+pub struct Toolchain {
+    rustc: PathBuf,
+    cargo: PathBuf,
+    /// All that `rustc -vV` says.
+    version: String,
+    library_source: PathBuf,
+}
+
+impl Toolchain {
+    /// That of the outer build, or if that is untested, the tested one as rustup has installed it.
+    pub fn find() -> Result<Self, Error> {
+        let program = |variable, name: &str| env::var_os(variable).map_or_else(|| name.into(), PathBuf::from);
+        let (mut rustc, mut cargo) = (program("RUSTC", "rustc"), program("CARGO", "cargo"));
+        let mut version = version_of(&rustc)?;
+        let mut installer = "rustup component add rust-src".to_owned();
+        if !is_tested(&version)
+            && tool::watched_variable("UPTHRUST_ALLOW_UNTESTED_RUSTC").is_none_or(|allows| allows != "1")
+        {
+            let untested = || Error::UntestedCompiler { found: release(&version).to_owned() };
+            (rustc, cargo) = from_rustup("rustc").zip(from_rustup("cargo")).ok_or_else(untested)?;
+            version = version_of(&rustc)?;
+            installer += &format!(" --toolchain {TESTED_RUST}");
+        }
+
+        let library_source = match tool::watched_variable("RUST_SRC_PATH") {
+            Some(path) => PathBuf::from(path),
+            None => {
+                let sysroot =
+                    tool::run("asking rustc for its sysroot", tool::command(&rustc).arg("--print=sysroot"))?;
+                // So that a build that has fallen back on the emulator notices when the source is installed.
+                tool::watch(&Path::new(sysroot.trim()).join("lib/rustlib/components"));
+                Path::new(sysroot.trim()).join("lib/rustlib/src/rust/library")
+            }
+        };
+        if !library_source.join("core/src/lib.rs").is_file() {
+            return Err(Error::NoRustSource { looked_in: library_source, command: installer });
+        }
+        Ok(Self { rustc, cargo, version, library_source })
+    }
+
+    pub fn cargo(&self) -> Command {
+        let mut cargo = tool::command(&self.cargo);
+        cargo.env("RUSTC", &self.rustc);
+        cargo
+    }
+
+    /// The sysroot under `work_dir`, which is built unless this compiler has built it before.
+    pub fn sysroot(&self, work_dir: &Path) -> Result<PathBuf, Error> {
+        let sysroot = work_dir.join("sysroot");
+        let (_turn, stamp) = (tool::lock(&sysroot)?, sysroot.join("compiler"));
+        if fs::read_to_string(&stamp).is_ok_and(|built_by| built_by == self.version) {
+            return Ok(sysroot);
+        }
+
+        let (core, libraries) = (
+            self.library_source.join("core/src/lib.rs"),
+            sysroot.join("lib/rustlib").join(TARGET).join("lib"),
+        );
+        fs::create_dir_all(&libraries).at(&libraries)?;
+        tool::run(
+            "compiling `core` for the GPU",
+            self.compile("core", &core, &libraries).arg("-Zforce-unstable-if-unmarked"),
+        )?;
+
+        let builtins = sysroot.join("compiler_builtins.rs");
+        tool::write(&builtins, EMPTY_BUILTINS)?;
+        tool::run(
+            "compiling `compiler_builtins` for the GPU",
+            self.compile("compiler_builtins", &builtins, &libraries).arg("--sysroot").arg(&sysroot),
+        )?;
+
+        tool::write(&stamp, &self.version)?;
+        Ok(sysroot)
+    }
+
+    fn compile(&self, name: &str, source: &Path, libraries: &Path) -> Command {
+        let mut rustc = tool::command(&self.rustc);
+        rustc.args(["--crate-name", name, "--crate-type=rlib", "--edition=2024", "--target", TARGET]);
+        rustc.args(["-Copt-level=3", "-Ctarget-cpu=sm_75", "--cap-lints=allow"]);
+        rustc.arg(source).arg("--out-dir").arg(libraries);
+        rustc
+    }
+}
+
+fn version_of(rustc: &Path) -> Result<String, Error> {
+    tool::run("asking rustc for its version", tool::command(rustc).arg("-vV"))
+}
+
+fn release(version: &str) -> &str {
+    version.lines().find_map(|line| line.strip_prefix("release: ")).unwrap_or("an unknown release")
+}
+
+fn is_tested(version: &str) -> bool {
+    let series = TESTED_RUST.trim_end_matches(|digit: char| digit.is_ascii_digit());
+    release(version).strip_prefix(series).is_some_and(|patch| patch.parse::<u32>().is_ok())
+}
+
+fn from_rustup(program: &str) -> Option<PathBuf> {
+    let mut rustup = Command::new("rustup");
+    rustup.args(["which", "--toolchain", TESTED_RUST, program]).env("RUSTUP_AUTO_INSTALL", "0");
+    tool::run("asking rustup", &mut rustup).ok().map(|path| path.trim().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_tested_series_counts() {
+        let accepts = |release| is_tested(&format!("rustc\nrelease: {release}\nLLVM version: 22\n"));
+        assert_eq!(
+            ["1.95.0", "1.95.3", "1.95.0-nightly", "1.96.0", "1.950.0"].map(accepts),
+            [true, true, false, false, false]
+        );
+    }
+}

@@ -1,0 +1,141 @@
+//! Packing the items that are kept into a warp's stage, in order.
+
+use core::marker::PhantomData;
+
+use super::WarpStage;
+use crate::operator::Select;
+use crate::sequence::{Pattern, Source, fit_rows, fit_run};
+use crate::simt::{LANES, Registers, Shared, lane, opaque, shuffle};
+use crate::tuning::COMPACT_BATCH_BYTES;
+use crate::warp;
+
+/// How a warp reads a source `S` and packs what `F` keeps of it. As a pattern, it is one thread's batch.
+///
+/// Whole, aligned batches are read `WIDE`, and the rest one item at a time.
+pub struct Pack<S, F, const WIDE: bool = true>(PhantomData<(S, F)>);
+
+/// What a thread keeps of a batch.
+struct Survivors<T> {
+    items: Registers<T>,
+    /// One bit for each slot that is set.
+    slots: u32,
+}
+
+impl<S: Source, F: Select<S::Item>, const WIDE: bool> Pattern for Pack<S, F, WIDE> {
+    const RUN: u32 = if WIDE { fit_run(S::RUN, Self::ITEM_BYTES) } else { 1 };
+    const ROWS: u32 = fit_rows(Self::RUN, Self::ITEM_BYTES, COMPACT_BATCH_BYTES);
+    const STRIDE: u32 = LANES * Self::RUN;
+}
+
+impl<S: Source, F: Select<S::Item>, const WIDE: bool> Pack<S, F, WIDE> {
+    /// The size of an item as it is read or as it is staged, whichever is larger.
+    pub const ITEM_BYTES: usize =
+        if S::ITEM_BYTES > size_of::<F::Output>() { S::ITEM_BYTES } else { size_of::<F::Output>() };
+
+    /// The counts of all the rows share one word, so that one scan serves them. Each gets this many bits.
+    const COUNT_BITS: u32 = {
+        let bits = if Self::ROWS > 2 { 8 } else { 16 };
+        assert!(Self::ROWS * bits <= u32::BITS && Self::STRIDE < 1 << bits);
+        bits
+    };
+}
+
+impl<S: Source, F: Select<S::Item, Output: Copy>> Pack<S, F> {
+    /// Stages what `select` keeps of the `count` items from `start` on, which is a whole number of runs.
+    ///
+    /// # Safety
+    /// Collective over the warp. The source has those items, and `stage` has room for them all.
+    #[inline(always)]
+    pub unsafe fn stage(
+        source: &S,
+        select: &F,
+        start: usize,
+        count: u32,
+        stage: Shared<F::Output>,
+    ) -> WarpStage<F::Output> {
+        let (mut done, mut kept) = (0, 0);
+        while source.is_aligned(0, Self::RUN) && count - done >= LANES * Self::LEN {
+            let items = source.read_batch::<Self>(start + (done + lane() * Self::RUN) as usize);
+            kept += Self::place(&Self::sift(select, &items, |_| true), stage.offset(kept));
+            done += LANES * Self::LEN;
+        }
+        while done < count {
+            let rest = stage.offset(kept);
+            kept += Pack::<S, F, false>::pack_some(source, select, start + done as usize, count - done, rest);
+            done += LANES * Pack::<S, F, false>::LEN;
+        }
+        WarpStage { items: stage, count: kept }
+    }
+}
+
+impl<S: Source, F: Select<S::Item, Output: Copy>, const WIDE: bool> Pack<S, F, WIDE> {
+    /// Packs the batch at `start`, of which only `count` items may exist, and says how many it kept.
+    #[inline(always)]
+    unsafe fn pack_some(source: &S, select: &F, start: usize, count: u32, to: Shared<F::Output>) -> u32 {
+        let own = lane() * Self::RUN;
+        let exists = |slot| own + (Self::offset(slot) as u32) < count;
+        // LLVM would otherwise keep an address for each slot across the caller's loop.
+        let first = opaque(start + own as usize);
+        let mut items = Registers::uninit();
+        Self::for_each(
+            #[inline(always)]
+            |slot| {
+                if exists(slot) {
+                    items.set(slot, source.read(first + Self::offset(slot)));
+                }
+            },
+        );
+        Self::place(&Self::sift(select, &items, exists), to)
+    }
+
+    #[inline(always)]
+    unsafe fn sift(
+        select: &F,
+        items: &Registers<S::Item>,
+        exists: impl Fn(u32) -> bool,
+    ) -> Survivors<F::Output> {
+        let mut survivors = Survivors { items: Registers::uninit(), slots: 0 };
+        Self::for_each(
+            #[inline(always)]
+            |slot| {
+                if exists(slot)
+                    && let Some(item) = select.select(items.take(slot))
+                {
+                    survivors.items.set(slot, item);
+                    survivors.slots |= 1 << slot;
+                }
+            },
+        );
+        survivors.slots = opaque(survivors.slots);
+        survivors
+    }
+
+    /// Writes the warp's survivors of one batch from `to` on, and says how many there are.
+    #[inline(always)]
+    unsafe fn place(survivors: &Survivors<F::Output>, to: Shared<F::Output>) -> u32 {
+        let of_row = |counts: u32, row| counts >> (row * Self::COUNT_BITS) & ((1 << Self::COUNT_BITS) - 1);
+        let mut own = 0;
+        for row in 0..Self::ROWS {
+            let slots = survivors.slots >> (row * Self::RUN) & ((1 << Self::RUN) - 1);
+            own |= slots.count_ones() << (row * Self::COUNT_BITS);
+        }
+        let through = warp::inclusive_scan(own, |a, b| a + b);
+        let (before, totals) = (through - own, shuffle(through, LANES - 1));
+
+        let (mut placed, mut next) = (0, to);
+        Self::for_each(
+            #[inline(always)]
+            |slot| {
+                if slot.is_multiple_of(Self::RUN) {
+                    next = to.offset(placed + of_row(before, slot / Self::RUN));
+                    placed += of_row(totals, slot / Self::RUN);
+                }
+                if survivors.slots & 1 << slot != 0 {
+                    next.write(survivors.items.get(slot));
+                    next = next.offset(1);
+                }
+            },
+        );
+        placed
+    }
+}

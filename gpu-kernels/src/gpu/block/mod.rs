@@ -1,0 +1,73 @@
+//! Primitives for the threads of a block, in a hand-written [`kernel`](super::kernel).
+//!
+//! A block works on a *tile*: `N` neighbouring items for each of its threads, in thread order. [`load`] and
+//! [`store`] move one between memory and the threads' arrays. [`BlockReduce`], [`BlockScan`] and [`BlockSort`]
+//! work on one, and [`SharedArray`] is memory of the block's own. A kernel gets those four as `#[shared]`
+//! parameters. The first three take turns with the same memory, so only the largest counts.
+//!
+//! # Safety
+//!
+//! A function that is *collective* must be called by every thread of the block, from the same place. Mark a
+//! function of your own that calls one `#[inline(always)]`. The emulator fails a launch in which threads do not
+//! meet, and in checking mode one with a race in shared memory.
+
+mod array;
+mod sort;
+mod tile;
+mod totals;
+
+pub use array::SharedArray;
+pub use sort::BlockSort;
+pub use tile::{load, load_striped, store, store_striped};
+pub(super) use tile::{load_at, store_at};
+pub use totals::{BlockReduce, BlockScan};
+
+use crate::simt;
+
+/// This thread's place in its block.
+#[inline(always)]
+pub fn thread_index() -> usize {
+    simt::thread_index() as usize
+}
+
+/// Threads in a block.
+#[inline(always)]
+pub fn thread_count() -> usize {
+    simt::thread_count() as usize
+}
+
+/// This block's place in the grid. Blocks may start in any order, so none may wait for another.
+#[inline(always)]
+pub fn index() -> usize {
+    simt::block_index() as usize
+}
+
+/// Blocks in the grid.
+#[inline(always)]
+pub fn count() -> usize {
+    simt::block_count() as usize
+}
+
+/// Waits for the block, and orders its accesses to memory.
+///
+/// # Safety
+/// Collective.
+#[inline(always)]
+#[track_caller]
+pub unsafe fn sync() {
+    simt::sync_block();
+}
+
+/// The array of what `item` gives for each index, unrolled so that it stays in registers.
+#[inline(always)]
+fn array_from<T, const N: usize>(mut item: impl FnMut(usize) -> T) -> [T; N] {
+    const { assert!(N >= 1 && N <= 32, "a thread can hold from 1 to 32 items of a tile") };
+    let mut items = core::mem::MaybeUninit::<[T; N]>::uninit();
+    // SAFETY: each index below `N` is written once.
+    unsafe {
+        unroll!(index in 0..N as u32 => {
+            items.as_mut_ptr().cast::<T>().add(index as usize).write(item(index as usize));
+        });
+        items.assume_init()
+    }
+}

@@ -1,0 +1,180 @@
+//! Changing which rows a table has, and in what order.
+
+use core::marker::PhantomData;
+
+use super::{Effect, Scalar, mapped};
+use crate::gpu::entry::{Column, Frame, KeyLayout, MOST_COLUMNS, SortSurvey, Survey, Visitor};
+use crate::gpu::iter::{Filter, Identity, Window};
+use crate::gpu::sealed::Sealed;
+use crate::gpu::sort_key::KeyWord;
+use crate::gpu::{SliceMut, SortKey};
+use crate::grid::{Compact, Transfer};
+use crate::sequence::{Destination, Source, Span};
+
+/// One [`SliceMut`], or a tuple of two to eight that are equally long: the columns of a table whose rows move together.
+pub trait Columns: Sized + Sealed {
+    /// An item of the slice, or a tuple with one from each.
+    type Row: Copy;
+
+    #[doc(hidden)]
+    fn rows(&self) -> impl Source<Item = Self::Row> + use<Self>;
+
+    /// Where the rows are, up to their capacity.
+    #[doc(hidden)]
+    fn columns(&self) -> [Column; MOST_COLUMNS];
+
+    /// Writes rows to columns like these.
+    #[doc(hidden)]
+    fn places(columns: [Span<u8>; MOST_COLUMNS]) -> impl Destination<Item = Self::Row>;
+
+    /// Moves the rows that `keeps` accepts to the front, in order, and gives their number.
+    ///
+    /// The rows after them are valid but unspecified: on the host, `truncate` or `take` the vectors by the count.
+    #[inline(always)]
+    fn retain<F: Fn(&Self::Row) -> bool + Sync>(self, keeps: F) -> impl Scalar<usize> {
+        Retain { table: self, keeps }
+    }
+
+    /// Sorts the rows by `key`, which is called once for each. It is stable.
+    ///
+    /// Scratch is a copy of the rows, and two copies of the keys with an index each.
+    #[inline(always)]
+    fn sort_by_key<K: SortKey, F: Fn(&Self::Row) -> K + Sync>(self, key: F) -> impl Effect {
+        SortByKey { table: self, key }
+    }
+}
+
+impl<T> Sealed for SliceMut<'_, T> {}
+
+impl<'a, T: Copy> Columns for SliceMut<'a, T> {
+    type Row = T;
+
+    #[inline(always)]
+    fn rows(&self) -> impl Source<Item = T> + use<'a, T> {
+        self.0.iter().source as Window<Span<T>>
+    }
+
+    #[inline(always)]
+    fn columns(&self) -> [Column; MOST_COLUMNS] {
+        let mut columns = [Column::NONE; MOST_COLUMNS];
+        columns[0] = Column { span: self.0.span().cast(), item_bytes: size_of::<T>() };
+        columns
+    }
+
+    #[inline(always)]
+    fn places(columns: [Span<u8>; MOST_COLUMNS]) -> impl Destination<Item = T> {
+        columns[0].cast::<T>()
+    }
+}
+
+macro_rules! table {
+    ($($part:ident $_:ident $index:tt),*) => {
+        impl<$($part),*> Sealed for ($(SliceMut<'_, $part>,)*) {}
+
+        impl<'a, $($part: Copy),*> Columns for ($(SliceMut<'a, $part>,)*) {
+            type Row = ($($part,)*);
+
+            #[inline(always)]
+            fn rows(&self) -> impl Source<Item = Self::Row> + use<'a, $($part),*> {
+                ($(self.$index.rows(),)*)
+            }
+
+            #[inline(always)]
+            fn columns(&self) -> [Column; MOST_COLUMNS] {
+                let mut columns = [Column::NONE; MOST_COLUMNS];
+                $(columns[$index] = self.$index.columns()[0];)*
+                columns
+            }
+
+            #[inline(always)]
+            fn places(columns: [Span<u8>; MOST_COLUMNS]) -> impl Destination<Item = Self::Row> {
+                ($(columns[$index].cast::<$part>(),)*)
+            }
+        }
+    };
+}
+
+for_each_tuple!(table);
+
+struct Retain<C, F> {
+    table: C,
+    keeps: F,
+}
+
+impl<C, F> Sealed for Retain<C, F> {}
+
+impl<C: Columns, F: Fn(&C::Row) -> bool> Scalar<usize> for Retain<C, F> {
+    #[inline(always)]
+    unsafe fn drive<V: Visitor>(self, frame: &Frame, written: impl Destination<Item = usize>) -> V::Output {
+        let (source, Frame { faults, states, .. }) = (self.table.rows(), *frame);
+        let survey = Survey::of::<V>(&source);
+        let select = Filter(Identity::default(), self.keeps);
+        let destination = C::places(self.table.columns().map(|column| column.span));
+        V::visit(
+            frame,
+            survey,
+            Compact { source, select, destination, written, faults, states, in_place: true },
+        )
+    }
+}
+
+struct SortByKey<C, F> {
+    table: C,
+    key: F,
+}
+
+impl<C, F> Sealed for SortByKey<C, F> {}
+
+/// This is only the first launch: it writes each row's key and index, and copies the row to the frame's outputs.
+/// The host then sorts the indices with the built-in sort, and permutes the copies back.
+impl<C: Columns, K: SortKey, F: Fn(&C::Row) -> K> Effect for SortByKey<C, F> {
+    #[inline(always)]
+    unsafe fn drive<V: Visitor>(self, frame: &Frame) -> V::Output {
+        let source = self.table.rows();
+        let sort = SortSurvey { key: KeyPlaces::<K>::LAYOUT, columns: self.table.columns() };
+        let survey = Survey { sort: Some(sort), ..Survey::of::<V>(&source) };
+        let places = (KeyPlaces { frame, key: PhantomData }, C::places(frame.outputs));
+        frame.report_len::<V>(&survey, &places);
+        let destination = mapped(|row| ((self.key)(&row), row), places);
+        V::visit(frame, survey, Transfer { source, destination, faults: frame.faults })
+    }
+}
+
+/// Writes each word of a key to a column of its own, and the key's index to another.
+struct KeyPlaces<'a, K> {
+    frame: &'a Frame,
+    key: PhantomData<K>,
+}
+
+impl<K: SortKey> KeyPlaces<'_, K> {
+    const LAYOUT: KeyLayout = KeyLayout { bits: K::KEY_BITS };
+}
+
+impl<K: SortKey> Destination for KeyPlaces<'_, K> {
+    type Item = K;
+    const ITEM_BYTES: usize = Self::LAYOUT.words() * Self::LAYOUT.word_bytes();
+
+    #[inline(always)]
+    unsafe fn room(&self) -> usize {
+        self.frame.capacity
+    }
+
+    #[inline(always)]
+    unsafe fn write(&self, index: usize, key: K) {
+        let Frame { keys, indices, wide_indices, capacity, .. } = *self.frame;
+        for word in 0..Self::LAYOUT.words() {
+            let (place, bits) = (word * capacity + index, KeyWord::of(&key, word as u32));
+            match Self::LAYOUT.word_bytes() {
+                1 => keys.offset(place).write(bits as u8),
+                2 => keys.cast().offset(place).write(bits as u16),
+                4 => keys.cast().offset(place).write(bits as u32),
+                _ => keys.cast().offset(place).write(bits),
+            }
+        }
+        if wide_indices {
+            indices.cast().offset(index).write(index as u64);
+        } else if !indices.is_null() {
+            indices.offset(index).write(index as u32);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What a pipeline returns: a plan for one kernel, which lacks only the place for its result.
+
+mod columns;
+mod reduce;
+mod scan;
+mod write;
+
+pub use columns::Columns;
+pub use reduce::{Combine, Product, Sum, reduce};
+pub use scan::{RunningTotals, scan};
+pub use write::ForEach;
+
+use super::SliceMut;
+use super::entry::{Frame, Visitor};
+use super::iter::{Identity, Map, Selected};
+use super::sealed::Sealed;
+use crate::sequence::Destination;
+
+/// A plan that gives one value. On the host, the pipeline returns an `upthrust::Scalar`.
+///
+/// The value is an [`Element`](super::Element), or an `Option` or a tuple that is spelt out in the signature.
+/// Only an element can stay on the device.
+#[must_use = "a plan does nothing unless the pipeline returns it"]
+#[diagnostic::on_unimplemented(
+    message = "this does not give one `{T}`",
+    note = "end the iterator with `sum`, `count`, `reduce` or the like; `reduce` and `find` give an `Option`"
+)]
+pub trait Scalar<T>: Sized + Sealed {
+    /// # Safety
+    /// As for [`Visitor::visit`], and `out` has room for one.
+    #[doc(hidden)]
+    unsafe fn drive<V: Visitor>(self, frame: &Frame, out: impl Destination<Item = T>) -> V::Output;
+
+    /// What `change` makes of the value, on the device.
+    #[inline(always)]
+    fn map<U, F: Fn(T) -> U + Sync>(self, change: F) -> impl Scalar<U> {
+        Then { plan: self, change, value: core::marker::PhantomData }
+    }
+
+    /// The value in the `Option`, or else `default`.
+    #[inline(always)]
+    fn unwrap_or(self, default: T::Inner) -> impl Scalar<T::Inner>
+    where
+        T: Optional<Inner: Copy + Sync>,
+    {
+        self.map(move |value| value.into_option().unwrap_or(default))
+    }
+}
+
+/// A plan that gives many items: an iterator, or a scan of one.
+///
+/// On the host the pipeline returns an `upthrust::Sequence`, or if the items are tuples, a `TupleSequence`.
+#[must_use = "a plan does nothing unless the pipeline returns it"]
+#[diagnostic::on_unimplemented(
+    message = "this does not give a sequence of `{T}`",
+    note = "return an iterator, such as `slice.iter().map(..)`, or a scan of one"
+)]
+pub trait Sequence<T>: Sized + Sealed {
+    /// # Safety
+    /// As for [`Visitor::visit`], and the frame allows writing `out`.
+    #[doc(hidden)]
+    unsafe fn drive<V: Visitor>(self, frame: &Frame, out: impl Destination<Item = T>) -> V::Output;
+
+    /// Writes the items to the front of `out`, one of the pipeline's own arguments.
+    ///
+    /// If the host can tell that they do not fit, the call gives an `OutputTooShort` error. If only the kernel can,
+    /// it writes as many as fit, and the stream's next waiting call returns `OutputOverflowed`.
+    #[inline(always)]
+    fn write_to(self, out: SliceMut<'_, T>) -> impl Effect
+    where
+        T: Copy,
+    {
+        write::WriteTo { items: self, out }
+    }
+}
+
+/// A plan that only changes the pipeline's arguments. On the host, the pipeline returns an `upthrust::Effect`.
+#[must_use = "a plan does nothing unless the pipeline returns it"]
+#[diagnostic::on_unimplemented(
+    message = "this is not an effect",
+    note = "end with `for_each`, `scatter`, `write_to` or `sort_by_key`, and no semicolon"
+)]
+pub trait Effect: Sized + Sealed {
+    /// # Safety
+    /// As for [`Visitor::visit`].
+    #[doc(hidden)]
+    unsafe fn drive<V: Visitor>(self, frame: &Frame) -> V::Output;
+}
+
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an `Option`, so there is nothing to unwrap")]
+pub trait Optional {
+    type Inner;
+
+    fn into_option(self) -> Option<Self::Inner>;
+}
+
+impl<T> Optional for Option<T> {
+    type Inner = T;
+
+    #[inline(always)]
+    fn into_option(self) -> Self {
+        self
+    }
+}
+
+/// A plan for `T`, and what becomes of each `T` on its way out.
+struct Then<P, T, F> {
+    plan: P,
+    change: F,
+    value: core::marker::PhantomData<fn(T)>,
+}
+
+impl<P, T, F> Sealed for Then<P, T, F> {}
+
+impl<P: Scalar<T>, T, U, F: Fn(T) -> U> Scalar<U> for Then<P, T, F> {
+    #[inline(always)]
+    unsafe fn drive<V: Visitor>(self, frame: &Frame, out: impl Destination<Item = U>) -> V::Output {
+        self.plan.drive::<V>(frame, mapped(self.change, out))
+    }
+}
+
+impl<P: Sequence<T>, T, U, F: Fn(T) -> U> Sequence<U> for Then<P, T, F> {
+    #[inline(always)]
+    unsafe fn drive<V: Visitor>(self, frame: &Frame, out: impl Destination<Item = U>) -> V::Output {
+        self.plan.drive::<V>(frame, mapped(self.change, out))
+    }
+}
+
+/// `out`, behind a closure.
+#[inline(always)]
+fn mapped<T, D: Destination>(change: impl Fn(T) -> D::Item, out: D) -> impl Destination<Item = T> {
+    Selected::new(Map(Identity::default(), change), out)
+}

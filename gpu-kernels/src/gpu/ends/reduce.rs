@@ -1,0 +1,177 @@
+//! Reductions, and the operators that they share with scans.
+
+use core::marker::PhantomData;
+
+use super::{Scalar, mapped};
+use crate::gpu::Number;
+use crate::gpu::entry::{Frame, Survey, Visitor};
+use crate::gpu::iter::Iter;
+use crate::gpu::sealed::Sealed;
+use crate::grid::Reduce;
+use crate::operator::{Operator, Select};
+use crate::sequence::{Destination, Source};
+
+/// A closure as an operator.
+pub struct Combine<T, F, const COMMUTATIVE: bool>(F, PhantomData<fn(T)>);
+
+impl<T, F: Fn(T, T) -> T> Combine<T, F, false> {
+    #[inline(always)]
+    pub fn in_order(combine: F) -> Self {
+        Self(combine, PhantomData)
+    }
+}
+
+impl<T, F: Fn(T, T) -> T> Combine<T, F, true> {
+    #[inline(always)]
+    pub fn in_any_order(combine: F) -> Self {
+        Self(combine, PhantomData)
+    }
+}
+
+impl<T: Copy, F: Fn(T, T) -> T, const COMMUTATIVE: bool> Operator for Combine<T, F, COMMUTATIVE> {
+    type Item = T;
+    type Total = T;
+    type Output = T;
+    const COMMUTATIVE: bool = COMMUTATIVE;
+
+    #[inline(always)]
+    fn lift(&self, item: T) -> T {
+        item
+    }
+
+    #[inline(always)]
+    fn combine(&self, left: T, right: T) -> T {
+        self.0(left, right)
+    }
+
+    #[inline(always)]
+    fn finish(&self, total: T) -> T {
+        total
+    }
+}
+
+pub struct Arithmetic<T, const MULTIPLIES: bool>(PhantomData<T>);
+pub type Sum<T> = Arithmetic<T, false>;
+pub type Product<T> = Arithmetic<T, true>;
+
+impl<T, const MULTIPLIES: bool> Arithmetic<T, MULTIPLIES> {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: Number, const MULTIPLIES: bool> Operator for Arithmetic<T, MULTIPLIES> {
+    type Item = T;
+    type Total = T::Total;
+    type Output = T;
+    const COMMUTATIVE: bool = true;
+    const EXACT: bool = T::IS_EXACT;
+
+    #[inline(always)]
+    fn lift(&self, item: T) -> T::Total {
+        item.to_total()
+    }
+
+    #[inline(always)]
+    fn combine(&self, left: T::Total, right: T::Total) -> T::Total {
+        if MULTIPLIES { T::multiply_totals(left, right) } else { T::add_totals(left, right) }
+    }
+
+    #[inline(always)]
+    fn finish(&self, total: T::Total) -> T {
+        T::from_total(total)
+    }
+}
+
+/// An operator behind a selection of items of type `T`. A range that keeps none has the total `None`.
+struct Selecting<T, F, Op> {
+    select: F,
+    operator: Op,
+    item: PhantomData<fn(T)>,
+}
+
+impl<T, F: Select<T>, Op: Operator<Item = F::Output>> Operator for Selecting<T, F, Op> {
+    type Item = T;
+    type Total = Option<Op::Total>;
+    type Output = Option<Op::Output>;
+    const COMMUTATIVE: bool = Op::COMMUTATIVE;
+
+    #[inline(always)]
+    fn lift(&self, item: T) -> Self::Total {
+        Some(self.operator.lift(self.select.select(item)?))
+    }
+
+    #[inline(always)]
+    fn combine(&self, left: Self::Total, right: Self::Total) -> Self::Total {
+        self.operator.join(left, right)
+    }
+
+    #[inline(always)]
+    fn finish(&self, total: Self::Total) -> Self::Output {
+        Some(self.operator.finish(total?))
+    }
+}
+
+/// The same where every item is kept, so that totals carry no flag.
+struct Mapping<T, F, Op>(Selecting<T, F, Op>);
+
+impl<T, F: Select<T>, Op: Operator<Item = F::Output>> Operator for Mapping<T, F, Op> {
+    type Item = T;
+    type Total = Op::Total;
+    type Output = Op::Output;
+    const COMMUTATIVE: bool = Op::COMMUTATIVE;
+
+    #[inline(always)]
+    fn lift(&self, item: T) -> Op::Total {
+        // SAFETY: this is made only for a selection that keeps all.
+        unsafe { self.0.lift(item).unwrap_unchecked() }
+    }
+
+    #[inline(always)]
+    fn combine(&self, left: Op::Total, right: Op::Total) -> Op::Total {
+        self.0.operator.combine(left, right)
+    }
+
+    #[inline(always)]
+    fn finish(&self, total: Op::Total) -> Op::Output {
+        self.0.operator.finish(total)
+    }
+}
+
+pub struct Reduction<S, F, Op> {
+    items: Iter<S, F>,
+    operator: Op,
+}
+
+#[inline(always)]
+pub fn reduce<S, F, Op>(items: Iter<S, F>, operator: Op) -> Reduction<S, F, Op> {
+    Reduction { items, operator }
+}
+
+impl<S, F, Op> Sealed for Reduction<S, F, Op> {}
+
+impl<S: Source, F: Select<S::Item>, Op: Operator<Item = F::Output>> Scalar<Option<Op::Output>>
+    for Reduction<S, F, Op>
+{
+    #[inline(always)]
+    unsafe fn drive<V: Visitor>(
+        self,
+        frame: &Frame,
+        out: impl Destination<Item = Option<Op::Output>>,
+    ) -> V::Output {
+        let (Iter { source, select }, Frame { faults, states, .. }) = (self.items, *frame);
+        let survey = Survey::of::<V>(&source);
+        let operator = Selecting { select, operator: self.operator, item: PhantomData };
+        if const { F::KEEPS_ALL } {
+            V::visit(
+                frame,
+                survey,
+                Reduce { source, operator: Mapping(operator), destination: out, faults, states },
+            )
+        } else {
+            let destination = mapped(Option::flatten, out);
+            V::visit(frame, survey, Reduce { source, operator, destination, faults, states })
+        }
+    }
+}

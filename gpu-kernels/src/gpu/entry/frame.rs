@@ -1,0 +1,152 @@
+//! What the host tells a pipeline's kernel, and what it learns of the pipeline beforehand.
+
+use super::Visitor;
+use crate::grid::{Faults, TileStates};
+use crate::sequence::{Destination, ENDLESS, Refusal, Source, Span};
+use crate::simt::{Global, block_index, thread_index};
+
+/// The longest tuple that can be stored as columns.
+pub const MOST_COLUMNS: usize = 8;
+
+/// All that a launch needs besides the pipeline's arguments.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Frame {
+    /// The capacity of the pipeline's source, as the host found it.
+    pub capacity: usize,
+    /// The least that its length can be.
+    pub least_len: usize,
+    /// The first item that a filter is to read.
+    pub piece_start: usize,
+    /// How many it is to read at most.
+    pub piece_len: usize,
+    /// On the host, the capacity of an output that is one of the pipeline's own arguments.
+    pub room: usize,
+    /// A scalar's place, a sequence's columns, or the copies of the columns to sort.
+    pub outputs: [Span<u8>; MOST_COLUMNS],
+    /// If it has room, gets how many items were written.
+    pub count: Span<usize>,
+    /// A column as long as the capacity for each word of a sort's keys.
+    pub keys: Global<u8>,
+    /// Unless null, gets 0, 1, 2 and so on for a sort.
+    pub indices: Global<u32>,
+    /// Whether those have 64 bits instead.
+    pub wide_indices: bool,
+    /// Where to report.
+    pub faults: Faults,
+    /// One for each block.
+    pub states: TileStates,
+}
+
+impl Frame {
+    /// A frame with no memory, for the whole of a pipeline.
+    pub const EMPTY: Self = Self {
+        capacity: 0,
+        least_len: 0,
+        piece_start: 0,
+        piece_len: ENDLESS,
+        room: ENDLESS,
+        outputs: [Span::NONE; MOST_COLUMNS],
+        count: Span::NONE,
+        keys: Global::NULL,
+        indices: Global::NULL,
+        wide_indices: false,
+        faults: Faults::NOWHERE,
+        states: TileStates::UNSET,
+    };
+
+    /// For an effect, which has no count to give, so that there is no code for one.
+    #[inline(always)]
+    pub(in crate::gpu) fn without_count(&self) -> Self {
+        Self { count: Span::NONE, ..*self }
+    }
+
+    /// Writes the count for a kernel that keeps all its items.
+    #[inline(always)]
+    pub(in crate::gpu) unsafe fn report_len<V: Visitor>(
+        &self,
+        survey: &Survey,
+        destination: &impl Destination,
+    ) {
+        if V::IS_LAUNCH && !self.count.start.is_null() && block_index() == 0 && thread_index() == 0 {
+            self.count.write(0, survey.len.min(destination.room()).min(self.capacity));
+        }
+    }
+}
+
+/// What a plan knows of its input.
+#[derive(Clone, Copy)]
+pub struct Survey {
+    /// The most items that it can have.
+    pub capacity: usize,
+    /// How many it has. On the host, the least that it can have.
+    pub len: usize,
+    /// On the host, what is wrong with it.
+    pub refusal: Option<Refusal>,
+    /// Whether fewer items may come out.
+    pub selects: bool,
+    /// What is to be sorted, if anything.
+    pub sort: Option<SortSurvey>,
+}
+
+impl Survey {
+    /// For an input of a known length.
+    #[inline(always)]
+    pub fn exactly(len: usize) -> Self {
+        Self { capacity: len, len, refusal: None, selects: false, sort: None }
+    }
+
+    #[inline(always)]
+    pub(in crate::gpu) unsafe fn of<V: Visitor>(source: &impl Source) -> Self {
+        let mut survey = Self { len: source.count(), ..Self::exactly(source.capacity()) };
+        if const { !V::IS_LAUNCH } {
+            survey.refusal =
+                source.check().err().or((survey.capacity == ENDLESS).then_some(Refusal::Endless));
+        }
+        survey
+    }
+}
+
+/// A table to sort.
+#[derive(Clone, Copy)]
+pub struct SortSurvey {
+    /// Its keys.
+    pub key: KeyLayout,
+    /// Its columns, followed by [`Column::NONE`].
+    pub columns: [Column; MOST_COLUMNS],
+}
+
+/// One column of a table.
+#[derive(Clone, Copy)]
+pub struct Column {
+    /// Where it starts, and its length in items.
+    pub span: Span<u8>,
+    /// The size of an item.
+    pub item_bytes: usize,
+}
+
+impl Column {
+    /// A column that takes no memory.
+    pub const NONE: Self = Self { span: Span::NONE, item_bytes: 0 };
+}
+
+/// How a key is cut into words that the built-in sort can take, the least significant first.
+#[derive(Clone, Copy)]
+pub struct KeyLayout {
+    /// The length of the key.
+    pub bits: u32,
+}
+
+impl KeyLayout {
+    /// How many words there are.
+    #[inline(always)]
+    pub const fn words(self) -> usize {
+        self.bits.div_ceil(64) as usize
+    }
+
+    /// The size of each.
+    #[inline(always)]
+    pub const fn word_bytes(self) -> usize {
+        if self.bits > 32 { 8 } else { self.bits.div_ceil(8).next_power_of_two() as usize }
+    }
+}

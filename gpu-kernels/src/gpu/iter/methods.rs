@@ -1,0 +1,299 @@
+//! The adaptors and ends of an iterator.
+
+use super::reorder::{Chained, Gathered, Reversed, Stepped, Window};
+use super::select::FilterMap;
+use super::sources::Counting;
+use super::{Dense, Filter, Identity, IndexedDeviceIterator, IntoDeviceIterator, Iter, Map, range, zip};
+use crate::gpu::ends::{self, Combine, Product, Sum};
+use crate::gpu::sealed::Sealed;
+use crate::gpu::sort_key::is_less;
+use crate::gpu::value::Count;
+use crate::gpu::{Effect, Integer, Number, RunningTotals, Scalar, Slice, SliceMut, SortKey};
+use crate::operator::Select;
+use crate::sequence::{ENDLESS, Source};
+
+type Same<I, S> = Iter<S, <I as DeviceIterator>::Select>;
+type Then<I, F> = Iter<<I as DeviceIterator>::Source, F>;
+type Densely<I> = Dense<<I as DeviceIterator>::Source, <I as DeviceIterator>::Select>;
+
+/// Items that are produced in parallel, with every step fused into one kernel.
+///
+/// The methods mean what those of `Iterator` do. A closure is called once for each item, in no particular order,
+/// and `any`, `all`, `position` and `find` do not stop early. An operator need only be associative: it sees
+/// real neighbours, the earlier on the left, in a grouping that is the same on every run.
+///
+/// A pipeline may return the iterator itself, as an `impl Sequence<T>`.
+#[must_use = "an iterator does nothing unless the pipeline returns it, or an end of it"]
+pub trait DeviceIterator: Sized + Sealed {
+    /// What it gives.
+    type Item;
+
+    #[doc(hidden)]
+    type Source: Source;
+
+    #[doc(hidden)]
+    type Select: Select<<Self::Source as Source>::Item, Output = Self::Item>;
+
+    #[doc(hidden)]
+    fn into_parts(self) -> Iter<Self::Source, Self::Select>;
+
+    /// What `change` makes of each item.
+    #[inline(always)]
+    fn map<U, F: Fn(Self::Item) -> U + Sync>(self, change: F) -> Then<Self, Map<Self::Select, F>> {
+        self.into_parts().with_select(|before| Map(before, change))
+    }
+
+    /// The items that `keeps` accepts, in order.
+    #[inline(always)]
+    fn filter<F: Fn(&Self::Item) -> bool + Sync>(self, keeps: F) -> Then<Self, Filter<Self::Select, F>> {
+        self.into_parts().with_select(|before| Filter(before, keeps))
+    }
+
+    /// The values that `choose` gives, in order.
+    #[inline(always)]
+    fn filter_map<U, F>(self, choose: F) -> Then<Self, FilterMap<Self::Select, F>>
+    where
+        F: Fn(Self::Item) -> Option<U> + Sync,
+    {
+        self.into_parts().with_select(|before| FilterMap(before, choose))
+    }
+
+    /// Each item with that of `other`. See [`zip`] for more than two.
+    ///
+    /// Unless one of them is endless, their lengths must be equal, or the call gives a `LengthMismatch` error.
+    /// Where only the device knows a length, the bounds must be equal, and the shorter length counts.
+    #[inline(always)]
+    fn zip<Z: IntoDeviceIterator>(
+        self,
+        other: Z,
+    ) -> Iter<(Self::Source, Z::Source), (Self::Select, Z::Select)>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        zip((self, other))
+    }
+
+    /// Each item after its index.
+    #[inline(always)]
+    fn enumerate(self) -> Iter<(Counting<usize>, Self::Source), (Identity<'static>, Self::Select)>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        zip((range(0..ENDLESS), self))
+    }
+
+    /// The items, last first.
+    #[inline(always)]
+    fn rev(self) -> Same<Self, Reversed<Self::Source>>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        self.into_parts().with_source(Reversed)
+    }
+
+    /// All but the first `count` items.
+    #[inline(always)]
+    fn skip(self, count: usize) -> Same<Self, Window<Self::Source>>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        self.into_parts().with_source(|source| Window::trim(source, count, 0))
+    }
+
+    /// At most the first `count` items. The count is a `usize`, or a `Value<usize>` that is read on the device.
+    #[inline(always)]
+    fn take(self, count: impl Count) -> Same<Self, Window<Self::Source>>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        self.skip(0).with_source(|window| window.cut(count.bounds()))
+    }
+
+    /// The first item, and every `step`th after it. A step of zero gives an error.
+    #[inline(always)]
+    fn step_by(self, step: usize) -> Same<Self, Stepped<Self::Source>>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        self.into_parts().with_source(|source| Stepped { source, step })
+    }
+
+    /// The items, then those of `other`.
+    #[inline(always)]
+    #[expect(clippy::type_complexity)]
+    fn chain<C>(
+        self,
+        other: C,
+    ) -> Iter<Chained<Densely<Self>, Dense<C::Source, C::Select>>, Identity<'static>>
+    where
+        Self: IndexedDeviceIterator,
+        C: IntoDeviceIterator<Item = Self::Item>,
+    {
+        Iter::new(Chained(Dense::new(self.into_parts()), Dense::new(other.into_device_iter())))
+    }
+
+    /// Each item but the last, with the one after it. Closures before this are called twice for each item.
+    #[inline(always)]
+    #[expect(clippy::type_complexity)]
+    fn pairs(self) -> Iter<(Window<Self::Source>, Window<Self::Source>), (Self::Select, Self::Select)>
+    where
+        Self: IndexedDeviceIterator + Copy,
+    {
+        zip((self.into_parts().with_source(|source| Window::trim(source, 0, 1)), self.skip(1)))
+    }
+
+    /// Takes each item as an index, and gives the item of `table` there.
+    ///
+    /// An index that is out of range gives an unspecified item, and the stream's next waiting call returns an
+    /// `IndexOutOfRange` error.
+    #[inline(always)]
+    fn gather<T: Copy>(self, table: Slice<'_, T>) -> Iter<Gathered<'_, Densely<Self>, T>, Identity<'static>>
+    where
+        Self: IndexedDeviceIterator<Item: Integer>,
+    {
+        Iter::new(Gathered { indices: Dense::new(self.into_parts()), table })
+    }
+
+    /// All the items combined, or `None` if there are none.
+    #[inline(always)]
+    fn reduce<F>(self, combine: F) -> impl Scalar<Option<Self::Item>>
+    where
+        Self::Item: Copy,
+        F: Fn(Self::Item, Self::Item) -> Self::Item + Sync,
+    {
+        ends::reduce(self.into_parts(), Combine::in_order(combine))
+    }
+
+    /// The sum, or zero. Integers wrap, and half-precision items are added as `f32`.
+    #[inline(always)]
+    fn sum(self) -> impl Scalar<Self::Item>
+    where
+        Self::Item: Number,
+    {
+        ends::reduce(self.into_parts(), Sum::new()).unwrap_or(Number::ZERO)
+    }
+
+    /// The product, or one. Integers wrap, and half-precision items are multiplied as `f32`.
+    #[inline(always)]
+    fn product(self) -> impl Scalar<Self::Item>
+    where
+        Self::Item: Number,
+    {
+        ends::reduce(self.into_parts(), Product::new()).unwrap_or(Number::ONE)
+    }
+
+    /// How many items there are.
+    #[inline(always)]
+    fn count(self) -> impl Scalar<usize> {
+        self.map(|_| 1).sum()
+    }
+
+    /// The first item with the least key.
+    #[inline(always)]
+    fn min_by_key<K: SortKey, F: Fn(&Self::Item) -> K + Sync>(self, key: F) -> impl Scalar<Option<Self::Item>>
+    where
+        Self::Item: Copy,
+    {
+        self.map(move |item| (key(&item), item))
+            .reduce(|left, right| if is_less(&right.0, &left.0) { right } else { left })
+            .map(|least| least.map(|(_, item)| item))
+    }
+
+    /// The first item with the greatest key. `Iterator`'s method gives the last.
+    #[inline(always)]
+    fn max_by_key<K: SortKey, F: Fn(&Self::Item) -> K + Sync>(self, key: F) -> impl Scalar<Option<Self::Item>>
+    where
+        Self::Item: Copy,
+    {
+        self.min_by_key(move |item| core::cmp::Reverse(key(item)))
+    }
+
+    /// Whether `test` accepts some item.
+    #[inline(always)]
+    fn any<F: Fn(Self::Item) -> bool + Sync>(self, test: F) -> impl Scalar<bool> {
+        ends::reduce(self.map(test), Combine::in_any_order(|left, right| left | right)).unwrap_or(false)
+    }
+
+    /// Whether `test` accepts every item.
+    #[inline(always)]
+    fn all<F: Fn(Self::Item) -> bool + Sync>(self, test: F) -> impl Scalar<bool> {
+        self.any(move |item| !test(item)).map(|has_failure| !has_failure)
+    }
+
+    /// The index of the first item that `test` accepts.
+    #[inline(always)]
+    fn position<F: Fn(Self::Item) -> bool + Sync>(self, test: F) -> impl Scalar<Option<usize>>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        let indices = self.enumerate().map(move |(index, item)| if test(item) { index } else { usize::MAX });
+        ends::reduce(indices, Combine::in_any_order(usize::min))
+            .map(|first| first.filter(|&index| index != usize::MAX))
+    }
+
+    /// The first item that `test` accepts.
+    #[inline(always)]
+    fn find<F: Fn(&Self::Item) -> bool + Sync>(self, test: F) -> impl Scalar<Option<Self::Item>>
+    where
+        Self::Item: Copy,
+    {
+        self.filter(test).reduce(|first, _| first)
+    }
+
+    /// For each item, all those up to and including it, combined.
+    #[inline(always)]
+    fn inclusive_scan<F>(self, combine: F) -> impl RunningTotals<Self::Item>
+    where
+        Self: IndexedDeviceIterator<Item: Copy>,
+        F: Fn(Self::Item, Self::Item) -> Self::Item + Sync,
+    {
+        ends::scan(self.into_parts(), Combine::in_order(combine), None)
+    }
+
+    /// For each item, `initial` and all those before it, combined.
+    #[inline(always)]
+    fn exclusive_scan<F>(self, initial: Self::Item, combine: F) -> impl RunningTotals<Self::Item>
+    where
+        Self: IndexedDeviceIterator<Item: Copy>,
+        F: Fn(Self::Item, Self::Item) -> Self::Item + Sync,
+    {
+        ends::scan(self.into_parts(), Combine::in_order(combine), Some(initial))
+    }
+
+    /// For each item, the [`sum`](Self::sum) of those up to and including it.
+    #[inline(always)]
+    fn inclusive_sum(self) -> impl RunningTotals<Self::Item>
+    where
+        Self: IndexedDeviceIterator<Item: Number>,
+    {
+        ends::scan(self.into_parts(), Sum::new(), None)
+    }
+
+    /// For each item, the [`sum`](Self::sum) of those before it.
+    #[inline(always)]
+    fn exclusive_sum(self) -> impl RunningTotals<Self::Item>
+    where
+        Self: IndexedDeviceIterator<Item: Number>,
+    {
+        ends::scan(self.into_parts(), Sum::new(), Some(Number::ZERO))
+    }
+
+    /// Calls `visit` with each item.
+    #[inline(always)]
+    fn for_each<F: Fn(Self::Item) + Sync>(self, visit: F) -> impl Effect {
+        ends::ForEach(self.map(visit))
+    }
+
+    /// Takes each item as an index and a value, and writes the value to that index of `out`.
+    ///
+    /// An index that is out of range is skipped, and the stream's next waiting call returns an `IndexOutOfRange`
+    /// error. If an index is repeated, one of its values wins; for a struct, that may be one for each field.
+    #[inline(always)]
+    fn scatter<I: Integer, T: Copy + Sync>(self, out: SliceMut<'_, T>) -> impl Effect
+    where
+        Self: DeviceIterator<Item = (I, T)>,
+    {
+        // SAFETY: the slice has been given up to this closure, and each field is written in one access.
+        self.for_each(move |(index, value)| unsafe { out.write(index.as_index(), value) })
+    }
+}

@@ -1,0 +1,111 @@
+//! Where an iterator starts, other than with a slice's values.
+
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use super::{Identity, Iter};
+use crate::gpu::Integer;
+use crate::sequence::{ANY_RUN, ENDLESS, Pattern, Source, Span};
+use crate::simt::Registers;
+
+/// The integers in `range`. They take no memory.
+#[inline(always)]
+pub fn range<T: Integer>(Range { start, end }: Range<T>) -> Iter<Counting<T>, Identity<'static>> {
+    let len = if start < end { end.as_index().wrapping_sub(start.as_index()) } else { 0 };
+    Iter::new(Counting { start, len })
+}
+
+/// `item`, without end. Zip it with something that ends.
+#[inline(always)]
+pub fn repeat<T: Copy>(item: T) -> Iter<Repeated<T>, Identity<'static>> {
+    repeat_n(item, ENDLESS)
+}
+
+/// `item`, `count` times.
+#[inline(always)]
+pub fn repeat_n<T: Copy>(item: T, count: usize) -> Iter<Repeated<T>, Identity<'static>> {
+    Iter::new(Repeated { item, len: count })
+}
+
+#[derive(Clone, Copy)]
+pub struct Counting<T> {
+    start: T,
+    len: usize,
+}
+
+impl<T: Integer> Source for Counting<T> {
+    type Item = T;
+    const ITEM_BYTES: usize = 0;
+    const RUN: u32 = ANY_RUN;
+
+    #[inline(always)]
+    fn capacity(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    unsafe fn read(&self, index: usize) -> T {
+        T::from_index(self.start.as_index().wrapping_add(index))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Repeated<T> {
+    item: T,
+    len: usize,
+}
+
+impl<T: Copy> Source for Repeated<T> {
+    type Item = T;
+    const ITEM_BYTES: usize = 0;
+    const RUN: u32 = ANY_RUN;
+
+    #[inline(always)]
+    fn capacity(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    unsafe fn read(&self, _: usize) -> T {
+        self.item
+    }
+}
+
+/// Lends each item of a span. It is not `Copy`, so no adaptor can lend one twice.
+pub struct Lent<'a, T>(pub(in crate::gpu) Span<T>, pub(in crate::gpu) PhantomData<&'a mut T>);
+
+impl<'a, T: Copy> Source for Lent<'a, T> {
+    type Item = &'a mut T;
+    const ITEM_BYTES: usize = size_of::<T>();
+    const RUN: u32 = <Span<T> as Source>::RUN;
+
+    #[inline(always)]
+    fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
+    #[inline(always)]
+    unsafe fn read(&self, index: usize) -> &'a mut T {
+        &mut *self.0.start.offset(index).to_update()
+    }
+
+    #[inline(always)]
+    fn is_aligned(&self, first: usize, run: u32) -> bool {
+        self.0.is_aligned(first, run)
+    }
+
+    /// Once LLVM can see that the items are aligned neighbours, it joins the closure's accesses into wide ones.
+    #[inline(always)]
+    unsafe fn read_batch<P: Pattern>(&self, first: usize) -> Registers<&'a mut T> {
+        let start = self.0.start.offset(first);
+        P::collect(
+            #[inline(always)]
+            |slot| &mut *start.to_update_in_run(P::RUN, P::offset(slot)),
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
+        self.0.prefetch(start, count, threads);
+    }
+}

@@ -1,0 +1,138 @@
+//! The numbers that pipelines add, multiply and count with.
+
+use core::ops::{Add, Div, Mul, Sub};
+
+use half::{bf16, f16};
+
+use super::sealed::Sealed;
+use super::{Element, SortKey};
+use crate::simt::{f16_to_f32, f32_to_f16};
+
+/// An integer or a float, for [`sum`](super::DeviceIterator::sum) and for generic pipelines.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number",
+    note = "for other types use `reduce(|a, b| a + b)`, `inclusive_scan` or `exclusive_scan`"
+)]
+pub trait Number:
+    Element
+    + SortKey
+    + PartialOrd
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Sealed
+{
+    /// Zero.
+    const ZERO: Self;
+
+    /// One.
+    const ONE: Self;
+
+    /// What many of them are added or multiplied as.
+    #[doc(hidden)]
+    type Total: Copy;
+
+    /// Whether arithmetic does not round.
+    #[doc(hidden)]
+    const IS_EXACT: bool;
+
+    #[doc(hidden)]
+    fn to_total(self) -> Self::Total;
+
+    #[doc(hidden)]
+    fn from_total(total: Self::Total) -> Self;
+
+    #[doc(hidden)]
+    fn add_totals(left: Self::Total, right: Self::Total) -> Self::Total;
+
+    #[doc(hidden)]
+    fn multiply_totals(left: Self::Total, right: Self::Total) -> Self::Total;
+}
+
+/// An integer, for [`range`](super::range) and as an index.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an integer of up to 64 bits")]
+pub trait Integer: Number + Ord {
+    /// As by `as`, so a negative number is past the end of any slice.
+    #[doc(hidden)]
+    fn as_index(self) -> usize;
+
+    /// As by `as`.
+    #[doc(hidden)]
+    fn from_index(index: usize) -> Self;
+}
+
+macro_rules! number {
+    ($type:ty as $total:ty, $zero:expr, $one:expr, $is_exact:literal, $widen:expr, $narrow:expr, $add:path, $multiply:path) => {
+        impl Sealed for $type {}
+
+        impl Number for $type {
+            const ZERO: Self = $zero;
+            const ONE: Self = $one;
+            type Total = $total;
+            const IS_EXACT: bool = $is_exact;
+
+            #[inline(always)]
+            fn to_total(self) -> $total {
+                $widen(self)
+            }
+
+            #[inline(always)]
+            fn from_total(total: $total) -> Self {
+                $narrow(total)
+            }
+
+            #[inline(always)]
+            fn add_totals(left: $total, right: $total) -> $total {
+                $add(left, right)
+            }
+
+            #[inline(always)]
+            fn multiply_totals(left: $total, right: $total) -> $total {
+                $multiply(left, right)
+            }
+        }
+    };
+}
+
+macro_rules! wrapping {
+    ($($type:ty),*) => {$(
+        number!($type as $type, 0, 1, true, Self::from, Self::from, Self::wrapping_add, Self::wrapping_mul);
+    )*};
+}
+
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        wrapping!($type);
+
+        impl Integer for $type {
+            #[inline(always)]
+            fn as_index(self) -> usize {
+                self as usize
+            }
+
+            #[inline(always)]
+            fn from_index(index: usize) -> Self {
+                index as Self
+            }
+        }
+    )*};
+}
+
+integers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+wrapping!(u128, i128);
+number!(f32 as f32, 0.0, 1.0, false, Self::from, Self::from, Add::add, Mul::mul);
+number!(f64 as f64, 0.0, 1.0, false, Self::from, Self::from, Add::add, Mul::mul);
+number!(bf16 as f32, bf16::ZERO, bf16::ONE, false, bf16::to_f32, bf16::from_f32, Add::add, Mul::mul);
+number!(f16 as f32, f16::ZERO, f16::ONE, false, widen_f16, narrow_f16, Add::add, Mul::mul);
+
+// On the GPU, `half` converts in software what is one instruction.
+#[inline(always)]
+fn widen_f16(value: f16) -> f32 {
+    if cfg!(target_arch = "nvptx64") { f16_to_f32(value.to_bits()) } else { value.to_f32() }
+}
+
+#[inline(always)]
+fn narrow_f16(value: f32) -> f16 {
+    if cfg!(target_arch = "nvptx64") { f16::from_bits(f32_to_f16(value)) } else { f16::from_f32(value) }
+}

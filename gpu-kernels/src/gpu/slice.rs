@@ -1,0 +1,181 @@
+//! Device memory, as device code sees it.
+
+use core::marker::PhantomData;
+use core::ops::Index;
+
+use super::entry::Scope;
+use super::iter::{Identity, Iter, Lent, Window};
+use super::{AtomicNumber, AtomicSlice};
+use crate::sequence::{Length, Span};
+use crate::simt::Global;
+
+/// Items to read. The host passes a `&DeviceSlice<T>`.
+///
+/// It is `Copy`, so a `move` closure can capture it and look items up. The items are on the device: reading one
+/// in a pipeline outside its closures panics, since the host runs that part too.
+pub struct Slice<'a, T> {
+    pub(super) start: Global<T>,
+    pub(super) capacity: usize,
+    /// On the host, zero if only the device knows it.
+    pub(super) len: usize,
+    pub(super) scope: Scope<'a>,
+}
+
+impl<T: Copy> Clone for Slice<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Copy> Copy for Slice<'_, T> {}
+
+impl<'a, T: Copy> Slice<'a, T> {
+    /// The items, by value.
+    #[inline(always)]
+    pub fn iter(self) -> Iter<Window<Span<T>>, Identity<'a>> {
+        Iter::new(self.window(self.span()))
+    }
+
+    /// How many items there are.
+    ///
+    /// # Panics
+    /// Outside a closure, if the host passed a view whose length only the device knows.
+    #[inline(always)]
+    #[track_caller]
+    pub fn len(&self) -> usize {
+        if self.len != self.capacity {
+            self.scope.require_launch("a length that only the device knows");
+        }
+        self.len
+    }
+
+    /// Whether [`len`](Self::len) is zero.
+    #[inline(always)]
+    #[track_caller]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The item at `index`, if there is one.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(&self, index: usize) -> Option<T> {
+        self.scope.require_launch("a `Slice`");
+        // SAFETY: the item is in the slice, which nothing writes during the launch.
+        (index < self.len).then(|| unsafe { self.start.offset(index).read() })
+    }
+
+    /// The index of the first item that `is_before` rejects, in a slice where all that it accepts come first.
+    #[inline(always)]
+    #[track_caller]
+    pub fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> usize {
+        self.scope.require_launch("a `Slice`");
+        let (mut low, mut high) = (0, self.len);
+        while low < high {
+            let middle = low + (high - low) / 2;
+            // SAFETY: as in `get`, since `middle < high <= len`.
+            if is_before(&unsafe { self.start.offset(middle).read() }) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        low
+    }
+
+    /// All the items up to the capacity. They are valid, if not all part of the slice.
+    #[inline(always)]
+    pub(super) fn span(&self) -> Span<T> {
+        Span { start: self.start, length: Length::exactly(self.capacity) }
+    }
+
+    #[inline(always)]
+    fn window<S>(&self, source: S) -> Window<S> {
+        Window { source, first: 0, capacity: self.capacity, count: self.len }
+    }
+
+    /// Whether `index` is in the slice. If not, that is recorded for the host.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn admits(&self, index: usize) -> bool {
+        self.scope.require_launch("a slice");
+        if index >= self.len {
+            self.scope.refuse_index(index, self.len);
+        }
+        index < self.len
+    }
+}
+
+/// Panics if the index is out of range, which loses the CUDA context. [`get`](Slice::get) does not.
+impl<T: Copy> Index<usize> for Slice<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    #[track_caller]
+    fn index(&self, index: usize) -> &T {
+        self.scope.require_launch("a `Slice`");
+        if index >= self.len {
+            crate::simt::panic_out_of_bounds(index, self.len);
+        }
+        // SAFETY: the item is in the slice, which nothing writes during the launch.
+        unsafe { &*self.start.offset(index).to_read() }
+    }
+}
+
+/// Items to change. The host passes a `&mut DeviceSlice<T>`.
+///
+/// A pipeline uses it once: for [`iter_mut`](Self::iter_mut), for [`into_atomic`](Self::into_atomic), as the
+/// target of `write_to` or `scatter`, or through [`Columns`](super::Columns).
+pub struct SliceMut<'a, T>(pub(super) Slice<'a, T>);
+
+impl<'a, T: Copy> SliceMut<'a, T> {
+    /// The items, as `&mut T`.
+    #[inline(always)]
+    pub fn iter_mut(self) -> Iter<Window<Lent<'a, T>>, Identity<'a>> {
+        Iter::new(self.0.window(Lent(self.0.span(), PhantomData)))
+    }
+
+    /// The items, for any number of closures and threads to update at once.
+    #[inline(always)]
+    pub fn into_atomic(self) -> AtomicSlice<'a, T>
+    where
+        T: AtomicNumber,
+    {
+        AtomicSlice(self.0)
+    }
+
+    /// See [`Slice::len`].
+    #[inline(always)]
+    #[track_caller]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether [`len`](Self::len) is zero.
+    #[inline(always)]
+    #[track_caller]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The same items, to read in a hand-written kernel.
+    ///
+    /// # Safety
+    /// No thread writes an item while it is being read or borrowed through the result.
+    #[inline(always)]
+    pub unsafe fn as_slice(&self) -> Slice<'a, T> {
+        self.0
+    }
+
+    /// Replaces the item at `index`. One that is out of range is skipped, and reported as for `scatter`.
+    ///
+    /// # Safety
+    /// No other thread uses that item without a barrier in between.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn write(&self, index: usize, item: T) {
+        if self.0.admits(index) {
+            self.0.start.offset(index).write(item);
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Keys of any shape, as strings of bits that compare as the keys do.
+
+use core::cmp::Reverse;
+
+use half::{bf16, f16};
+
+/// What can be sorted by: a number, `bool`, `char`, or a tuple, array, `Option` or [`Reverse`] of such keys.
+///
+/// `#[derive(SortKey)]` makes one of a struct, which compares field by field, or of an enum without fields.
+/// Keys compare as `Ord` has it, and floats as `total_cmp` does. A sort takes a pass for each eight bits, so
+/// keep keys narrow: a `bool` takes one bit.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a sort key",
+    note = "return a number, a `bool`, or a tuple, array or `Reverse` of them, or add `#[derive(SortKey)]`"
+)]
+pub trait SortKey: Copy {
+    /// The length of its string.
+    #[doc(hidden)]
+    const KEY_BITS: u32;
+
+    /// Pushes its string, the most significant part first.
+    #[doc(hidden)]
+    fn push_bits(&self, word: &mut KeyWord);
+}
+
+/// Picks one 64-bit word out of a key's string as it goes by.
+pub struct KeyWord {
+    bits: u64,
+    /// How far above the word's lowest bit the last push ended.
+    position: i32,
+    flip: u64,
+}
+
+impl KeyWord {
+    /// The word at `index` of `key`, counted from the least significant.
+    #[inline(always)]
+    pub fn of<K: SortKey>(key: &K, index: u32) -> u64 {
+        let mut word = Self { bits: 0, position: K::KEY_BITS as i32 - 64 * index as i32, flip: 0 };
+        key.push_bits(&mut word);
+        word.bits
+    }
+
+    /// Appends the lowest `width` bits of `part`: at most 64.
+    #[inline(always)]
+    pub fn push(&mut self, part: u64, width: u32) {
+        let part = (part ^ self.flip) & !u64::MAX.unbounded_shl(width);
+        self.position -= width as i32;
+        let distance = self.position.unsigned_abs();
+        self.bits |=
+            if self.position >= 0 { part.unbounded_shl(distance) } else { part.unbounded_shr(distance) };
+    }
+
+    /// The least of an enum's discriminants, and how many bits tell them all apart.
+    pub const fn span_of(discriminants: &[i128]) -> (i128, u32) {
+        let (mut least, mut greatest, mut rest) = (discriminants[0], discriminants[0], discriminants);
+        while let [next, later @ ..] = rest {
+            least = if *next < least { *next } else { least };
+            greatest = if *next > greatest { *next } else { greatest };
+            rest = later;
+        }
+        let bits = u128::BITS - greatest.abs_diff(least).leading_zeros();
+        assert!(bits <= 64, "the discriminants of a sort key must lie within 64 bits of each other");
+        (least, bits)
+    }
+}
+
+/// Whether `left` sorts before `right`.
+#[inline(always)]
+pub fn is_less<K: SortKey>(left: &K, right: &K) -> bool {
+    let mut less = false;
+    for index in 0..K::KEY_BITS.div_ceil(64) {
+        let (left, right) = (KeyWord::of(left, index), KeyWord::of(right, index));
+        less = left < right || (left == right && less);
+    }
+    less
+}
+
+macro_rules! keys {
+    ($($($type:ty),+: $bits:expr, |$key:ident, $word:ident| $push:expr;)*) => {$($(
+        impl SortKey for $type {
+            const KEY_BITS: u32 = $bits;
+
+            #[inline(always)]
+            fn push_bits(&self, $word: &mut KeyWord) {
+                let $key = *self;
+                $push
+            }
+        }
+    )+)*};
+}
+
+keys! {
+    (): 0, |_unit, _word| ();
+    bool: 1, |flag, word| word.push(flag.into(), 1);
+    char: 21, |letter, word| word.push(letter.into(), 21);
+    u8, u16, u32, u64, usize: Self::BITS, |number, word| word.push(number as u64, Self::BITS);
+    u128: 128, |number, word| ((number >> 64) as u64, number as u64).push_bits(word);
+    i8, i16, i32, i64, isize, i128: Self::BITS, |number, word| (number ^ Self::MIN).cast_unsigned().push_bits(word);
+    f16, bf16, f32, f64: 8 * size_of::<Self>() as u32, |number, word| {
+        let (bits, sign) = (u64::from(number.to_bits()), 1 << (Self::KEY_BITS - 1));
+        word.push(if bits & sign == 0 { bits | sign } else { !bits }, Self::KEY_BITS);
+    };
+}
+
+impl<K: SortKey> SortKey for Reverse<K> {
+    const KEY_BITS: u32 = K::KEY_BITS;
+
+    #[inline(always)]
+    fn push_bits(&self, word: &mut KeyWord) {
+        word.flip = !word.flip;
+        self.0.push_bits(word);
+        word.flip = !word.flip;
+    }
+}
+
+impl<K: SortKey> SortKey for Option<K> {
+    const KEY_BITS: u32 = 1 + K::KEY_BITS;
+
+    #[inline(always)]
+    fn push_bits(&self, word: &mut KeyWord) {
+        self.is_some().push_bits(word);
+        match self {
+            Some(key) => key.push_bits(word),
+            None => word.position -= K::KEY_BITS as i32,
+        }
+    }
+}
+
+impl<K: SortKey, const N: usize> SortKey for [K; N] {
+    const KEY_BITS: u32 = N as u32 * K::KEY_BITS;
+
+    #[inline(always)]
+    fn push_bits(&self, word: &mut KeyWord) {
+        for key in self {
+            key.push_bits(word);
+        }
+    }
+}
+
+macro_rules! tuple_key {
+    ($($part:ident $_:ident $index:tt),*) => {
+        impl<$($part: SortKey),*> SortKey for ($($part,)*) {
+            const KEY_BITS: u32 = 0 $(+ $part::KEY_BITS)*;
+
+            #[inline(always)]
+            fn push_bits(&self, word: &mut KeyWord) {
+                $(self.$index.push_bits(word);)*
+            }
+        }
+    };
+}
+
+tuple_key!(A S 0);
+for_each_tuple!(tuple_key);

@@ -1,0 +1,102 @@
+//! Which items a thread reads before it uses the first, so that its loads are wide and overlap.
+
+use super::{Destination, Source};
+use crate::simt::Registers;
+
+/// The run of a source or destination that touches no memory, and so does not mind.
+pub const ANY_RUN: u32 = 32;
+
+/// The most bytes in a run. A longer one costs more registers than its wider loads are worth.
+const MOST_RUN_BYTES: usize = 64;
+
+/// The items of a batch: `ROWS` runs of `RUN` neighbours each. Their slots count through the runs in order.
+pub trait Pattern {
+    /// Items in a run.
+    const RUN: u32;
+    /// Runs in a batch.
+    const ROWS: u32;
+    /// How many items the runs start apart: a multiple of `RUN`.
+    const STRIDE: u32;
+    /// Items in a batch.
+    const LEN: u32 = Self::RUN * Self::ROWS;
+
+    /// How far the item in `slot` comes after the batch's first.
+    #[inline(always)]
+    fn offset(slot: u32) -> usize {
+        (slot / Self::RUN * Self::STRIDE + slot % Self::RUN) as usize
+    }
+
+    /// Calls `visit` for each slot, in order and unrolled.
+    #[inline(always)]
+    fn for_each(mut visit: impl FnMut(u32)) {
+        unroll!(slot in 0..Self::LEN => {
+            visit(slot);
+        });
+    }
+
+    /// The batch that has what `item` gives in each slot.
+    #[inline(always)]
+    fn collect<T>(mut item: impl FnMut(u32) -> T) -> Registers<T> {
+        let mut items = Registers::uninit();
+        Self::for_each(
+            #[inline(always)]
+            |slot| items.set(slot, item(slot)),
+        );
+        items
+    }
+}
+
+/// The shortest run of items of this size that is whole 16-byte chunks, as far as that fits.
+pub const fn run_for(item_bytes: usize) -> u32 {
+    let zeros = item_bytes.trailing_zeros();
+    fit_run(if zeros < 4 { 16 >> zeros } else { 1 }, item_bytes)
+}
+
+/// `run`, shortened until it suits items of this size.
+pub const fn fit_run(mut run: u32, item_bytes: usize) -> u32 {
+    while run > 1 && (run == ANY_RUN || run as usize * item_bytes > MOST_RUN_BYTES) {
+        run = if run == ANY_RUN { 1 } else { run / 2 };
+    }
+    run
+}
+
+/// How many runs make a batch of up to `batch_bytes`: at least one.
+pub const fn fit_rows(run: u32, item_bytes: usize, batch_bytes: usize) -> u32 {
+    // ptxas gives each small item a register of its own.
+    let mut rows = if run >= 8 { 2 } else { 4 };
+    while rows > 1 && (rows * run) as usize * item_bytes > batch_bytes {
+        rows -= 1;
+    }
+    rows
+}
+
+/// What [`Source::read_batch`] gives, however the source is aligned.
+///
+/// # Safety
+/// As for reading each item.
+#[inline(always)]
+pub unsafe fn read_one_by_one<P: Pattern, S: Source + ?Sized>(
+    source: &S,
+    first: usize,
+) -> Registers<S::Item> {
+    P::collect(
+        #[inline(always)]
+        |slot| source.read(first + P::offset(slot)),
+    )
+}
+
+/// What [`Destination::write_batch`] does, however the destination is aligned.
+///
+/// # Safety
+/// As for writing each place. `P`'s slots of `items` are set, and not used again.
+#[inline(always)]
+pub unsafe fn write_one_by_one<P: Pattern, D: Destination + ?Sized>(
+    destination: &D,
+    first: usize,
+    items: &Registers<D::Item>,
+) {
+    P::for_each(
+        #[inline(always)]
+        |slot| destination.write(first + P::offset(slot), items.take(slot)),
+    );
+}

@@ -1,0 +1,156 @@
+//! Where algorithms read their items and write their results.
+
+mod batch;
+mod records;
+mod slot;
+mod span;
+mod tuples;
+
+pub use batch::{ANY_RUN, Pattern, fit_rows, fit_run, read_one_by_one, run_for, write_one_by_one};
+pub use records::{Gather, Indices, Nothing};
+pub use slot::{Delivery, Slot};
+pub use span::{Length, Span};
+
+use crate::simt::Registers;
+
+/// The capacity of a source that never ends.
+pub const ENDLESS: usize = usize::MAX;
+
+/// Items that can be read in any order. A kernel reads each at most once.
+pub trait Source {
+    /// What is read.
+    type Item;
+
+    /// How much memory is loaded for one item.
+    const ITEM_BYTES: usize = size_of::<Self::Item>();
+
+    /// How many neighbouring items a thread should take, so that its loads are wide. A power of two.
+    const RUN: u32 = 1;
+
+    /// Whether the items lie side by side at [`address`](Self::address), just as they are read.
+    const IS_PLAIN: bool = false;
+
+    /// An upper bound on the length that the host knows. Grids and scratch are sized by it.
+    fn capacity(&self) -> usize;
+
+    /// How many items there are: at most the capacity.
+    ///
+    /// # Safety
+    /// Whatever holds a device-side length is live.
+    #[inline(always)]
+    unsafe fn count(&self) -> usize {
+        self.capacity()
+    }
+
+    /// Refuses what the host can see is wrong.
+    fn check(&self) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// One item.
+    ///
+    /// # Safety
+    /// `index < count()`, and the memory behind the source is live.
+    unsafe fn read(&self, index: usize) -> Self::Item;
+
+    /// Whether [`read_batch`](Self::read_batch) can take runs of `run` items, counted from `first`.
+    #[inline(always)]
+    fn is_aligned(&self, _first: usize, _run: u32) -> bool {
+        true
+    }
+
+    /// The items that `P` picks from `first` on.
+    ///
+    /// # Safety
+    /// As for reading each, and the source is aligned for `P`'s runs.
+    #[inline(always)]
+    unsafe fn read_batch<P: Pattern>(&self, first: usize) -> Registers<Self::Item> {
+        read_one_by_one::<P, Self>(self, first)
+    }
+
+    /// Says that `count` items from `start` on will be read soon. All the block's `threads` call it alike.
+    ///
+    /// # Safety
+    /// The source has those items.
+    #[inline(always)]
+    unsafe fn prefetch(&self, _start: usize, _count: u32, _threads: u32) {}
+
+    /// Where the first item is, if the source is plain.
+    #[inline(always)]
+    fn address(&self) -> u64 {
+        0
+    }
+}
+
+/// Places that can be written in any order.
+pub trait Destination {
+    /// What is written.
+    type Item;
+
+    /// How much memory is stored for one item.
+    const ITEM_BYTES: usize = size_of::<Self::Item>();
+
+    /// As for [`Source::RUN`].
+    const RUN: u32 = 1;
+
+    /// Whether the items go side by side to [`address`](Self::address), just as they are written.
+    const IS_PLAIN: bool = false;
+
+    /// How many places there are.
+    ///
+    /// # Safety
+    /// Whatever holds a device-side length is live.
+    unsafe fn room(&self) -> usize;
+
+    /// Writes one place.
+    ///
+    /// # Safety
+    /// `index < room()`, the memory is live, and no other thread is using that place.
+    unsafe fn write(&self, index: usize, item: Self::Item);
+
+    /// Whether [`write_batch`](Self::write_batch) can take runs of `run` items, counted from the first place.
+    #[inline(always)]
+    fn is_aligned(&self, _run: u32) -> bool {
+        true
+    }
+
+    /// Writes the places that `P` picks from `first` on.
+    ///
+    /// # Safety
+    /// As for writing each, and the destination is aligned for `P`'s runs. `P`'s slots of `items` are set.
+    #[inline(always)]
+    unsafe fn write_batch<P: Pattern>(&self, first: usize, items: Registers<Self::Item>) {
+        write_one_by_one::<P, Self>(self, first, &items);
+    }
+
+    /// Where the first place is, if the destination is plain.
+    #[inline(always)]
+    fn address(&self) -> u64 {
+        0
+    }
+}
+
+/// Why a source cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// Sources that are paired up have different capacities.
+    UnequalLengths {
+        /// That of the first.
+        expected: usize,
+        /// The other.
+        found: usize,
+    },
+    /// It has more items than fit where they are to go.
+    ShortOutput {
+        /// How many it has.
+        needed: usize,
+        /// How many fit.
+        available: usize,
+    },
+    /// It has no end, and one is needed.
+    Endless,
+    /// It does not advance.
+    ZeroStep,
+    /// It looks items up in a table that has none.
+    EmptyTable,
+}

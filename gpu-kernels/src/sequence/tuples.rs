@@ -1,0 +1,99 @@
+//! Several sources read side by side, and several destinations written side by side.
+
+use super::{ANY_RUN, Destination, ENDLESS, Pattern, Refusal, Source};
+use crate::simt::Registers;
+
+const fn shortest(runs: &[u32]) -> u32 {
+    match runs {
+        [] => ANY_RUN,
+        [first, rest @ ..] if *first < shortest(rest) => *first,
+        [_, rest @ ..] => shortest(rest),
+    }
+}
+
+fn check_equal(capacities: &[usize]) -> Result<(), Refusal> {
+    let mut finite = capacities.iter().copied().filter(|&capacity| capacity != ENDLESS);
+    let expected = finite.next().unwrap_or(ENDLESS);
+    finite
+        .find(|&found| found != expected)
+        .map_or(Ok(()), |found| Err(Refusal::UnequalLengths { expected, found }))
+}
+
+macro_rules! side_by_side {
+    ($($part:ident $_:ident $index:tt),*) => {
+        impl<$($part: Source),*> Source for ($($part,)*) {
+            type Item = ($($part::Item,)*);
+            const ITEM_BYTES: usize = 0 $(+ $part::ITEM_BYTES)*;
+            const RUN: u32 = shortest(&[$($part::RUN),*]);
+
+            #[inline(always)]
+            fn capacity(&self) -> usize {
+                ENDLESS$(.min(self.$index.capacity()))*
+            }
+
+            #[inline(always)]
+            unsafe fn count(&self) -> usize {
+                ENDLESS$(.min(self.$index.count()))*
+            }
+
+            fn check(&self) -> Result<(), Refusal> {
+                $(self.$index.check()?;)*
+                check_equal(&[$(self.$index.capacity()),*])
+            }
+
+            #[inline(always)]
+            unsafe fn read(&self, index: usize) -> Self::Item {
+                ($(self.$index.read(index),)*)
+            }
+
+            #[inline(always)]
+            fn is_aligned(&self, first: usize, run: u32) -> bool {
+                $(self.$index.is_aligned(first, run))&*
+            }
+
+            #[inline(always)]
+            unsafe fn read_batch<P: Pattern>(&self, first: usize) -> Registers<Self::Item> {
+                let batches = ($(self.$index.read_batch::<P>(first),)*);
+                P::collect(#[inline(always)] |slot| ($(batches.$index.take(slot),)*))
+            }
+
+            #[inline(always)]
+            unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
+                $(self.$index.prefetch(start, count, threads);)*
+            }
+        }
+
+        impl<$($part: Destination),*> Destination for ($($part,)*) {
+            type Item = ($($part::Item,)*);
+            const ITEM_BYTES: usize = 0 $(+ $part::ITEM_BYTES)*;
+            const RUN: u32 = shortest(&[$($part::RUN),*]);
+
+            #[inline(always)]
+            unsafe fn room(&self) -> usize {
+                ENDLESS$(.min(self.$index.room()))*
+            }
+
+            #[inline(always)]
+            unsafe fn write(&self, index: usize, item: Self::Item) {
+                $(self.$index.write(index, item.$index);)*
+            }
+
+            #[inline(always)]
+            fn is_aligned(&self, run: u32) -> bool {
+                $(self.$index.is_aligned(run))&*
+            }
+
+            #[inline(always)]
+            unsafe fn write_batch<P: Pattern>(&self, first: usize, items: Registers<Self::Item>) {
+                let mut batches = ($(Registers::<$part::Item>::uninit(),)*);
+                P::for_each(#[inline(always)] |slot| {
+                    let item = items.take(slot);
+                    $(batches.$index.set(slot, item.$index);)*
+                });
+                $(self.$index.write_batch::<P>(first, batches.$index);)*
+            }
+        }
+    };
+}
+
+for_each_tuple!(side_by_side);

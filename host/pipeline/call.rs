@@ -1,0 +1,230 @@
+//! One call of a pipeline, with its types erased, and its launch.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+
+use upthrust_emulator::Shape;
+use upthrust_kernels::__private::{Frame, Mutable, Outline, Plain, Readable, Single, Survey, Then};
+use upthrust_kernels::sequence::Refusal;
+use upthrust_kernels::simt::Global;
+
+use crate::algorithms::Job;
+use crate::device::queue::UserKernel;
+use crate::driver::UserModule;
+use crate::slice::{Operation, Region};
+use crate::{DeviceSlice, DeviceValue, Element, Error, Result};
+
+/// What every GPU allows.
+const MOST_PARAMETER_BYTES: usize = 4096;
+
+/// A pipeline's code for the GPU.
+#[derive(Clone, Copy)]
+pub struct Code {
+    name: &'static str,
+    /// `None` in a build for the emulator alone.
+    module: Option<&'static UserModule>,
+}
+
+impl Code {
+    /// Picks one function's instance out of the modules for its name and file.
+    pub fn find(name: &'static str, modules: &'static [UserModule], line: u32, instance: usize) -> Self {
+        Self {
+            name,
+            module: modules.iter().find(|module| (module.line, module.instance) == (line, instance)),
+        }
+    }
+}
+
+/// The memory that a call's arguments borrow.
+#[derive(Default)]
+pub struct Operands<'a> {
+    /// Those that are written come first, since the call runs on the stream of the first.
+    regions: Vec<&'a Region>,
+    written: usize,
+}
+
+impl<'a> Operands<'a> {
+    /// An argument by value.
+    pub fn plain<T: Element>(&mut self, item: T) -> Plain<T> {
+        Plain(item)
+    }
+
+    /// The argument for a `Slice`.
+    pub fn readable<T: Element>(&mut self, items: &'a DeviceSlice<T>) -> Readable<T> {
+        self.regions.push(items.region());
+        Readable(items.region().span())
+    }
+
+    /// The argument for a `SliceMut`.
+    pub fn mutable<T: Element>(&mut self, items: &'a mut DeviceSlice<T>) -> Mutable<T> {
+        self.regions.insert(self.written, items.region());
+        self.written += 1;
+        Mutable(items.region().span())
+    }
+
+    /// The argument for a `Value`.
+    pub fn single<T: Element>(&mut self, value: &'a DeviceValue<T>) -> Single<T> {
+        Single(Global::at(self.readable(value).0.start.address()))
+    }
+
+    /// # Safety
+    /// `arguments` came from these operands. `measure`, `run` and `code` are one pipeline's, for those arguments.
+    pub unsafe fn call<A: Copy + Send + Sync + 'static>(
+        self,
+        code: Code,
+        arguments: A,
+        measure: unsafe fn(&A, &Frame) -> Outline,
+        run: unsafe fn(&A, &Frame),
+    ) -> Call<'a> {
+        let plan = Plan { code, function: Arc::new(Typed { arguments, measure, run }) };
+        Call { job: Job::new(code.name, self.regions), plan }
+    }
+}
+
+/// A pipeline's function, applied to its arguments.
+trait Function: Send + Sync {
+    fn measure(&self, frame: &Frame) -> Outline;
+
+    /// # Safety
+    /// It is a thread of an emulated launch, of the shape that `measure` gives for this frame.
+    unsafe fn run(&self, frame: &Frame);
+
+    /// Shows `launch` the entry point's parameter.
+    fn with_parameter(&self, frame: &Frame, launch: &dyn Fn(*const c_void) -> Result<()>) -> Result<()>;
+
+    fn parameter_bytes(&self) -> usize;
+}
+
+struct Typed<A> {
+    arguments: A,
+    measure: unsafe fn(&A, &Frame) -> Outline,
+    run: unsafe fn(&A, &Frame),
+}
+
+impl<A: Copy + Send + Sync> Function for Typed<A> {
+    fn measure(&self, frame: &Frame) -> Outline {
+        // SAFETY: measuring touches no device memory.
+        unsafe { (self.measure)(&self.arguments, frame) }
+    }
+
+    unsafe fn run(&self, frame: &Frame) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.run)(&self.arguments, frame) }
+    }
+
+    fn with_parameter(&self, frame: &Frame, launch: &dyn Fn(*const c_void) -> Result<()>) -> Result<()> {
+        launch(ptr::from_ref(&Then(*frame, self.arguments)).cast())
+    }
+
+    fn parameter_bytes(&self) -> usize {
+        size_of::<Then<Frame, A>>()
+    }
+}
+
+/// A call that has yet to be told what kind of result it has.
+pub struct Call<'a> {
+    pub(super) job: Job<'a>,
+    pub(super) plan: Plan,
+}
+
+/// A pipeline with its arguments.
+pub struct Plan {
+    code: Code,
+    function: Arc<dyn Function>,
+}
+
+impl Plan {
+    /// Runs the pipeline's function on the host, and refuses what that shows to be wrong.
+    pub fn survey(&self) -> Result<Survey> {
+        Ok(self.outline(&Frame::EMPTY)?.survey)
+    }
+
+    fn outline(&self, frame: &Frame) -> Result<Outline> {
+        let outline = self.function.measure(frame);
+        match outline.survey.refusal {
+            None => Ok(outline),
+            Some(Refusal::UnequalLengths { expected, found }) => {
+                Err(Error::LengthMismatch { expected, found })
+            }
+            Some(Refusal::ShortOutput { needed, available }) => {
+                Err(Error::OutputTooShort { needed, available })
+            }
+            Some(Refusal::EmptyTable) => Err(Error::IndexOutOfRange { index: 0, len: 0 }),
+            Some(Refusal::Endless) => Err(Error::Unsupported {
+                what: "a pipeline over `repeat`, with no `take` or `zip` to end it,",
+            }),
+            Some(Refusal::ZeroStep) => Err(Error::Unsupported { what: "`step_by(0)`" }),
+        }
+    }
+
+    /// Completes `frame`, and launches the kernel.
+    ///
+    /// # Safety
+    /// `operation` began with the call's operands. It may write the frame's outputs, which are of the pipeline's types
+    /// and fit `survey`, which is this plan's.
+    pub unsafe fn launch(&self, operation: &Operation<'_>, survey: &Survey, frame: Frame) -> Result<()> {
+        let frame =
+            Frame { capacity: survey.capacity, least_len: survey.len, faults: operation.faults(), ..frame };
+        let outline = self.outline(&frame)?;
+        // The function may be impure, and the kernel is held to the first survey.
+        if outline.survey.capacity != survey.capacity {
+            return Err(Error::SidesDisagree);
+        }
+        let shape = self.shape(operation, &outline)?;
+        if shape.blocks == 0 {
+            return Ok(());
+        }
+        let launch = |states| {
+            let mut frame = frame;
+            frame.states = states;
+            let function = Arc::clone(&self.function);
+            let kernel = UserKernel {
+                name: self.code.name,
+                module: self.code.module,
+                signature: outline.signature,
+                counter: frame.states.counter,
+                with_parameter: &|launch| self.function.with_parameter(&frame, launch),
+                // SAFETY: the emulator calls it for each thread of `shape`.
+                emulate: Arc::new(move || unsafe { function.run(&frame) }),
+            };
+            // SAFETY: the caller's promise, with the shape and the states that the kernel asks for.
+            unsafe { operation.queue()?.launch_user(shape, kernel) }
+        };
+        match outline.blocks * outline.state_words {
+            0 => launch(frame.states),
+            words => operation.with_tile_states(words, launch),
+        }
+    }
+
+    fn shape(&self, operation: &Operation<'_>, outline: &Outline) -> Result<Shape> {
+        let limits = [
+            ("blocks", outline.blocks, i32::MAX as usize),
+            (
+                "bytes of shared memory",
+                outline.shared_bytes as usize,
+                operation.stream.device().backend().shared_bytes() as usize,
+            ),
+            ("bytes of arguments", self.function.parameter_bytes(), MOST_PARAMETER_BYTES),
+        ];
+        if let Some((what, needed, available)) =
+            limits.into_iter().find(|(_, needed, available)| needed > available)
+        {
+            return Err(Error::LaunchTooLarge { what, needed, available });
+        }
+        Ok(Shape {
+            blocks: outline.blocks as u32,
+            threads: outline.threads,
+            shared_bytes: outline.shared_bytes,
+        })
+    }
+}
+
+/// A frame for the whole of a pipeline, with these outputs.
+pub fn frame_for(outputs: &[&Region], count: Option<&Region>) -> Frame {
+    let mut frame = Frame::EMPTY;
+    for (place, output) in frame.outputs.iter_mut().zip(outputs) {
+        *place = output.untyped_span();
+    }
+    Frame { count: count.map_or(frame.count, Region::span), ..frame }
+}

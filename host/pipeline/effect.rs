@@ -1,0 +1,97 @@
+//! Pipelines that only change their arguments.
+
+use upthrust_kernels::__private::{Frame, SortSurvey, Survey};
+use upthrust_kernels::simt::Global;
+
+use super::call::{Call, frame_for};
+use crate::algorithms::{Job, Sealed, sort_table};
+use crate::slice::{Operation, Region};
+use crate::{MemoryResource, Result, Stream};
+
+/// A lazy job that changes its arguments and gives nothing: what a kernel, or a pipeline that ends in `for_each`,
+/// `scatter`, `write_to` or `sort_by_key`, returns.
+#[must_use = "a job does nothing until `run` is called"]
+pub trait Effect: Sealed + Sized {
+    /// Queues it, on the stream of the first argument that it changes. It does not wait.
+    fn run(self) -> Result<()>;
+
+    /// How much scratch the job would ask for. It runs nothing.
+    fn scratch_bytes(&self) -> Result<usize>;
+
+    /// Takes the job's scratch from `resource`.
+    fn with_scratch<'r>(self, resource: &'r dyn MemoryResource) -> impl Effect + 'r
+    where
+        Self: 'r;
+
+    /// Runs the job on `stream`, whatever the streams of its arguments.
+    fn on<'r>(self, stream: &'r Stream) -> impl Effect + 'r
+    where
+        Self: 'r;
+}
+
+pub struct EffectJob<'a>(Call<'a>);
+
+impl<'a> Call<'a> {
+    /// # Safety
+    /// The pipeline was visited as an effect.
+    pub unsafe fn into_effect(self) -> EffectJob<'a> {
+        EffectJob(self)
+    }
+}
+
+impl EffectJob<'_> {
+    /// # Safety
+    /// `operation` began with the call's operands.
+    unsafe fn queue(&self, operation: &Operation<'_>, survey: &Survey) -> Result<()> {
+        let plan = &self.0.plan;
+        let Some(SortSurvey { key, columns }) = survey.sort else {
+            // SAFETY: the caller's promise. Such an effect has no outputs but its arguments.
+            return unsafe { plan.launch(operation, survey, Frame::EMPTY) };
+        };
+        let columns = columns.map(|column| {
+            Region::new(operation.stream, column.span.start.address(), survey.capacity, column.item_bytes)
+        });
+        // SAFETY: the columns are arguments that the call has borrowed mutably, and the kernel fills the places.
+        unsafe {
+            sort_table(operation, key, &columns, survey.len == survey.capacity, |places| {
+                let frame = Frame {
+                    keys: Global::at(places.keys),
+                    indices: Global::at(places.indices.map_or(0, |indices| indices.address)),
+                    wide_indices: places.indices.is_some_and(|indices| indices.item_bytes == 8),
+                    ..frame_for(&places.copies.iter().collect::<Vec<_>>(), places.count)
+                };
+                plan.launch(operation, survey, frame)
+            })
+        }
+    }
+}
+
+impl Sealed for EffectJob<'_> {}
+
+impl Effect for EffectJob<'_> {
+    fn run(self) -> Result<()> {
+        let survey = self.0.plan.survey()?;
+        // SAFETY: the operation has just begun with the call's operands.
+        unsafe { self.queue(&self.0.job.begin(&[])?, &survey) }
+    }
+
+    fn scratch_bytes(&self) -> Result<usize> {
+        let survey = self.0.plan.survey()?;
+        // SAFETY: nothing is queued.
+        Operation::measure(self.0.job.home()?, |operation| unsafe { self.queue(operation, &survey) })
+    }
+
+    fn with_scratch<'r>(self, resource: &'r dyn MemoryResource) -> impl Effect + 'r
+    where
+        Self: 'r,
+    {
+        EffectJob(Call { job: Job { scratch: Some(resource), ..self.0.job }, ..self.0 })
+    }
+
+    fn on<'r>(self, stream: &'r Stream) -> impl Effect + 'r
+    where
+        Self: 'r,
+    {
+        EffectJob(Call { job: Job { stream: Some(stream), ..self.0.job }, ..self.0 })
+    }
+}

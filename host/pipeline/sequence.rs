@@ -1,0 +1,110 @@
+//! Pipelines that give many items.
+
+use std::ops::Range;
+
+use upthrust_kernels::__private::{Frame, Survey};
+use upthrust_kernels::for_each_tuple;
+
+use super::call::{Call, Plan, frame_for};
+use crate::algorithms::{Extent, Job, Producer, SequenceJob};
+use crate::slice::{Operation, Region};
+use crate::{DeviceSlice, DeviceVec, Element, MemoryResource, Result, Stream};
+
+impl Producer for Plan {
+    fn extent(&self, _: &Job<'_>) -> Result<Extent> {
+        let Survey { capacity, len, selects, .. } = self.survey()?;
+        Ok(Extent { capacity, least_len: len, selects })
+    }
+
+    unsafe fn queue(
+        &self,
+        operation: &Operation<'_>,
+        _: &Job<'_>,
+        extent: Extent,
+        piece: Range<usize>,
+        outputs: &[&Region],
+        count: Option<&Region>,
+    ) -> Result<()> {
+        let survey = Survey { len: extent.least_len, ..Survey::exactly(extent.capacity) };
+        let frame = Frame { piece_start: piece.start, piece_len: piece.len(), ..frame_for(outputs, count) };
+        // SAFETY: the caller's promise.
+        unsafe { self.launch(operation, &survey, frame) }
+    }
+}
+
+impl<'a> Call<'a> {
+    /// # Safety
+    /// The pipeline was visited as a sequence of the element `T`.
+    pub unsafe fn into_sequence<T>(self) -> SequenceJob<'a, T, Plan> {
+        // SAFETY: the caller's promise.
+        unsafe { SequenceJob::new(self.job, self.plan) }
+    }
+
+    /// # Safety
+    /// The pipeline was visited as a sequence of `T`, a tuple of elements.
+    pub unsafe fn into_tuples<T>(self) -> TupleSequence<'a, T> {
+        // SAFETY: the caller's promise.
+        TupleSequence(unsafe { SequenceJob::new(self.job, self.plan) })
+    }
+}
+
+/// A lazy job that gives tuples of two to eight elements, which land as one column for each part.
+///
+/// It is to a pipeline that returns `impl Sequence<(A, B)>` what [`Sequence`](crate::Sequence) is to the others.
+#[must_use = "a job does nothing until `unzip` or `write_to` is called"]
+pub struct TupleSequence<'a, T>(SequenceJob<'a, T, Plan>);
+
+impl<'a, T> TupleSequence<'a, T> {
+    /// How much scratch the job would ask for. It runs nothing.
+    pub fn scratch_bytes(&self) -> Result<usize> {
+        self.0.measure()
+    }
+
+    /// Takes the job's scratch from `resource`.
+    pub fn with_scratch(mut self, resource: &'a dyn MemoryResource) -> Self {
+        self.0.job.scratch = Some(resource);
+        self
+    }
+
+    /// Runs the job on `stream`, whatever the streams of its input and output. New vectors belong to it.
+    pub fn on(mut self, stream: &'a Stream) -> Self {
+        self.0.job.stream = Some(stream);
+        self
+    }
+}
+
+macro_rules! columns {
+    ($($part:ident $_:ident $index:tt),*) => {
+        impl<$($part: Element),*> TupleSequence<'_, ($($part,)*)> {
+            /// A new vector for each part. It waits only if their length depends on the data.
+            #[allow(clippy::type_complexity)]
+            pub fn unzip(self) -> Result<($(DeviceVec<$part>,)*)> {
+                let (extent, operation) = (self.0.extent()?, self.0.job.begin(&[])?);
+                let mut vectors = ($(DeviceVec::<$part>::new(operation.stream),)*);
+                let spares = [$(vectors.$index.spare(extent.capacity)?),*];
+                // SAFETY: the spare items are fresh allocations on the operation's stream, and that many get written.
+                unsafe {
+                    let len = self.0.queue_all(&operation, extent, 0..extent.capacity, &spares.each_ref())?;
+                    $(vectors.$index.assume_appended(len);)*
+                }
+                extent.take_fault_if_waited(&operation).map(|()| vectors)
+            }
+
+            /// As [`Sequence::write_to`](crate::Sequence::write_to), with the shortest column for the room.
+            #[allow(clippy::type_complexity)]
+            pub fn write_to(self, out: ($(&mut DeviceSlice<$part>,)*)) -> Result<()> {
+                // SAFETY: the columns are of the parts' types, and are borrowed mutably.
+                unsafe { self.0.write(&[$(out.$index.region()),*], None) }
+            }
+
+            /// As [`Sequence::write_to_counted`](crate::Sequence::write_to_counted).
+            #[allow(clippy::type_complexity)]
+            pub fn write_to_counted(self, out: ($(&mut DeviceSlice<$part>,)*), count: &mut DeviceSlice<usize>) -> Result<()> {
+                // SAFETY: as in `write_to`.
+                unsafe { self.0.write(&[$(out.$index.region()),*], Some(count)) }
+            }
+        }
+    };
+}
+
+for_each_tuple!(columns);

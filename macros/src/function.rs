@@ -1,0 +1,175 @@
+//! A function with one of the two attributes, parsed and checked.
+
+use proc_macro2::TokenStream;
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{
+    Error, Expr, FnArg, GenericParam, Ident, ItemFn, Result, ReturnType, Token, Type, bracketed,
+    parenthesized,
+};
+
+use crate::parameter::{Parameter, Passing};
+use crate::result::Outcome;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Pipeline,
+    Kernel,
+}
+
+pub struct Function {
+    pub item: ItemFn,
+    pub parameters: Vec<Parameter>,
+    pub outcome: Outcome,
+    /// A pipeline's `impl Trait`, as it was written.
+    pub plan: Option<TokenStream>,
+    /// A kernel's threads in a block.
+    pub threads: Option<Expr>,
+    /// The type parameters.
+    pub generics: Vec<Ident>,
+    /// Their values for each entry point. Without generics there is one, which is empty.
+    pub instances: Vec<Vec<Type>>,
+}
+
+#[derive(Default)]
+struct Options {
+    threads: Option<Expr>,
+    names: Vec<Ident>,
+    instances: Vec<Vec<Type>>,
+}
+
+impl Options {
+    fn parse(kind: Kind, input: ParseStream<'_>) -> Result<Self> {
+        let mut options = Self::default();
+        while !input.is_empty() {
+            if input.parse::<Option<Token![for]>>()?.is_some() {
+                options.parse_instances(input)?;
+            } else if kind == Kind::Kernel
+                && input.fork().parse::<Ident>().is_ok_and(|word| word == "threads")
+            {
+                (input.parse::<Ident>()?, input.parse::<Token![=]>()?);
+                options.threads = Some(input.parse()?);
+            } else {
+                let threads = if kind == Kind::Kernel { "`threads = 256` or " } else { "" };
+                return Err(input.error(format!("expected {threads}`for T in [f32, f64]`")));
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(options)
+    }
+
+    fn parse_instances(&mut self, input: ParseStream<'_>) -> Result<()> {
+        let (names, list);
+        self.names = if input.peek(syn::token::Paren) {
+            parenthesized!(names in input);
+            Punctuated::<Ident, Token![,]>::parse_terminated(&names)?.into_iter().collect()
+        } else {
+            vec![input.parse()?]
+        };
+        input.parse::<Token![in]>()?;
+        let brackets = bracketed!(list in input);
+        let split = |instance: Type| match instance {
+            _ if self.names.len() == 1 => Ok(vec![instance]),
+            Type::Tuple(tuple) if tuple.elems.len() == self.names.len() => {
+                Ok(tuple.elems.into_iter().collect())
+            }
+            _ => Err(Error::new_spanned(instance, format!("expected a tuple of {} types", self.names.len()))),
+        };
+        let instances = Punctuated::<Type, Token![,]>::parse_terminated(&list)?;
+        self.instances = instances.into_iter().map(split).collect::<Result<_>>()?;
+        if self.instances.is_empty() {
+            Err(Error::new(brackets.span.join(), "list at least one type"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Function {
+    pub fn parse(kind: Kind, options: TokenStream, item: TokenStream) -> Result<Self> {
+        let options = (|input: ParseStream<'_>| Options::parse(kind, input)).parse2(options)?;
+        let item: ItemFn = syn::parse2(item)?;
+        let signature = &item.sig;
+        if signature.asyncness.is_some() || signature.constness.is_some() || signature.abi.is_some() {
+            return Err(Error::new_spanned(
+                signature.fn_token,
+                "device code cannot be `async`, `const` or `extern`",
+            ));
+        }
+
+        let parameter = |(index, input): (usize, &FnArg)| match input {
+            FnArg::Typed(declaration) => Parameter::parse(index, declaration.clone()),
+            FnArg::Receiver(_) => {
+                Err(Error::new_spanned(input, "this must be a free function, not a method"))
+            }
+        };
+        let parameters: Vec<_> = signature.inputs.iter().enumerate().map(parameter).collect::<Result<_>>()?;
+        let (outcome, plan) = match kind {
+            Kind::Pipeline => {
+                if let Some(shared) = parameters.iter().find(|parameter| parameter.passing == Passing::Shared)
+                {
+                    return Err(Error::new_spanned(
+                        &shared.declaration,
+                        "only a `#[kernel]` has shared memory",
+                    ));
+                }
+                Outcome::parse(&signature.ident, &signature.output)
+                    .map(|(outcome, plan)| (outcome, Some(plan)))?
+            }
+            Kind::Kernel if options.threads.is_none() => {
+                return Err(Error::new_spanned(
+                    &signature.ident,
+                    "give the size of a block: `#[kernel(threads = 256)]`",
+                ));
+            }
+            Kind::Kernel if matches!(signature.output, ReturnType::Default) => (Outcome::Effect, None),
+            Kind::Kernel => {
+                return Err(Error::new_spanned(
+                    &signature.output,
+                    "a kernel returns nothing: write to a `SliceMut`",
+                ));
+            }
+        };
+
+        let generics = signature.generics.params.iter().map(type_parameter).collect::<Result<Vec<_>>>()?;
+        if generics != options.names {
+            let names = generics.iter().map(Ident::to_string).collect::<Vec<_>>().join(", ");
+            let message = match generics.len() {
+                0 => "this function has no type parameter to list types for".to_owned(),
+                1 => format!(
+                    "the GPU's code is compiled ahead of time: list the types, as in `for {names} in [f32, f64]`"
+                ),
+                _ => format!(
+                    "the GPU's code is compiled ahead of time: list the types, as in `for ({names}) in [(..), (..)]`"
+                ),
+            };
+            return Err(Error::new_spanned(&signature.ident, message));
+        }
+        let instances = if generics.is_empty() { vec![Vec::new()] } else { options.instances };
+        Ok(Self { item, parameters, outcome, plan, threads: options.threads, generics, instances })
+    }
+
+    /// The parameters that the host passes.
+    pub fn passed(&self) -> impl DoubleEndedIterator<Item = &Parameter> {
+        self.parameters.iter().filter(|parameter| parameter.passing != Passing::Shared)
+    }
+
+    pub fn shared(&self) -> impl DoubleEndedIterator<Item = &Parameter> {
+        self.parameters.iter().filter(|parameter| parameter.passing == Passing::Shared)
+    }
+}
+
+fn type_parameter(parameter: &GenericParam) -> Result<Ident> {
+    match parameter {
+        GenericParam::Type(parameter) => Ok(parameter.ident.clone()),
+        GenericParam::Lifetime(_) => {
+            Err(Error::new_spanned(parameter, "leave the lifetime out: write `Slice<T>`"))
+        }
+        GenericParam::Const(_) => Err(Error::new_spanned(
+            parameter,
+            "only types can be listed: use a type with an associated constant",
+        )),
+    }
+}

@@ -1,0 +1,269 @@
+//! The code for each side. `upthrust::__private::sides!` keeps the part for the crate that it finds itself in.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Error, Generics, Ident, parse_quote};
+
+use crate::code::Code;
+use crate::function::Function;
+use crate::parameter::{Parameter, Passing};
+
+pub fn both_sides(function: &Function) -> TokenStream {
+    let code = Code::of(&function.item.sig.ident);
+    let (host, module, krate) = (host(function, &code), module(function, &code), krate(function));
+    quote!(::upthrust::__private::sides! { host { #host } module { #module } krate { #krate } })
+}
+
+/// A variable that the user's names cannot touch.
+fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+/// `Then(a, Then(b, End))`, as a value or a pattern.
+fn list(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
+    parts.rfold(
+        quote!(::upthrust::__private::End),
+        |rest, part| quote!(::upthrust::__private::Then(#part, #rest)),
+    )
+}
+
+/// The same as a type.
+fn list_type(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
+    parts.rfold(
+        quote!(::upthrust::__private::End),
+        |rest, part| quote!(::upthrust::__private::Then<#part, #rest>),
+    )
+}
+
+/// The type of all that crosses. A kernel's number of blocks comes first.
+fn arguments_type(function: &Function) -> TokenStream {
+    let blocks = function.threads.iter().map(|_| quote!(::upthrust::__private::Plain<usize>));
+    list_type(blocks.chain(function.passed().map(Parameter::crossing_type)))
+}
+
+fn shared_type(function: &Function) -> TokenStream {
+    list_type(function.shared().map(|Parameter { item, .. }| quote!(#item)))
+}
+
+/// The function's generics, with its type parameters bound as `Element`s where they are what crosses.
+fn bounded_generics(function: &Function) -> Generics {
+    let mut generics = function.item.sig.generics.clone();
+    for name in &function.generics {
+        generics.make_where_clause().predicates.push(parse_quote!(#name: ::core::marker::Copy + 'static));
+    }
+    generics
+}
+
+/// The user's function, under its own name so that a backtrace shows that.
+fn body(function: &Function) -> TokenStream {
+    let syn::ItemFn { sig, block, .. } = &function.item;
+    let (unsafety, name, types) = (&sig.unsafety, &sig.ident, &function.generics);
+    let Generics { params, where_clause, .. } = bounded_generics(function);
+    let parameters = function.parameters.iter().map(|parameter| &parameter.declaration);
+    let output = function.plan.as_ref().map(|plan| quote!(-> #plan + use<'launch, #(#types),*>));
+    quote! {
+        #[inline(always)]
+        #[allow(clippy::extra_unused_lifetimes, clippy::needless_lifetimes, clippy::multiple_bound_locations)]
+        #unsafety fn #name<'launch, #params>(#(#parameters),*) #output #where_clause #block
+    }
+}
+
+fn variable(parameter: &Parameter) -> Ident {
+    local(&format!("bound_{}", syn::ext::IdentExt::unraw(&parameter.name)))
+}
+
+fn call_body(function: &Function) -> TokenStream {
+    let (name, types, variables) =
+        (&function.item.sig.ident, &function.generics, function.parameters.iter().map(variable));
+    quote!(#name::<#(#types),*>(#(#variables),*))
+}
+
+/// The body, and `evaluate`, which binds the arguments, calls it, and hands its kernel to a visitor.
+fn evaluator(function: &Function) -> TokenStream {
+    let (body, call, arguments_type) = (body(function), call_body(function), arguments_type(function));
+    let Generics { params, where_clause, .. } = bounded_generics(function);
+    let (visitor, arguments, frame, blocks) =
+        (format_ident!("__Visitor"), local("arguments"), local("frame"), local("blocks"));
+    let variables = function.passed().map(variable).map(|variable| quote!(#variable));
+    let pattern = list(function.threads.iter().map(|_| quote!(#blocks)).chain(variables));
+    let bind = quote! {
+        let #pattern = ::upthrust::__private::Argument::bind(*#arguments, ::upthrust::__private::Scope::of::<#visitor>(#frame));
+    };
+    let visit = match &function.threads {
+        Some(threads) => {
+            let (shared_type, shared) =
+                (shared_type(function), list(function.shared().map(variable).map(|name| quote!(#name))));
+            quote! {
+                ::upthrust::__private::kernel::<#visitor, { (#threads) as u32 }, #shared_type>(
+                    #arguments.0.0,
+                    #[inline(always)] |#shared| { #bind #call },
+                    #frame,
+                )
+            }
+        }
+        None => {
+            let visit = function.outcome.visit(&visitor);
+            quote!(#bind #visit(#call, #frame))
+        }
+    };
+    quote! {
+        #body
+
+        #[inline(always)]
+        #[allow(unused_variables, clippy::type_complexity, clippy::unnecessary_cast, clippy::multiple_bound_locations)]
+        unsafe fn __evaluate<#visitor: ::upthrust::__private::Visitor, #params>(
+            #arguments: &#arguments_type,
+            #frame: &::upthrust::__private::Frame,
+        ) -> #visitor::Output #where_clause {
+            // SAFETY: the caller's promise, which is that of `Visitor::visit`.
+            unsafe { #visit }
+        }
+    }
+}
+
+/// `evaluate` for one visitor.
+fn evaluate(function: &Function, visitor: &str) -> TokenStream {
+    let (visitor, types) = (format_ident!("{visitor}"), &function.generics);
+    let (arguments, (result, _)) = (arguments_type(function), function.outcome.layout());
+    quote!(__evaluate::<::upthrust::__private::#visitor<::upthrust::__private::Then<#arguments, #result>>, #(#types),*>)
+}
+
+/// A function that gathers the arguments into a lazy job.
+fn host(function: &Function, code: &Code<'_>) -> TokenStream {
+    let syn::ItemFn { attrs, vis, sig, .. } = &function.item;
+    let (unsafety, name, types) = (&sig.unsafety, &sig.ident, &function.generics);
+    let (operands, blocks) = (local("operands"), function.threads.as_ref().map(|_| local("blocks")));
+    let (job, into_job) = function.outcome.host_job(&quote!(use<'job, #(#types),*>));
+    let (_, results) = function.outcome.layout();
+
+    let mut generics = function.item.sig.generics.clone();
+    let (mut instances, mut instance) = (TokenStream::new(), quote!(0));
+    if !types.is_empty() {
+        let marker = format_ident!("__{}_is_compiled", name);
+        let compiled = quote!(::upthrust::__private::CompiledFor<(#(#types,)*)>);
+        let predicates = &mut generics.make_where_clause().predicates;
+        predicates.push(parse_quote!(#marker: #compiled));
+        let elements = function.passed().map(|parameter| &parameter.item).chain(results.iter().copied());
+        predicates.extend(
+            elements.map(|element| -> syn::WherePredicate { parse_quote!(#element: ::upthrust::Element) }),
+        );
+        predicates.extend(
+            types
+                .iter()
+                .map(|name| -> syn::WherePredicate { parse_quote!(#name: ::core::marker::Copy + 'static) }),
+        );
+        let impls = function.instances.iter().enumerate().map(|(index, types)| {
+            quote!(impl ::upthrust::__private::CompiledFor<(#(#types,)*)> for #marker { const INSTANCE: usize = #index; })
+        });
+        instances =
+            quote!(#[doc(hidden)] #[allow(non_camel_case_types, dead_code)] #vis struct #marker; #(#impls)*);
+        instance = quote!(<#marker as #compiled>::INSTANCE);
+    }
+    let Generics { params, where_clause, .. } = generics;
+
+    let parameters = function.passed().map(|parameter| {
+        let (name, host_type) = (&parameter.name, parameter.host_type());
+        quote!(#name: #host_type)
+    });
+    let blocks_parameter = blocks.iter();
+    let crossing = function.passed().map(|parameter| parameter.crossing_value(&operands));
+    let arguments = list(blocks.iter().map(|blocks| quote!(#operands.plain(#blocks))).chain(crossing));
+    let checks = results
+        .iter()
+        .map(|result| quote_spanned!(result.span()=> ::upthrust::__private::is_element::<#result>();));
+    let (evaluator, measure, run) =
+        (evaluator(function), evaluate(function, "Measure"), evaluate(function, "Run"));
+    let (title, table, all, found) = (name.to_string(), code.table(), local("all"), local("code"));
+    quote! {
+        #instances
+
+        #(#attrs)*
+        #[allow(clippy::extra_unused_lifetimes, clippy::needless_lifetimes, clippy::multiple_bound_locations)]
+        #vis #unsafety fn #name<'job, #params>(#(#blocks_parameter: usize,)* #(#parameters),*) -> #job #where_clause {
+            #evaluator
+            static __MODULES: &[::upthrust::__private::UserModule] = #table;
+            #(#checks)*
+            #[allow(unused_mut)]
+            let mut #operands = ::upthrust::__private::Operands::default();
+            let #all = #arguments;
+            let #found = ::upthrust::__private::Code::find(#title, __MODULES, ::core::line!(), #instance);
+            // SAFETY: the two functions and the code are made of one source, for these arguments and this result.
+            unsafe { #operands.call(#found, #all, #measure, #run).#into_job() }
+        }
+    }
+}
+
+/// An entry point for each instance, which upthrust launches with a frame and the arguments.
+fn module(function: &Function, code: &Code<'_>) -> TokenStream {
+    let (evaluator, run, arguments_type) =
+        (evaluator(function), evaluate(function, "Run"), arguments_type(function));
+    let (names, parameter) = (&function.generics, local("parameter"));
+    let entries = function.instances.iter().enumerate().map(|(index, types)| {
+        let symbol = code.symbol(index);
+        quote! {
+            const _: () = {
+                #(type #names = #types;)*
+                ::upthrust::__private::entry!(#symbol, (#parameter: ::upthrust::__private::Then<::upthrust::__private::Frame, #arguments_type>) {
+                    unsafe { #run(&#parameter.1, &#parameter.0) }
+                });
+            };
+        }
+    });
+    let syn::ItemFn { vis, sig, .. } = &function.item;
+    let name = &sig.ident;
+    // The name is still defined, so that a `use` of it compiles on both sides.
+    quote!(#vis use ::upthrust::__private::only_on_the_host as #name; const _: () = { #evaluator #(#entries)* };)
+}
+
+/// An entry point with plain parameters, for any loader.
+fn krate(function: &Function) -> TokenStream {
+    let syn::ItemFn { attrs, sig, .. } = &function.item;
+    let refuse = |message| Error::new_spanned(&sig.ident, message).into_compile_error();
+    let Some(threads) = &function.threads else {
+        return refuse(
+            "only upthrust can launch a pipeline: put it in a file that is given to `Builder::module`",
+        );
+    };
+    if !function.generics.is_empty() {
+        return refuse("in a crate of its own a kernel has one name, so it cannot be generic");
+    }
+    if function.passed().any(|parameter| parameter.passing == Passing::Value) {
+        return refuse("in a crate of its own a kernel cannot take a `Value`: take a `Slice` of one item");
+    }
+
+    let (parameters, bindings): (Vec<_>, Vec<_>) = function.passed().map(plain_parameters).unzip();
+    let (body, call, shared_type) = (body(function), call_body(function), shared_type(function));
+    let shared = list(function.shared().map(variable).map(|name| quote!(#name)));
+    let symbol = syn::ext::IdentExt::unraw(&sig.ident).to_string();
+    let lints = attrs.iter().filter(|attribute| !attribute.path().is_ident("doc"));
+    quote! {
+        #(#lints)*
+        const _: () = {
+            #body
+            ::upthrust::__private::entry!(#symbol, (#(#parameters),*) {
+                // SAFETY: whoever launches the kernel answers for its arguments.
+                unsafe {
+                    let #shared = ::upthrust::__private::standalone::<{ (#threads) as u32 }, #shared_type>();
+                    #(#bindings)*
+                    #call
+                }
+            });
+        };
+    }
+}
+
+/// What a loader passes for one parameter, and the statement that binds it.
+fn plain_parameters(parameter: &Parameter) -> (TokenStream, TokenStream) {
+    let (variable, item) = (variable(parameter), &parameter.item);
+    let wrap = match parameter.passing {
+        Passing::Slice => quote!(from_raw_parts),
+        Passing::SliceMut => quote!(from_raw_parts_mut),
+        _ => return (quote!(#variable: #item), TokenStream::new()),
+    };
+    let len = local(&format!("len_of_{variable}"));
+    (
+        quote!(#variable: u64, #len: usize),
+        quote!(let #variable = ::upthrust::__private::#wrap::<#item>(#variable, #len);),
+    )
+}

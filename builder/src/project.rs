@@ -164,19 +164,20 @@ resolver = "3"
 
     /// Compiles the library with these further flags. The user's code is in the package `user`.
     pub fn compile(&self, flags: &[String], user: &str) -> Result<Compiled, Error> {
-        let (raw, code) = (self.folder.join("raw.ptx"), self.folder.join("raw.ll"));
-        let _ = fs::remove_file(&code);
+        // An interrupted build may have left some.
+        self.take_llvm_code();
         let mut outcome = self.rustc(flags, &["--offline"]);
-        if matches!(outcome, Err(Error::Tool { .. })) && !code.exists() {
+        let mut code = self.take_llvm_code();
+        if matches!(outcome, Err(Error::Tool { .. })) && code.is_none() {
             outcome = self.rustc(flags, &[]);
+            code = self.take_llvm_code();
         }
-        // LLVM writes its code before it generates the PTX, so this can explain an abort too.
-        if fs::read_to_string(&code).is_ok_and(|code| ir::find_unsupported(&code).is_some()) {
+        if let Some(error) = code.as_deref().and_then(ir::find_unsupported) {
             let with_lines = format!("--config=profile.release.package.{user}.debug='line-tables-only'");
             let _ = self.rustc(flags, &["--offline", &with_lines]);
-            let located = fs::read_to_string(&code).at(&code)?;
-            return Err(ir::find_unsupported(&located).expect("line tables do not change the code"));
+            return Err(self.take_llvm_code().as_deref().and_then(ir::find_unsupported).unwrap_or(error));
         }
+        let raw = self.folder.join("raw.ptx");
         let diagnostics = outcome?;
         if diagnostics.is_empty() {
             ptx::finish(&fs::read_to_string(&raw).at(&raw)?).map(Compiled::Ptx)
@@ -185,15 +186,25 @@ resolver = "3"
         }
     }
 
+    /// LLVM writes its code before it generates the PTX, so this is there after an abort too, under a temporary name.
+    fn take_llvm_code(&self) -> Option<String> {
+        let files = fs::read_dir(self.artifacts().join("deps")).ok()?.flatten();
+        let is_code = |name: &str| name.starts_with(&self.name) && name.ends_with(".ll");
+        let take = |file: fs::DirEntry| fs::read_to_string(file.path()).ok().filter(|_| fs::remove_file(file.path()).is_ok());
+        files.filter(|file| file.file_name().to_str().is_some_and(is_code)).filter_map(take).reduce(|all, more| all + &more)
+    }
+
+    fn artifacts(&self) -> PathBuf {
+        self.target_dir.join(TARGET).join("release")
+    }
+
     /// The errors in the source, if those are why it failed.
     fn rustc(&self, flags: &[String], options: &[&str]) -> Result<Vec<Diagnostic>, Error> {
         let mut cargo = self.cargo("rustc", &self.folder.join("Cargo.toml"));
         cargo.args(["--quiet", "--release", "--target", TARGET, "--message-format=json"]).args(options);
         // Without `link`, rustc skips link-time optimisation and emits only the library's own code.
-        cargo.args(["--", "--cap-lints=allow", "--emit=link"]).args(flags);
-        for (kind, file) in [("asm", "raw.ptx"), ("llvm-ir", "raw.ll")] {
-            cargo.arg(format!("--emit={kind}={}", self.folder.join(file).display()));
-        }
+        cargo.args(["--", "--cap-lints=allow", "--emit=link,llvm-ir"]).args(flags);
+        cargo.arg(format!("--emit=asm={}", self.folder.join("raw.ptx").display()));
         let output = cargo.output().at(cargo.get_program())?;
 
         let lines = String::from_utf8_lossy(&output.stdout);
@@ -223,7 +234,7 @@ resolver = "3"
 
     /// Has cargo run the build script again when anything that the last compilation read changes.
     pub fn watch_sources(&self) -> Result<(), Error> {
-        let rule = self.target_dir.join(TARGET).join("release").join(format!("lib{}.d", self.name));
+        let rule = self.artifacts().join(format!("lib{}.d", self.name));
         let text = fs::read_to_string(&rule).at(&rule)?.replace("\\ ", "\0");
         let generated = [Some(self.work_dir.clone()), env::var_os("OUT_DIR").map(PathBuf::from)];
         let sources = text.split_whitespace().skip(1).map(|path| PathBuf::from(path.replace('\0', " ")));

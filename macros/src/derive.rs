@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Data, DataEnum, DeriveInput, Error, Result, Type, parse_quote, parse_quote_spanned};
+use syn::{Data, DataEnum, DeriveInput, Error, Ident, Result, Type, parse_quote, parse_quote_spanned};
 
 const INTEGERS: [&str; 10] = ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize"];
 
@@ -28,7 +28,7 @@ pub fn element(mut item: DeriveInput) -> Result<TokenStream> {
             return Err(Error::new_spanned(data.union_token, "a union cannot be an `Element`"));
         }
     }
-    require_of_fields(&mut item, innermost_item, quote!(Element));
+    require_of_fields(&mut item, innermost_item, "Element");
     let (name, (parameters, arguments, bounds)) = (&item.ident, item.generics.split_for_impl());
     Ok(quote! {
         #[automatically_derived]
@@ -60,7 +60,7 @@ pub fn sort_key(mut item: DeriveInput) -> Result<TokenStream> {
             return Err(Error::new_spanned(data.union_token, "a union cannot be a `SortKey`"));
         }
     };
-    require_of_fields(&mut item, |field| field, quote!(SortKey));
+    require_of_fields(&mut item, |field| field, "SortKey");
     let (name, (parameters, arguments, bounds)) = (&item.ident, item.generics.split_for_impl());
     Ok(quote! {
         #[automatically_derived]
@@ -96,12 +96,13 @@ fn forbid_fields(data: &DataEnum, role: &str) -> Result<()> {
 }
 
 /// Bounds `part` of each field's type by a trait of `upthrust::gpu`, so that an error points at the field.
-fn require_of_fields(item: &mut DeriveInput, part: fn(&Type) -> &Type, name: TokenStream) {
+fn require_of_fields(item: &mut DeriveInput, part: fn(&Type) -> &Type, name: &str) {
     let Data::Struct(data) = &item.data else { return };
     if !item.generics.params.is_empty() {
         item.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Copy));
     }
     for field in data.fields.iter().map(|field| part(&field.ty)) {
+        let name = Ident::new(name, field.span());
         let bound = quote_spanned!(field.span()=> ::upthrust::gpu::#name);
         item.generics
             .make_where_clause()

@@ -1,10 +1,10 @@
 //! A function with one of the two attributes, parsed and checked.
 
 use proc_macro2::TokenStream;
-use syn::parse::{ParseStream, Parser};
+use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{
-    Error, Expr, FnArg, GenericParam, Ident, ItemFn, Result, ReturnType, Token, Type, bracketed,
+    Error, Expr, FnArg, GenericParam, Ident, Attribute, Signature, Visibility, Result, ReturnType, Token, Type, bracketed,
     parenthesized,
 };
 
@@ -17,8 +17,22 @@ pub enum Kind {
     Kernel,
 }
 
+/// A function whose body is left to rustc, so that a slip in its syntax is reported once.
+pub struct Item {
+    pub attrs: Vec<Attribute>,
+    pub vis: Visibility,
+    pub sig: Signature,
+    pub block: TokenStream,
+}
+
+impl Parse for Item {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        Ok(Self { attrs: input.call(Attribute::parse_outer)?, vis: input.parse()?, sig: input.parse()?, block: input.parse()? })
+    }
+}
+
 pub struct Function {
-    pub item: ItemFn,
+    pub item: Item,
     pub parameters: Vec<Parameter>,
     pub outcome: Outcome,
     /// A pipeline's `impl Trait`, as it was written.
@@ -90,7 +104,7 @@ impl Options {
 impl Function {
     pub fn parse(kind: Kind, options: TokenStream, item: TokenStream) -> Result<Self> {
         let options = (|input: ParseStream<'_>| Options::parse(kind, input)).parse2(options)?;
-        let item: ItemFn = syn::parse2(item)?;
+        let item: Item = syn::parse2(item)?;
         let signature = &item.sig;
         if signature.asyncness.is_some() || signature.constness.is_some() || signature.abi.is_some() {
             return Err(Error::new_spanned(

@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Generics, Ident, parse_quote};
 
 use crate::code::Code;
-use crate::function::Function;
+use crate::function::{Function, Item};
 use crate::parameter::{Parameter, Passing};
 
 pub fn both_sides(function: &Function) -> TokenStream {
@@ -57,11 +57,13 @@ fn bounded_generics(function: &Function) -> Generics {
 
 /// The user's function, under its own name so that a backtrace shows that.
 fn body(function: &Function) -> TokenStream {
-    let syn::ItemFn { sig, block, .. } = &function.item;
+    let Item { sig, block, .. } = &function.item;
     let (unsafety, name, types) = (&sig.unsafety, &sig.ident, &function.generics);
     let Generics { params, where_clause, .. } = bounded_generics(function);
     let parameters = function.parameters.iter().map(|parameter| &parameter.declaration);
-    let output = function.plan.as_ref().map(|plan| quote!(-> #plan + use<'launch, #(#types),*>));
+    let output = function.plan.as_ref().map(|plan| {
+ let (span, launch) = (sig.output.span(), quote!('launch));
+ quote_spanned!(span=> -> #plan + use<#launch, #(#types),*>) });
     quote! {
         #[inline(always)]
         #[allow(clippy::extra_unused_lifetimes, clippy::needless_lifetimes, clippy::multiple_bound_locations)]
@@ -131,7 +133,7 @@ fn evaluate(function: &Function, visitor: &str) -> TokenStream {
 
 /// A function that gathers the arguments into a lazy job.
 fn host(function: &Function, code: &Code<'_>) -> TokenStream {
-    let syn::ItemFn { attrs, vis, sig, .. } = &function.item;
+    let Item { attrs, vis, sig, .. } = &function.item;
     let (unsafety, name, types) = (&sig.unsafety, &sig.ident, &function.generics);
     let (operands, blocks) = (local("operands"), function.threads.as_ref().map(|_| local("blocks")));
     let (job, into_job) = function.outcome.host_job(&quote!(use<'job, #(#types),*>));
@@ -210,7 +212,7 @@ fn module(function: &Function, code: &Code<'_>) -> TokenStream {
             };
         }
     });
-    let syn::ItemFn { vis, sig, .. } = &function.item;
+    let Item { vis, sig, .. } = &function.item;
     let name = &sig.ident;
     // The name is still defined, so that a `use` of it compiles on both sides.
     quote!(#vis use ::upthrust::__private::only_on_the_host as #name; const _: () = { #evaluator #(#entries)* };)
@@ -218,7 +220,7 @@ fn module(function: &Function, code: &Code<'_>) -> TokenStream {
 
 /// An entry point with plain parameters, for any loader.
 fn krate(function: &Function) -> TokenStream {
-    let syn::ItemFn { attrs, sig, .. } = &function.item;
+    let Item { attrs, sig, .. } = &function.item;
     let refuse = |message| Error::new_spanned(&sig.ident, message).into_compile_error();
     let Some(threads) = &function.threads else {
         return refuse(

@@ -85,6 +85,7 @@ fn the_checking_emulator_shows_a_missing_join() {
 #[test]
 #[ignore = "needs a GPU"]
 fn cudarc_slices_are_ordered_with_work_on_other_streams() {
+    let _turn = capture_turn();
     let context = CudaContext::new(0).unwrap();
     let [home, writer, reader] = [(); 3].map(|()| context.new_stream().unwrap());
     let (ours, on_writer) = (gpu_stream(), Stream::from_cudarc(&writer).unwrap());
@@ -114,6 +115,7 @@ fn cudarc_slices_are_ordered_with_work_on_other_streams() {
 #[test]
 #[ignore = "needs a GPU"]
 fn the_default_streams_of_cudarc() {
+    let _turn = capture_turn();
     let context = CudaContext::new(0).unwrap();
     let legacy = Stream::from_cudarc(&context.default_stream()).unwrap();
     assert_eq!(upload(&legacy, &[2u8, 3]).sum().get(), Ok(5));
@@ -126,6 +128,7 @@ fn the_default_streams_of_cudarc() {
 #[test]
 #[ignore = "needs a GPU"]
 fn cudarc_is_not_left_current_on_a_thread() {
+    let _turn = capture_turn();
     let theirs = CudaContext::new(0).unwrap().new_stream().unwrap();
     let mut slice = theirs.clone_htod(&[2u8, 1]).unwrap();
     std::thread::scope(|scope| {
@@ -140,6 +143,7 @@ fn cudarc_is_not_left_current_on_a_thread() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_capture_that_the_application_began_is_honoured() {
+    let _turn = capture_turn();
     let theirs = CudaContext::new(0).unwrap().new_stream().unwrap();
     let stream = Stream::from_cudarc(&theirs).unwrap();
     let (mut keys, doomed) = (DeviceVec::<i16>::zeros(&stream, 50_000).unwrap(), upload(&stream, &[1u8]));

@@ -7,6 +7,7 @@ use crate::support::*;
 
 #[test]
 fn a_graph_gives_right_results_on_changing_data_and_owns_its_scratch() {
+    let _turn = capture_turn();
     let (stream, mut random) = (stream(), rng());
     for len in [1_000, scaled(20_000, 70_000_000)] {
         let (mut input, mut kept) =
@@ -42,6 +43,7 @@ fn a_graph_gives_right_results_on_changing_data_and_owns_its_scratch() {
 
 #[test]
 fn what_cannot_be_captured_is_refused_and_the_capture_goes_on() {
+    let _turn = capture_turn();
     let stream = stream();
     let (mut items, other) = (upload(&stream, &[1u32, 0, 2]), stream.device().new_stream().unwrap());
     let mut elsewhere = upload(&other, &[0; 3]);
@@ -75,6 +77,7 @@ fn what_cannot_be_captured_is_refused_and_the_capture_goes_on() {
 
 #[test]
 fn a_vector_that_is_dropped_in_a_capture_lasts_as_long_as_the_graph() {
+    let _turn = capture_turn();
     let (stream, resource) = (stream(), Arc::new(Watched::default()));
     let (mut temporary, mut total) =
         (DeviceVec::new_in(&stream, resource.clone()), DeviceValue::new(&stream, 0).unwrap());
@@ -95,6 +98,7 @@ fn a_vector_that_is_dropped_in_a_capture_lasts_as_long_as_the_graph() {
 
 #[test]
 fn an_error_or_a_panic_ends_the_capture() {
+    let _turn = capture_turn();
     let stream = stream();
     // SAFETY: the stream is the test's own.
     unsafe {

@@ -49,6 +49,13 @@ pub fn gpu_stream() -> Stream {
     device.new_stream().unwrap()
 }
 
+/// A test holds this while it captures, or while cudarc makes a stream: that waits for the whole context, which
+/// would break a capture.
+pub fn capture_turn() -> std::sync::MutexGuard<'static, ()> {
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    TURN.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
 /// `TEST_SEED` varies all the inputs and schedules.
 pub fn seed() -> u64 {
     std::env::var("TEST_SEED").map_or(1, |seed| seed.parse().unwrap())

@@ -9,7 +9,6 @@ use crate::simt::PanicRecord;
 global_asm!(".visible .global .align 8 .u64 upthrust_panic[2];");
 
 #[panic_handler]
-#[inline(always)]
 fn panicked(panic: &core::panic::PanicInfo<'_>) -> ! {
     // Formatting the message would bring all of `core::fmt` into each kernel.
     stop(panic.location())

@@ -1,0 +1,9 @@
+//! Builds small programs as a user would, offline, and reads what cargo says.
+//!
+//! They need `rust-src` and some minutes, so they are ignored: `cargo test --test projects --workspace -- --ignored`.
+
+mod misuse;
+mod origins;
+mod project;
+#[cfg(unix)]
+mod rebuilds;

@@ -1,0 +1,86 @@
+//! upthrust from a path, a git URL and its packaged crates, on both editions, and under clippy.
+
+use std::fs;
+use std::process::Command;
+
+use crate::project::{Project, checkout, run, scratch};
+
+const CRATES: [&str; 5] =
+    ["upthrust", "upthrust-build", "upthrust-emulator", "upthrust-kernels", "upthrust-macros"];
+
+/// The example of pipelines, which uses glam.
+fn example(project: &Project, edition: &str, upthrust: &str, builder: &str, rest: &str) {
+    project.manifest(
+        edition,
+        upthrust,
+        builder,
+        &format!("glam = {{ version = \"0.34\", features = [\"bytemuck\"] }}\n{rest}"),
+    );
+    project.builder("upthrust_build::Builder::module(\"src/gpu.rs\").dependency(\"glam\")");
+    for file in ["src/gpu.rs", "src/main.rs"] {
+        project.write(file, &fs::read_to_string(checkout().join("examples/pipelines").join(file)).unwrap());
+    }
+}
+
+#[test]
+#[ignore = "slow, and needs rust-src"]
+fn from_a_path_and_under_clippy() {
+    let project = Project::new("from-path");
+    for edition in ["2021", "2024"] {
+        example(
+            &project,
+            edition,
+            &format!("path = {:?}", checkout()),
+            &format!("path = {:?}", checkout().join("builder")),
+            "",
+        );
+        project.cargo(&["clippy", "--", "--deny=warnings"]).expect_success();
+        assert!(project.run_with_device_code().contains("a dot product of 11"));
+    }
+}
+
+#[test]
+#[ignore = "slow, and needs rust-src"]
+fn from_a_git_url() {
+    let (project, repository) = (Project::new("from-git"), scratch().join("upthrust.git"));
+    let _ = fs::remove_dir_all(&repository);
+    // The working tree, committed or not.
+    let git = |arguments: &[&str]| {
+        let mut git = Command::new("git");
+        git.env("GIT_DIR", &repository).env("GIT_WORK_TREE", checkout()).current_dir(checkout());
+        run(git.args(["-c", "user.name=test", "-c", "user.email=test@localhost"]).args(arguments))
+            .expect_success()
+    };
+    git(&["init", "--quiet"]);
+    git(&["add", "--", "*.rs", "*.toml", "*.md", "ptx", "examples"]);
+    git(&["commit", "--quiet", "--message", "The working tree"]);
+
+    let url = format!("git = \"file://{}\"", repository.display());
+    example(&project, "2024", &url, &url, "");
+    run(project.command(&["fetch"]).env_remove("CARGO_NET_OFFLINE")).expect_success();
+    assert!(project.run_with_device_code().contains("a dot product of 11"));
+}
+
+#[test]
+#[ignore = "slow, and needs rust-src"]
+fn from_the_packaged_crates() {
+    let project = Project::new("from-packages");
+    let mut package = project.command(&["package", "--no-verify", "--allow-dirty", "--exclude-lockfile"]);
+    run(package.current_dir(checkout()).args(CRATES.map(|name| format!("--package={name}"))))
+        .expect_success();
+
+    let (unpacked, mut patches) = (scratch().join("unpacked"), "[patch.crates-io]\n".to_owned());
+    let _ = fs::remove_dir_all(&unpacked);
+    fs::create_dir_all(&unpacked).unwrap();
+    // Without this, cargo would take them for members of the checkout's workspace.
+    fs::write(unpacked.join("Cargo.toml"), "[workspace]\nmembers = [\"upthrust*\"]\nresolver = \"3\"\n")
+        .unwrap();
+    for name in CRATES {
+        let archive = scratch().join(format!("target/package/{name}-0.1.0.crate"));
+        assert!(fs::metadata(&archive).unwrap().len() < 5_000_000);
+        run(Command::new("tar").arg("-xmf").arg(archive).current_dir(&unpacked)).expect_success();
+        patches += &format!("{name} = {{ path = {:?} }}\n", unpacked.join(format!("{name}-0.1.0")));
+    }
+    example(&project, "2021", "version = \"0.1\"", "version = \"0.1\"", &patches);
+    assert!(project.run_with_device_code().contains("a dot product of 11"));
+}

@@ -1,0 +1,126 @@
+//! A program in a folder of its own. All share one target folder, and take turns.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{env, fs};
+
+pub const BUILD: &str = r#"upthrust_build::Builder::module("src/gpu.rs")"#;
+
+pub const DOT: &str = "#[pipeline]
+pub fn dot(a: Slice<f32>, b: Slice<f32>) -> impl Scalar<f32> {
+    a.iter().zip(b).map(|(x, y)| x * y).sum()
+}";
+
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+}
+
+pub fn scratch() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects")
+}
+
+pub struct Project {
+    pub folder: PathBuf,
+    _turn: MutexGuard<'static, ()>,
+}
+
+pub struct Report {
+    pub succeeded: bool,
+    pub text: String,
+}
+
+pub fn run(command: &mut Command) -> Report {
+    let output = command.output().unwrap();
+    Report {
+        succeeded: output.status.success(),
+        text: String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into(),
+    }
+}
+
+impl Report {
+    #[track_caller]
+    pub fn expect_success(self) -> String {
+        assert!(self.succeeded, "{}", self.text);
+        self.text
+    }
+}
+
+impl Project {
+    /// It depends on this checkout, and has one pipeline.
+    pub fn new(name: &str) -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let project =
+            Self { _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner), folder: scratch().join(name) };
+        let _ = fs::remove_dir_all(&project.folder);
+        project.manifest(
+            "2024",
+            &format!("path = {:?}", checkout()),
+            &format!("path = {:?}", checkout().join("builder")),
+            "",
+        );
+        project.write("Cargo.lock", &fs::read_to_string(checkout().join("Cargo.lock")).unwrap());
+        project.builder(BUILD);
+        project.device_code(DOT);
+        project.host_code("println!(\"dot: {}\", gpu::dot(&v, &v).get()?);");
+        project
+    }
+
+    pub fn write(&self, file: &str, text: &str) {
+        let file = self.folder.join(file);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, text).unwrap();
+    }
+
+    /// `rest` follows the dependency on upthrust.
+    pub fn manifest(&self, edition: &str, upthrust: &str, builder: &str, rest: &str) {
+        let name = self.folder.file_name().unwrap().to_string_lossy().replace(' ', "-");
+        let package = format!("[package]\nname = {name:?}\nedition = {edition:?}\n[workspace]\n");
+        let dependencies = format!(
+            "[build-dependencies]\nupthrust-build = {{ {builder} }}\n[dependencies]\nupthrust = {{ {upthrust} }}\n"
+        );
+        self.write("Cargo.toml", &(package + &dependencies + rest));
+    }
+
+    pub fn builder(&self, builder: &str) {
+        self.write(
+            "build.rs",
+            &format!(
+                "fn main() -> Result<(), Box<dyn std::error::Error>> {{\n{builder}.build()?;\nOk(())\n}}\n"
+            ),
+        );
+    }
+
+    /// It starts on line 2.
+    pub fn device_code(&self, items: &str) {
+        self.write("src/gpu.rs", &format!("use upthrust::gpu::*;\n{items}\n"));
+    }
+
+    /// It starts on line 2, and has a vector `v` of three floats.
+    pub fn host_code(&self, statements: &str) {
+        let start = "mod gpu; use upthrust::prelude::*; fn main() -> upthrust::Result<()> { \
+            #[allow(unused)] let mut v = DeviceVec::from_slice(&Device::auto()?.stream(), &[1.0f32, 2.0, 3.0])?;";
+        self.write("src/main.rs", &format!("{start}\n{statements}\nOk(())\n}}\n"));
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(&self.folder).args(arguments).env("CARGO_TARGET_DIR", scratch().join("target"));
+        cargo.env("CARGO_NET_OFFLINE", "true").env("CARGO_TERM_COLOR", "never").env_remove("RUST_BACKTRACE");
+        cargo
+    }
+
+    pub fn cargo(&self, arguments: &[&str]) -> Report {
+        run(&mut self.command(arguments))
+    }
+
+    /// Runs the program, and checks that it has code for the GPU in it.
+    #[track_caller]
+    pub fn run_with_device_code(&self) -> String {
+        let printed = self.cargo(&["run"]).expect_success();
+        let program = printed.split("Running `").nth(1).and_then(|rest| rest.split('`').next()).unwrap();
+        let (program, entry) = (fs::read(self.folder.join(program)).unwrap(), b".visible .entry gpu_");
+        assert!(program.windows(entry.len()).any(|window| window == entry));
+        printed
+    }
+}

@@ -1,0 +1,81 @@
+//! When the device build runs, and what it says when it cannot.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::project::{BUILD, DOT, Project, checkout, run};
+
+#[test]
+#[ignore = "slow, and needs rust-src"]
+fn only_a_change_to_device_code_runs_the_device_build() {
+    let project = Project::new("with a space");
+    let runs_the_script =
+        || project.cargo(&["build", "--verbose"]).expect_success().contains("/build-script-build`");
+    project.device_code(&format!("mod scale;\n{}", DOT.replace("x * y", "x * y * scale::FACTOR")));
+    project.write("src/gpu/scale.rs", "pub const FACTOR: f32 = 1.0;");
+    assert!(project.run_with_device_code().contains("dot: 14"));
+
+    project.host_code("println!(\"again: {}\", gpu::dot(&v, &v).get()?);");
+    assert!(!runs_the_script());
+    project.write("src/gpu/scale.rs", "pub const FACTOR: f32 = 2.0;");
+    assert!(runs_the_script());
+    assert!(project.run_with_device_code().contains("again: 28"));
+
+    // A failed build must not leave the old code in use.
+    project.write("src/gpu/scale.rs", "pub const FACTOR: f32 = ;");
+    assert!(!project.cargo(&["build"]).succeeded);
+    project.write("src/gpu/scale.rs", "pub const FACTOR: f32 = 3.0;");
+    assert!(project.run_with_device_code().contains("again: 42"));
+    assert!(!runs_the_script());
+}
+
+#[test]
+#[ignore = "slow, and needs rust-src"]
+fn modules_and_features_are_as_on_the_host() {
+    let project = Project::new("modules");
+    let (upthrust, builder) =
+        (format!("path = {:?}", checkout()), format!("path = {:?}", checkout().join("builder")));
+    project.manifest("2024", &upthrust, &builder, "[features]\ndefault = [\"extra\"]\nextra = []\n");
+    project.builder(&format!("{BUILD}.build()?;\nupthrust_build::Builder::module(\"src/draw/more.rs\")"));
+    let scaled = DOT.replace("x * y", "x * y * crate::draw::more::FACTOR");
+    project.write(
+        "src/draw/more.rs",
+        &format!("use upthrust::gpu::*;\n#[cfg(feature = \"extra\")]\nconst FACTOR: f32 = 2.0;\n{scaled}"),
+    );
+    project.host_code("println!(\"{} and {}\", gpu::dot(&v, &v).get()?, draw::more::dot(&v, &v).get()?);");
+    let main = std::fs::read_to_string(project.folder.join("src/main.rs")).unwrap();
+    project.write("src/main.rs", &(main + "mod draw { pub mod more; }"));
+    assert!(project.run_with_device_code().contains("14 and 28"));
+}
+
+#[test]
+#[ignore = "slow, and needs rust-src"]
+fn without_rust_src_the_cure_is_named_and_the_emulator_remains() {
+    let project = Project::new("no-source");
+    let without_source = || {
+        run(project
+            .command(&["run"])
+            .env("RUST_SRC_PATH", project.folder.join("nowhere"))
+            .env("UPTHRUST_DEVICE", "emulator"))
+    };
+    let report = without_source();
+    assert!(
+        !report.succeeded && report.text.contains("    rustup component add rust-src\n"),
+        "{}",
+        report.text
+    );
+    project.builder(&format!("{BUILD}.emulator_only(true)"));
+    assert!(without_source().expect_success().contains("dot: 14"));
+}
+
+#[test]
+#[ignore = "slow, and needs rust-src"]
+fn an_untested_compiler_is_refused_with_the_cure() {
+    let project = Project::new("untested");
+    project.write("newer-rustc", "#!/bin/sh\necho 'release: 1.200.0'\n");
+    std::fs::set_permissions(project.folder.join("newer-rustc"), PermissionsExt::from_mode(0o755)).unwrap();
+    // With no PATH there is no rustup to find the tested one.
+    project.builder(&format!("unsafe {{ std::env::set_var(\"RUSTC\", \"./newer-rustc\"); std::env::set_var(\"PATH\", \"\") }};\n{BUILD}"));
+    let report = project.cargo(&["check"]);
+    let cure = "this is 1.200.0. To mend that, run:\n\n      rustup toolchain install 1.95.0 --profile minimal --component rust-src\n";
+    assert!(!report.succeeded && report.text.contains(cure), "{}", report.text);
+}

@@ -79,4 +79,6 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/algorithms.md")]
 #[doc = include_str!("../docs/memory.md")]
+#[doc = include_str!("../docs/pipelines.md")]
+#[doc = include_str!("../docs/kernels.md")]
 struct Manual;

@@ -190,8 +190,13 @@ resolver = "3"
     fn take_llvm_code(&self) -> Option<String> {
         let files = fs::read_dir(self.artifacts().join("deps")).ok()?.flatten();
         let is_code = |name: &str| name.starts_with(&self.name) && name.ends_with(".ll");
-        let take = |file: fs::DirEntry| fs::read_to_string(file.path()).ok().filter(|_| fs::remove_file(file.path()).is_ok());
-        files.filter(|file| file.file_name().to_str().is_some_and(is_code)).filter_map(take).reduce(|all, more| all + &more)
+        let take = |file: fs::DirEntry| {
+            fs::read_to_string(file.path()).ok().filter(|_| fs::remove_file(file.path()).is_ok())
+        };
+        files
+            .filter(|file| file.file_name().to_str().is_some_and(is_code))
+            .filter_map(take)
+            .reduce(|all, more| all + &more)
     }
 
     fn artifacts(&self) -> PathBuf {

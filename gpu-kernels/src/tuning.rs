@@ -53,6 +53,7 @@ pub const fn scan(item_bytes: usize, step: u32) -> StagedShape {
         2 | 4 => StagedShape { threads: 512, resident_blocks: 3, step, most_steps: 7 },
         // These need more than the 40 registers that 512 threads would get.
         0..=16 => StagedShape { threads: 256, resident_blocks: 3, step, most_steps: 15 },
+        17..=32 => filling_the_stage(item_bytes, step, 3),
         _ => filling_the_stage(item_bytes, step, 1),
     }
 }

@@ -33,7 +33,7 @@ impl<T: Element> DeviceSlice<T> {
 impl<T: Number> DeviceVec<T> {
     /// Removes the items that fail `test`, in place and in order. It waits, to learn the new length.
     ///
-    /// If it returns [`Error::OutputOverflowed`], which is about an earlier call, it has done its own work.
+    /// If it returns a fault of an earlier call, such as [`Error::OutputOverflowed`](crate::Error), it has done its own work.
     pub fn retain(&mut self, test: impl Test<T>) -> Result<()> {
         self.retain_with(test.into(), None)
     }

@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{
-    Error, Expr, FnArg, GenericParam, Ident, Attribute, Signature, Visibility, Result, ReturnType, Token, Type, bracketed,
-    parenthesized,
+    Attribute, Error, Expr, FnArg, GenericParam, Ident, Result, ReturnType, Signature, Token, Type,
+    Visibility, bracketed, parenthesized,
 };
 
 use crate::parameter::{Parameter, Passing};
@@ -27,7 +27,12 @@ pub struct Item {
 
 impl Parse for Item {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
-        Ok(Self { attrs: input.call(Attribute::parse_outer)?, vis: input.parse()?, sig: input.parse()?, block: input.parse()? })
+        Ok(Self {
+            attrs: input.call(Attribute::parse_outer)?,
+            vis: input.parse()?,
+            sig: input.parse()?,
+            block: input.parse()?,
+        })
     }
 }
 
@@ -61,7 +66,8 @@ impl Options {
             } else if kind == Kind::Kernel
                 && input.fork().parse::<Ident>().is_ok_and(|word| word == "threads")
             {
-                (input.parse::<Ident>()?, input.parse::<Token![=]>()?);
+                input.parse::<Ident>()?;
+                input.parse::<Token![=]>()?;
                 options.threads = Some(input.parse()?);
             } else {
                 let threads = if kind == Kind::Kernel { "`threads = 256` or " } else { "" };

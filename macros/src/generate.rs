@@ -62,8 +62,9 @@ fn body(function: &Function) -> TokenStream {
     let Generics { params, where_clause, .. } = bounded_generics(function);
     let parameters = function.parameters.iter().map(|parameter| &parameter.declaration);
     let output = function.plan.as_ref().map(|plan| {
- let (span, launch) = (sig.output.span(), quote!('launch));
- quote_spanned!(span=> -> #plan + use<#launch, #(#types),*>) });
+        let (span, launch) = (sig.output.span(), quote!('launch));
+        quote_spanned!(span=> -> #plan + use<#launch, #(#types),*>)
+    });
     quote! {
         #[inline(always)]
         #[allow(clippy::extra_unused_lifetimes, clippy::needless_lifetimes, clippy::multiple_bound_locations)]

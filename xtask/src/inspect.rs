@@ -55,14 +55,21 @@ pub fn all(modules: &[Module], folder: &Path) -> Result<()> {
     Ok(())
 }
 
+fn count(ptx: &str, opcode: &str) -> usize {
+    ptx.split_whitespace().filter(|word| word.starts_with(opcode)).count()
+}
+
+pub fn barriers(ptx: &str) -> usize {
+    count(ptx, "bar.sync") + count(ptx, "barrier.sync")
+}
+
 fn text_faults(module: &Module) -> Vec<String> {
     let Some(family) =
         FAMILIES.iter().find(|family| family.prefixes.iter().any(|p| module.name.starts_with(p)))
     else {
         return vec!["belongs to no family in xtask/src/inspect.rs".to_owned()];
     };
-    let count = |opcode: &str| module.ptx.split_whitespace().filter(|word| word.starts_with(opcode)).count();
-    let barriers = count("bar.sync") + count("barrier.sync");
+    let (count, barriers) = (|opcode| count(&module.ptx, opcode), barriers(&module.ptx));
     let checks = [
         (count(".local") > 0, "uses local memory".to_owned()),
         (count("call") + count(".func") > 0, "calls a function".to_owned()),
@@ -84,12 +91,15 @@ fn assemble_all(modules: &[Module], gpu: u32, folder: &Path) -> Vec<String> {
     let variants = modules.chunk_by(|a, b| a.name == b.name);
     let chosen = variants.filter_map(|variants| variants.iter().rfind(|module| module.sm <= gpu));
     let fault = |module: &Module| {
-        Some(format!("{} for sm_{gpu}: {}", module.name, assemble(module, gpu, folder).err()?))
+        let lean = assemble(module, gpu, folder)
+            .and_then(|report| if is_lean(&report) { Ok(()) } else { Err(report.into()) });
+        Some(format!("{} for sm_{gpu}: {}", module.name, lean.err()?))
     };
     chosen.filter_map(fault).collect()
 }
 
-fn assemble(module: &Module, gpu: u32, folder: &Path) -> Result<()> {
+/// Returns what ptxas reports.
+pub fn assemble(module: &Module, gpu: u32, folder: &Path) -> Result<String> {
     let stem = folder.join(format!("{}-sm_{gpu}", module.name));
     let source = stem.with_extension("ptx");
     fs::write(&source, &module.ptx)?;
@@ -99,14 +109,14 @@ fn assemble(module: &Module, gpu: u32, folder: &Path) -> Result<()> {
     let output = output.map_err(|error| format!("cannot run ptxas from PATH: {error}"))?;
     let report = String::from_utf8_lossy(&output.stderr);
     fs::write(stem.with_extension("txt"), report.as_bytes())?;
-    if !output.status.success() || !is_lean(&report) {
-        return Err(report.trim().into());
-    }
-    Ok(())
+    if output.status.success() { Ok(report.trim().into()) } else { Err(report.trim().into()) }
 }
 
-fn is_lean(report: &str) -> bool {
-    report.contains(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads")
+pub fn is_lean(report: &str) -> bool {
+    // There is a line for each function.
+    let mut lines = report.lines().filter(|line| line.contains("stack frame")).peekable();
+    lines.peek().is_some()
+        && lines.all(|line| line.contains(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Maintenance commands: `cargo xtask COMMAND`.
 
 mod inspect;
+mod pipelines;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -9,17 +10,19 @@ use std::process::ExitCode;
 use upthrust_build::bundle;
 use upthrust_kernels::{SOURCE_DIR, SOURCE_HASH};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 
 const USAGE: &str = "usage: cargo xtask COMMAND
-  ptx          regenerate ptx/ from gpu-kernels
-  check-ptx    fail if ptx/ is stale; assemble it with ptxas and inspect the code
-  clippy-gpu   run clippy on gpu-kernels for the GPU target";
+  ptx               regenerate ptx/ from gpu-kernels
+  check-ptx         fail if ptx/ is stale; assemble it with ptxas and inspect the code
+  check-pipelines   build the workspace's pipelines for the GPU; assemble and inspect them
+  clippy-gpu        run clippy on gpu-kernels for the GPU target";
 
 fn main() -> ExitCode {
     let outcome = match std::env::args().nth(1).as_deref() {
         Some("ptx") => regenerate(),
         Some("check-ptx") => check(),
+        Some("check-pipelines") => pipelines::check(&in_workspace(""), &work_dir().join("pipelines")),
         Some("clippy-gpu") => clippy(),
         _ => Err(USAGE.into()),
     };
@@ -34,7 +37,7 @@ fn in_workspace(path: &str) -> PathBuf {
 }
 
 fn work_dir() -> PathBuf {
-    in_workspace("target").join("device")
+    in_workspace("target").join("upthrust-build")
 }
 
 fn regenerate() -> Result<()> {

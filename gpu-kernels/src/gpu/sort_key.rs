@@ -97,8 +97,8 @@ keys! {
     u128: 128, |number, word| ((number >> 64) as u64, number as u64).push_bits(word);
     i8, i16, i32, i64, isize, i128: Self::BITS, |number, word| (number ^ Self::MIN).cast_unsigned().push_bits(word);
     f16, bf16, f32, f64: 8 * size_of::<Self>() as u32, |number, word| {
-        let (bits, sign) = (u64::from(number.to_bits()), 1 << (Self::KEY_BITS - 1));
-        word.push(if bits & sign == 0 { bits | sign } else { !bits }, Self::KEY_BITS);
+        let (bits, sign) = (number.to_bits(), 1 << (Self::KEY_BITS - 1));
+        (if bits & sign == 0 { bits | sign } else { !bits }).push_bits(word);
     };
 }
 

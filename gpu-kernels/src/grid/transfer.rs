@@ -49,7 +49,11 @@ impl<S: Source, D: Destination<Item = S::Item>> Kernel for Transfer<S, D> {
             && self.destination.is_aligned(Self::RUN)
         {
             let first = start + (lane() * Self::RUN) as usize;
-            return self.destination.write_batch::<Self>(first, self.source.read_batch::<Self>(first));
+            return self.source.lend_batch::<Self>(
+                first,
+                #[inline(always)]
+                |items| self.destination.write_batch::<Self>(first, items),
+            );
         }
         copy_in_batches(
             0..count as u32,

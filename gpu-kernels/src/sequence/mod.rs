@@ -68,6 +68,15 @@ pub trait Source {
         read_one_by_one::<P, Self>(self, first)
     }
 
+    /// Gives `consume` the same batch. Items that refer to memory may then refer to registers, which are stored after it.
+    ///
+    /// # Safety
+    /// As for [`read_batch`](Self::read_batch), and no item is used after `consume` has returned.
+    #[inline(always)]
+    unsafe fn lend_batch<P: Pattern>(&self, first: usize, consume: impl FnOnce(Registers<Self::Item>)) {
+        consume(self.read_batch::<P>(first));
+    }
+
     /// Says that `count` items from `start` on will be read soon. All the block's `threads` call it alike.
     ///
     /// # Safety

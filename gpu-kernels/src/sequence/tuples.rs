@@ -19,6 +19,19 @@ fn check_equal(capacities: &[usize]) -> Result<(), Refusal> {
         .map_or(Ok(()), |found| Err(Refusal::UnequalLengths { expected, found }))
 }
 
+/// Has each of the parts lend its batch, one within the other, and evaluates `$body` with them all in a tuple.
+macro_rules! lend_each {
+    ($parts:expr, $pattern:ty, $first:expr, [$($lent:ident)*], [], |$batches:ident| $body:expr) => {{
+        let $batches = ($($lent,)*);
+        $body
+    }};
+    ($parts:expr, $pattern:ty, $first:expr, [$($lent:ident)*], [$index:tt $($rest:tt)*], |$batches:ident| $body:expr) => {
+        $parts.$index.lend_batch::<$pattern>($first, #[inline(always)] |batch| {
+            lend_each!($parts, $pattern, $first, [$($lent)* batch], [$($rest)*], |$batches| $body)
+        })
+    };
+}
+
 macro_rules! side_by_side {
     ($($part:ident $_:ident $index:tt),*) => {
         impl<$($part: Source),*> Source for ($($part,)*) {
@@ -55,6 +68,13 @@ macro_rules! side_by_side {
             unsafe fn read_batch<P: Pattern>(&self, first: usize) -> Registers<Self::Item> {
                 let batches = ($(self.$index.read_batch::<P>(first),)*);
                 P::collect(#[inline(always)] |slot| ($(batches.$index.take(slot),)*))
+            }
+
+            #[inline(always)]
+            unsafe fn lend_batch<P: Pattern>(&self, first: usize, consume: impl FnOnce(Registers<Self::Item>)) {
+                lend_each!(self, P, first, [], [$($index)*], |batches| {
+                    consume(P::collect(#[inline(always)] |slot| ($(batches.$index.take(slot),)*)))
+                });
             }
 
             #[inline(always)]

@@ -157,9 +157,8 @@ pub unsafe fn store_global<T: Copy>(address: u64, value: T) {
 }
 
 #[track_caller]
-pub unsafe fn global_pointer<T>(address: u64, _alignment: usize, offset: usize, updates: bool) -> *mut T {
-    let effect = if updates { Effect::Update } else { Effect::Read };
-    locate(Space::Global, effect, address + (offset * size_of::<T>()) as u64)
+pub unsafe fn global_pointer<T>(address: u64, updates: bool) -> *mut T {
+    locate(Space::Global, if updates { Effect::Update } else { Effect::Read }, address)
 }
 
 #[track_caller]

@@ -5,7 +5,6 @@
 
 use core::marker::PhantomData;
 
-use super::run::unit_bytes;
 use super::{Chunk, Word, backend};
 
 /// The address of a `T` in the memory that all blocks see.
@@ -74,7 +73,7 @@ impl<T: Copy> Global<T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn to_read(self) -> *const T {
-        backend::global_pointer(self.0, 1, 0, false)
+        backend::global_pointer(self.0, false)
     }
 
     /// A pointer through which the item is read and written.
@@ -84,17 +83,7 @@ impl<T: Copy> Global<T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn to_update(self) -> *mut T {
-        backend::global_pointer(self.0, 1, 0, true)
-    }
-
-    /// The same for the item `offset` on, in a form that shows the compiler how this address is aligned.
-    ///
-    /// # Safety
-    /// That item exists, and this address [is aligned for](Self::is_aligned_for) runs of `items`.
-    #[inline(always)]
-    #[track_caller]
-    pub unsafe fn to_update_in_run(self, items: u32, offset: usize) -> *mut T {
-        backend::global_pointer(self.0, unit_bytes::<T>(items), offset, true)
+        backend::global_pointer(self.0, true)
     }
 
     /// Asks for `count` items to be brought into the L2 cache. All the block's `threads` call it alike.

@@ -30,7 +30,7 @@ pub trait RunLength {
 
 /// The widest access that a run of `items` can be cut into.
 #[inline(always)]
-pub(super) const fn unit_bytes<T>(items: u32) -> usize {
+const fn unit_bytes<T>(items: u32) -> usize {
     1 << ((items as usize * size_of::<T>()) | 16).trailing_zeros()
 }
 
@@ -123,11 +123,13 @@ impl<T: Copy> Run<T> {
     /// As for [`Shared::read`], at a whole number of runs from a 16-byte boundary.
     #[inline(always)]
     pub unsafe fn read_shared(first: Shared<T>) -> Self {
-        if const { Self::PACKED } {
-            Self { chunk: first.cast().read() }
-        } else {
-            Self { single: first.cast().read() }
-        }
+        let mut run = Self::uninit();
+        with_unit!(unit_bytes::<T>(Self::LEN), Unit => {
+            for unit in 0..Self::LEN * size_of::<T>() as u32 / size_of::<Unit>() as u32 {
+                (&raw mut run).cast::<Unit>().add(unit as usize).write(first.cast::<Unit>().offset(unit).read());
+            }
+        });
+        run
     }
 
     /// Writes the run from `first` on.
@@ -136,6 +138,10 @@ impl<T: Copy> Run<T> {
     /// As for [`Shared::write`], at a whole number of runs from a 16-byte boundary.
     #[inline(always)]
     pub unsafe fn write_shared(&self, first: Shared<T>) {
-        if const { Self::PACKED } { first.cast().write(self.chunk) } else { first.cast().write(self.single) }
+        with_unit!(unit_bytes::<T>(Self::LEN), Unit => {
+            for unit in 0..Self::LEN * size_of::<T>() as u32 / size_of::<Unit>() as u32 {
+                first.cast::<Unit>().offset(unit).write((&raw const *self).cast::<Unit>().add(unit as usize).read());
+            }
+        });
     }
 }

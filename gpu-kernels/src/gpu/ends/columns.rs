@@ -9,7 +9,7 @@ use crate::gpu::sealed::Sealed;
 use crate::gpu::sort_key::KeyWord;
 use crate::gpu::{SliceMut, SortKey};
 use crate::grid::{Compact, Transfer};
-use crate::sequence::{Destination, Source, Span};
+use crate::sequence::{Destination, ENDLESS, Source, Span};
 
 /// One [`SliceMut`], or a tuple of two to eight that are equally long: the columns of a table whose rows move together.
 pub trait Columns: Sized + Sealed {
@@ -156,7 +156,8 @@ impl<K: SortKey> Destination for KeyPlaces<'_, K> {
 
     #[inline(always)]
     unsafe fn room(&self) -> usize {
-        self.frame.capacity
+        // The host has sized the columns by the capacity that the kernel is held to.
+        ENDLESS
     }
 
     #[inline(always)]

@@ -137,7 +137,8 @@ impl<Layout: Mark> Visitor for Run<Layout> {
         if survey.capacity != frame.capacity || survey.len < frame.least_len {
             abandon_launch();
         }
-        run_kernel(&kernel);
+        // A closure could keep a borrowed item, and use it when it is dropped.
+        run_kernel(&*core::mem::ManuallyDrop::new(kernel));
     }
 }
 

@@ -24,6 +24,7 @@ type Densely<I> = Dense<<I as DeviceIterator>::Source, <I as DeviceIterator>::Se
 ///
 /// A pipeline may return the iterator itself, as an `impl Sequence<T>`.
 #[must_use = "an iterator does nothing unless the pipeline returns it, or an end of it"]
+#[expect(clippy::type_complexity)]
 pub trait DeviceIterator: Sized + Sealed {
     /// What it gives.
     type Item;
@@ -120,7 +121,6 @@ pub trait DeviceIterator: Sized + Sealed {
 
     /// The items, then those of `other`.
     #[inline(always)]
-    #[expect(clippy::type_complexity)]
     fn chain<C>(
         self,
         other: C,
@@ -134,7 +134,6 @@ pub trait DeviceIterator: Sized + Sealed {
 
     /// Each item but the last, with the one after it. Closures before this are called twice for each item.
     #[inline(always)]
-    #[expect(clippy::type_complexity)]
     fn pairs(self) -> Iter<(Window<Self::Source>, Window<Self::Source>), (Self::Select, Self::Select)>
     where
         Self: IndexedDeviceIterator + Copy,

@@ -78,6 +78,11 @@ impl<S: Source> Source for Window<S> {
     }
 
     #[inline(always)]
+    unsafe fn lend_batch<P: Pattern>(&self, first: usize, consume: impl FnOnce(Registers<S::Item>)) {
+        self.source.lend_batch::<P>(self.first.wrapping_add(first), consume);
+    }
+
+    #[inline(always)]
     unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
         self.source.prefetch(self.first.wrapping_add(start), count, threads);
     }

@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use super::{Identity, Iter};
 use crate::gpu::Integer;
-use crate::sequence::{ANY_RUN, ENDLESS, Pattern, Source, Span};
+use crate::sequence::{ANY_RUN, Destination, ENDLESS, Pattern, Source, Span};
 use crate::simt::Registers;
 
 /// The integers in `range`. They take no memory.
@@ -71,6 +71,9 @@ impl<T: Copy> Source for Repeated<T> {
     }
 }
 
+/// A larger item is left where it is, since a closure may touch little of it.
+const MOST_COPIED_BYTES: usize = 64;
+
 /// Lends each item of a span. It is not `Copy`, so no adaptor can lend one twice.
 pub struct Lent<'a, T>(pub(in crate::gpu) Span<T>, pub(in crate::gpu) PhantomData<&'a mut T>);
 
@@ -91,17 +94,22 @@ impl<'a, T: Copy> Source for Lent<'a, T> {
 
     #[inline(always)]
     fn is_aligned(&self, first: usize, run: u32) -> bool {
-        self.0.is_aligned(first, run)
+        Source::is_aligned(&self.0, first, run)
     }
 
-    /// Once LLVM can see that the items are aligned neighbours, it joins the closure's accesses into wide ones.
+    /// Through pointers, a closure would load and store each field by itself.
     #[inline(always)]
-    unsafe fn read_batch<P: Pattern>(&self, first: usize) -> Registers<&'a mut T> {
-        let start = self.0.start.offset(first);
-        P::collect(
+    unsafe fn lend_batch<P: Pattern>(&self, first: usize, consume: impl FnOnce(Registers<&'a mut T>)) {
+        if const { size_of::<T>() > MOST_COPIED_BYTES } {
+            return consume(self.read_batch::<P>(first));
+        }
+        let mut items = self.0.read_batch::<P>(first);
+        let slots = items.slot(0);
+        consume(P::collect(
             #[inline(always)]
-            |slot| &mut *start.to_update_in_run(P::RUN, P::offset(slot)),
-        )
+            |slot| &mut *slots.add(slot as usize),
+        ));
+        self.0.write_batch::<P>(first, items);
     }
 
     #[inline(always)]

@@ -102,10 +102,10 @@ pub unsafe fn prefetch(address: u64) {
     asm!("prefetch.global.L2 [{}];", in(reg64) address, options(nomem, nostack));
 }
 
-/// Global addresses are generic ones too. `offset` items on from `address`, which is a multiple of `alignment`.
+/// Global addresses are generic ones too.
 #[inline(always)]
-pub unsafe fn global_pointer<T>(address: u64, alignment: usize, offset: usize, _updates: bool) -> *mut T {
-    core::ptr::with_exposed_provenance_mut::<T>(address as usize & !(alignment - 1)).add(offset)
+pub unsafe fn global_pointer<T>(address: u64, _updates: bool) -> *mut T {
+    core::ptr::with_exposed_provenance_mut(address as usize)
 }
 
 #[inline(always)]

@@ -1,0 +1,96 @@
+//! Checks of the code that the workspace's own pipelines and kernels compile to.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use upthrust_build::bundle::Module;
+
+use crate::Result;
+use crate::inspect::{assemble, barriers, is_lean};
+
+/// Every package with a `Builder::module`.
+const PACKAGES: [&str; 3] = ["example-pipelines", "upthrust-compare", "upthrust-pipeline-tests"];
+
+/// Its kernels are timed, so they must not spill either.
+const TIMED: &str = "upthrust-compare";
+
+/// The block barriers in each hand-written kernel that has any. A pipeline has three or none.
+const HANDWRITTEN: [(&str, usize); 5] =
+    [("histogram", 2), ("normalise_rows", 2), ("scan_tiles", 6), ("sort_long_tiles", 2), ("sort_tiles", 2)];
+
+/// Builds them for the GPU, and assembles each module. Leaves its files in `folder`.
+pub fn check(workspace: &Path, folder: &Path) -> Result<()> {
+    upthrust_build::check_toolchain()?;
+    fs::create_dir_all(folder)?;
+    let mut modules = Vec::new();
+    for (package, code) in build(workspace)? {
+        let files = fs::read_dir(&code)?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
+        let files: Vec<_> = files
+            .iter()
+            .filter(|file| file.extension().is_some_and(|extension| extension == "ptx"))
+            .collect();
+        if files.is_empty() {
+            return Err(format!("{package} has no code for the GPU in {}", code.display()).into());
+        }
+        for file in files {
+            let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            modules.push((package, Module { name, sm: 75, ptx: fs::read_to_string(file)? }));
+        }
+    }
+
+    let faults: Vec<_> = std::thread::scope(|scope| {
+        let check_all = |part: &[(&str, Module)]| -> Vec<_> {
+            let fault = |(package, module): &(&str, Module)| {
+                Some(format!("{}: {}", module.name, check_one(package, module, folder).err()?))
+            };
+            part.iter().filter_map(fault).collect()
+        };
+        let halves: Vec<_> = modules
+            .chunks(modules.len().div_ceil(2))
+            .map(|half| scope.spawn(move || check_all(half)))
+            .collect();
+        halves
+            .into_iter()
+            .flat_map(|half| half.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    if !faults.is_empty() {
+        return Err(faults.join("\n").into());
+    }
+    println!("{} pipelines and kernels inspected and assembled", modules.len());
+    Ok(())
+}
+
+/// Each package, with the folder of its modules.
+fn build(workspace: &Path) -> Result<Vec<(&'static str, PathBuf)>> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(workspace).args(["check", "--quiet", "--locked", "--workspace", "--all-targets"]);
+    let output = cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()).output()?;
+    if !output.status.success() {
+        return Err("the workspace does not build".into());
+    }
+    let messages = String::from_utf8(output.stdout)?
+        .lines()
+        .map(serde_json::from_str)
+        .collect::<Result<Vec<Value>, _>>()?;
+    let folder_of = |package: &'static str| {
+        let is_own = |message: &&Value| {
+            message["package_id"].as_str().is_some_and(|id| id.contains(&format!("#{package}@")))
+        };
+        let out_dir = messages.iter().filter(is_own).find_map(|message| message["out_dir"].as_str());
+        Ok((package, Path::new(out_dir.ok_or(format!("{package} has no build script"))?).join("device-code")))
+    };
+    PACKAGES.into_iter().map(folder_of).collect()
+}
+
+fn check_one(package: &str, module: &Module, folder: &Path) -> Result<()> {
+    let (found, function) = (barriers(&module.ptx), module.name.split('-').next().unwrap_or_default());
+    let expected = HANDWRITTEN.iter().find(|(name, _)| *name == function).map(|&(_, barriers)| barriers);
+    if expected.map_or(!matches!(found, 0 | 3), |expected| found != expected) {
+        return Err(format!("has {found} barriers, which its source does not").into());
+    }
+    let report = assemble(module, if package == TIMED { 90 } else { 75 }, folder)?;
+    if package == TIMED && !is_lean(&report) { Err(report.into()) } else { Ok(()) }
+}

@@ -5,7 +5,7 @@ use upthrust_kernels::simt::Global;
 
 use super::call::{Call, frame_for};
 use crate::algorithms::{Job, Sealed, sort_table};
-use crate::slice::{Operation, Region};
+use crate::slice::{self, Operation, Region};
 use crate::{MemoryResource, Result, Stream};
 
 /// A lazy job that changes its arguments and gives nothing: what a kernel, or a pipeline that ends in `for_each`,
@@ -44,16 +44,19 @@ impl EffectJob<'_> {
     /// `operation` began with the call's operands.
     unsafe fn queue(&self, operation: &Operation<'_>, survey: &Survey) -> Result<()> {
         let plan = &self.0.plan;
-        let Some(SortSurvey { key, columns }) = survey.sort else {
+        let Some(SortSurvey { key, columns, copies_rows }) = survey.sort else {
             // SAFETY: the caller's promise. Such an effect has no outputs but its arguments.
             return unsafe { plan.launch(operation, survey, Frame::EMPTY) };
         };
         let columns = columns.map(|column| {
             Region::new(operation.stream, column.span.start.address(), survey.capacity, column.item_bytes)
         });
-        // SAFETY: the columns are arguments that the call has borrowed mutably, and the kernel fills the places.
+        // SAFETY: the columns are arguments that the call has borrowed mutably, and all the places get filled.
         unsafe {
             sort_table(operation, key, &columns, survey.len == survey.capacity, |places| {
+                for (copy, column) in places.copies.iter().zip(&columns).filter(|_| !copies_rows) {
+                    slice::copy(operation, copy, column)?;
+                }
                 let frame = Frame {
                     keys: Global::at(places.keys),
                     indices: Global::at(places.indices.map_or(0, |indices| indices.address)),

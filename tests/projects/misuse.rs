@@ -183,8 +183,13 @@ fn what_only_the_gpu_lacks_is_refused_at_its_line() {
         "",
         &["calls `erff`, which does not exist on the GPU"],
     );
-    let outside = body("Sequence<f32>", "items.iter().map(|x| { let _ = crate::main; x })");
-    refuses(&project, "build", &outside, "", &["sees only its own module"]);
+    for path in ["crate::main", "upthrust::Device::auto"] {
+        let outside = body("Sequence<f32>", &format!("items.iter().map(|x| {{ let _ = {path}; x }})"));
+        refuses(&project, "check", &outside, "", &["sees only its own module"]);
+    }
+    let host_only = "#[cfg(not(target_arch = \"nvptx64\"))]\nconst SCALE: f32 = 2.0;\n".to_owned()
+        + &body("Sequence<f32>", "items.iter().map(|x| x * SCALE)");
+    refuses(&project, "build", &format!("{DOT}\n{host_only}"), "", &["cannot find value `SCALE`"]);
     project.builder(&format!("{BUILD}.dependency(\"glam\")"));
     refuses(&project, "check", DOT, "", &["cannot use `glam`: it is not in the package's `[dependencies]`"]);
 }

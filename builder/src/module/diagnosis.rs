@@ -31,10 +31,13 @@ const FROM_STD: [&str; 16] = [
     "to_string",
 ];
 
+/// How rustc says that a path leads to the package's root or to upthrust's, where the device sees next to nothing.
+const OUTSIDE: [&str; 4] = ["in the crate root", "in the root", "in `upthrust`", "in crate `upthrust`"];
+
 pub struct Diagnosis {
     /// The errors, followed by help.
     pub text: String,
-    /// Whether it is certain that one of them is not in the host's build, or only late in it.
+    /// Whether it is all but certain that one of them is not in the host's build, or only late in it.
     pub is_only_on_the_gpu: bool,
 }
 
@@ -56,16 +59,14 @@ fn help(error: &Diagnostic, package: &Package) -> Option<String> {
         );
     }
     let is_about_a_name = ["cannot find", "can't find", "unresolved", "failed to resolve", "no method named"];
-    let path = error
-        .message
-        .split('`')
-        .nth(1)
-        .filter(|_| is_about_a_name.iter().any(|start| error.message.starts_with(start)))?;
-    let name = path.split("::").next()?;
-    let is_method = error.code == "E0599";
-    // The host's own vectors have `to_vec`, so a mistaken call of that on a slice is an error there too.
-    if FROM_STD.contains(&name) && !(is_method && error.message.contains("Slice")) {
+    if !is_about_a_name.iter().any(|start| error.message.starts_with(start)) {
+        return None;
+    }
+    let name = error.message.split('`').nth(1)?.split("::").next()?;
+    if FROM_STD.contains(&name) {
         return Some(NEEDS_STD.to_owned());
+    } else if OUTSIDE.iter().any(|words| error.rendered.contains(words)) {
+        return Some(OUT_OF_SIGHT.to_owned());
     }
     let is_missing_crate = name != "upthrust" && error.rendered.contains(&format!("unlinked crate `{name}`"));
     (is_missing_crate && package.dependency(name).is_some()).then(|| {

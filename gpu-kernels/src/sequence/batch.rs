@@ -52,6 +52,13 @@ pub const fn run_for(item_bytes: usize) -> u32 {
     fit_run(if zeros < 4 { 16 >> zeros } else { 1 }, item_bytes)
 }
 
+/// Whether a thread's run of items of this size takes so many stores that, with its lanes that far apart, a warp
+/// fills little of each sector. Such items are written more quickly by way of shared memory.
+pub const fn is_awkward_to_store(item_bytes: usize) -> bool {
+    let run_bytes = run_for(item_bytes) as usize * item_bytes;
+    run_bytes >> (run_bytes | 16).trailing_zeros() > 4
+}
+
 /// `run`, shortened until it suits items of this size.
 pub const fn fit_run(mut run: u32, item_bytes: usize) -> u32 {
     while run > 1 && (run == ANY_RUN || run as usize * item_bytes > MOST_RUN_BYTES) {

@@ -6,7 +6,9 @@ mod slot;
 mod span;
 mod tuples;
 
-pub use batch::{ANY_RUN, Pattern, fit_rows, fit_run, read_one_by_one, run_for, write_one_by_one};
+pub use batch::{
+    ANY_RUN, Pattern, fit_rows, fit_run, is_awkward_to_store, read_one_by_one, run_for, write_one_by_one,
+};
 pub use records::{Gather, Indices, Nothing};
 pub use slot::{Delivery, Slot};
 pub use span::{Length, Span};

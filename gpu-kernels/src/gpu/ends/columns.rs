@@ -9,12 +9,16 @@ use crate::gpu::sealed::Sealed;
 use crate::gpu::sort_key::KeyWord;
 use crate::gpu::{SliceMut, SortKey};
 use crate::grid::{Compact, Transfer};
-use crate::sequence::{Destination, ENDLESS, Source, Span};
+use crate::sequence::{Destination, ENDLESS, Source, Span, is_awkward_to_store};
 
 /// One [`SliceMut`], or a tuple of two to eight that are equally long: the columns of a table whose rows move together.
 pub trait Columns: Sized + Sealed {
     /// An item of the slice, or a tuple with one from each.
     type Row: Copy;
+
+    /// Whether the items of some column are awkward to store.
+    #[doc(hidden)]
+    const IS_AWKWARD: bool;
 
     #[doc(hidden)]
     fn rows(&self) -> impl Source<Item = Self::Row> + use<Self>;
@@ -48,6 +52,7 @@ impl<T> Sealed for SliceMut<'_, T> {}
 
 impl<'a, T: Copy> Columns for SliceMut<'a, T> {
     type Row = T;
+    const IS_AWKWARD: bool = is_awkward_to_store(size_of::<T>());
 
     #[inline(always)]
     fn rows(&self) -> impl Source<Item = T> + use<'a, T> {
@@ -73,6 +78,7 @@ macro_rules! table {
 
         impl<'a, $($part: Copy),*> Columns for ($(SliceMut<'a, $part>,)*) {
             type Row = ($($part,)*);
+            const IS_AWKWARD: bool = $(is_awkward_to_store(size_of::<$part>()))||*;
 
             #[inline(always)]
             fn rows(&self) -> impl Source<Item = Self::Row> + use<'a, $($part),*> {
@@ -125,18 +131,30 @@ struct SortByKey<C, F> {
 
 impl<C, F> Sealed for SortByKey<C, F> {}
 
-/// This is only the first launch: it writes each row's key and index, and copies the row to the frame's outputs.
-/// The host then sorts the indices with the built-in sort, and permutes the copies back.
+/// This is only the first launch: it writes each row's key and index, and unless a plain copy is
+/// quicker, copies the row to the frame's outputs. The host then sorts the indices with the built-in sort, and permutes the copies back.
 impl<C: Columns, K: SortKey, F: Fn(&C::Row) -> K> Effect for SortByKey<C, F> {
     #[inline(always)]
     unsafe fn drive<V: Visitor>(self, frame: &Frame) -> V::Output {
         let source = self.table.rows();
-        let sort = SortSurvey { key: KeyPlaces::<K>::LAYOUT, columns: self.table.columns() };
-        let survey = Survey { sort: Some(sort), ..Survey::of::<V>(&source) };
-        let places = (KeyPlaces { frame, key: PhantomData }, C::places(frame.outputs));
-        frame.report_len::<V>(&survey, &places);
-        let destination = mapped(|row| ((self.key)(&row), row), places);
-        V::visit(frame, survey, Transfer { source, destination, faults: frame.faults })
+        let sort = SortSurvey {
+            key: KeyPlaces::<K>::LAYOUT,
+            columns: self.table.columns(),
+            copies_rows: !C::IS_AWKWARD,
+        };
+        let (survey, faults) = (Survey { sort: Some(sort), ..Survey::of::<V>(&source) }, frame.faults);
+        let keys = KeyPlaces { frame, key: PhantomData };
+        frame.report_len::<V>(&survey, &keys);
+        if const { C::IS_AWKWARD } {
+            V::visit(
+                frame,
+                survey,
+                Transfer { source, destination: mapped(|row| (self.key)(&row), keys), faults },
+            )
+        } else {
+            let destination = mapped(|row| ((self.key)(&row), row), (keys, C::places(frame.outputs)));
+            V::visit(frame, survey, Transfer { source, destination, faults })
+        }
     }
 }
 

@@ -59,7 +59,7 @@ pub trait Sequence<T>: Sized + Sealed {
     /// # Safety
     /// As for [`Visitor::visit`], and the frame allows writing `out`.
     #[doc(hidden)]
-    unsafe fn drive<V: Visitor>(self, frame: &Frame, out: impl Destination<Item = T>) -> V::Output;
+    unsafe fn drive<V: Visitor, D: Destination<Item = T>>(self, frame: &Frame, out: D) -> V::Output;
 
     /// Writes the items to the front of `out`, one of the pipeline's own arguments.
     ///
@@ -121,8 +121,8 @@ impl<P: Scalar<T>, T, U, F: Fn(T) -> U> Scalar<U> for Then<P, T, F> {
 
 impl<P: Sequence<T>, T, U, F: Fn(T) -> U> Sequence<U> for Then<P, T, F> {
     #[inline(always)]
-    unsafe fn drive<V: Visitor>(self, frame: &Frame, out: impl Destination<Item = U>) -> V::Output {
-        self.plan.drive::<V>(frame, mapped(self.change, out))
+    unsafe fn drive<V: Visitor, D: Destination<Item = U>>(self, frame: &Frame, out: D) -> V::Output {
+        self.plan.drive::<V, _>(frame, mapped(self.change, out))
     }
 }
 

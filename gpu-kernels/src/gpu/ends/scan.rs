@@ -47,7 +47,7 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> RunningTo
 
 impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Sequence<T> for Scanned<S, Op> {
     #[inline(always)]
-    unsafe fn drive<V: Visitor>(self, frame: &Frame, destination: impl Destination<Item = T>) -> V::Output {
+    unsafe fn drive<V: Visitor, D: Destination<Item = T>>(self, frame: &Frame, destination: D) -> V::Output {
         let (Self { source, operator, start }, Frame { faults, states, .. }) = (self, *frame);
         let survey = Survey::of::<V>(&source);
         frame.report_len::<V>(&survey, &destination);

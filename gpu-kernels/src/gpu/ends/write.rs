@@ -7,22 +7,23 @@ use crate::gpu::sealed::Sealed;
 use crate::gpu::{DeviceIterator, SliceMut};
 use crate::grid::{Compact, Transfer};
 use crate::operator::Select;
-use crate::sequence::{Destination, Length, Nothing, Span};
+use crate::sequence::{Destination, Length, Nothing, Span, is_awkward_to_store};
 
 #[diagnostic::do_not_recommend]
 impl<I: DeviceIterator<Item: Copy>> Sequence<I::Item> for I {
     #[inline(always)]
-    unsafe fn drive<V: Visitor>(
+    unsafe fn drive<V: Visitor, D: Destination<Item = I::Item>>(
         self,
         frame: &Frame,
-        destination: impl Destination<Item = I::Item>,
+        destination: D,
     ) -> V::Output {
-        if const { I::Select::KEEPS_ALL } {
+        // A compaction stages its output, so it is also the quicker way to write awkward items.
+        if const { I::Select::KEEPS_ALL && !(D::IS_PLAIN && is_awkward_to_store(D::ITEM_BYTES)) } {
             return transfer::<V, I>(self, frame, destination);
         }
         let (Iter { source, select }, Frame { faults, states, count: written, .. }) =
             (self.into_parts(), *frame);
-        let survey = Survey { selects: true, ..Survey::of::<V>(&source) };
+        let survey = Survey { selects: !I::Select::KEEPS_ALL, ..Survey::of::<V>(&source) };
         let source = Window::trim(source, frame.piece_start, 0).cut((frame.piece_len, frame.piece_len));
         V::visit(
             frame,
@@ -71,6 +72,6 @@ impl<P: Sequence<T>, T: Copy> Effect for WriteTo<'_, P, T> {
     #[inline(always)]
     unsafe fn drive<V: Visitor>(self, frame: &Frame) -> V::Output {
         let out = Span { start: self.out.0.start, length: Length::exactly(self.out.0.len) };
-        self.items.drive::<V>(&Frame { room: self.out.0.capacity, ..frame.without_count() }, out)
+        self.items.drive::<V, _>(&Frame { room: self.out.0.capacity, ..frame.without_count() }, out)
     }
 }

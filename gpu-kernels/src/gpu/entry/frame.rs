@@ -114,6 +114,8 @@ pub struct SortSurvey {
     pub key: KeyLayout,
     /// Its columns, followed by [`Column::NONE`].
     pub columns: [Column; MOST_COLUMNS],
+    /// Whether the kernel copies them to the frame's outputs. If not, the host must.
+    pub copies_rows: bool,
 }
 
 /// One column of a table.

@@ -182,7 +182,7 @@ pub unsafe fn scalar<V: Visitor, L: Landing>(plan: impl Scalar<L::Value>, frame:
 /// As for [`Visitor::visit`].
 #[inline(always)]
 pub unsafe fn sequence<V: Visitor, O: Outputs>(plan: impl Sequence<O::Item>, frame: &Frame) -> V::Output {
-    plan.drive::<V>(frame, O::destination(frame))
+    plan.drive::<V, _>(frame, O::destination(frame))
 }
 
 /// Visits a plan that gives nothing.

@@ -36,8 +36,10 @@ fn stop(location: Option<&Location<'_>>) -> ! {
         asm!("ld.global.u64 {}, [upthrust_panic];", "atom.global.exch.b64 {}, [upthrust_panic+8], 1;",
             out(reg64) record, out(reg64) was_claimed, options(nostack));
         // A trap now would cut the first thread's report short.
-        while was_claimed != 0 {
-            super::back_off();
+        if was_claimed != 0 {
+            loop {
+                super::back_off();
+            }
         }
         if !record.is_null() {
             let file = location.map_or("", Location::file).as_bytes();

@@ -1,14 +1,13 @@
-//! Embeds the PTX of the built-ins: the shipped `ptx/` if it was made from the kernels' present source, and
+//! Embeds the PTX of the built-ins: the shipped `ptx/` if it was made from the present source, and
 //! otherwise a fresh build of them.
 
 use std::error::Error;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, fs};
 
 use upthrust_build::bundle;
-use upthrust_kernels::{SOURCE_DIR, SOURCE_HASH};
 
 fn main() -> ExitCode {
     match embed() {
@@ -22,17 +21,20 @@ fn main() -> ExitCode {
 
 fn embed() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=ptx");
-    bundle::allow_pipelines_in_doctests()?;
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
-    let mut folder = env::current_dir()?.join("ptx");
-    if !bundle::is_current(&folder, SOURCE_HASH) {
+    let package = env::current_dir()?;
+    let (mut folder, hash) = (package.join("ptx"), bundle::source_hash(&package)?);
+    if !bundle::is_current(&folder, &hash) {
         folder = out_dir.join("ptx");
-        let modules = bundle::compile(Path::new(SOURCE_DIR), &out_dir.join("device"))?;
-        bundle::write(&folder, &modules, SOURCE_HASH)?;
+        let modules = bundle::compile(&package, &out_dir.join("device"))?;
+        bundle::write(&folder, &modules, &hash)?;
     }
 
+    bundle::offer_pipelines(&folder)?;
     let mut table = String::from("&[\n");
-    for (name, sm) in bundle::list(&folder)? {
+    for (name, sm) in
+        bundle::list(&folder)?.into_iter().filter(|(name, _)| !bundle::Module::is_pipeline(name))
+    {
         let file = folder.join(bundle::file_name(&name, sm));
         writeln!(table, "Module {{ name: {name:?}, sm: {sm}, compressed: include_bytes!({file:?}) }},")?;
     }

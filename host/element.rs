@@ -42,7 +42,7 @@ pub enum Class {
 }
 
 impl Kind {
-    pub fn of<T: Number>() -> Self {
+    pub const fn of<T: Number>() -> Self {
         T::KIND
     }
 

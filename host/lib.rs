@@ -22,6 +22,9 @@
 //!
 //! Your own closures, types and kernels go in a file that uses the module [`gpu`].
 
+// The built-in pipelines name this crate as a user's do.
+extern crate self as upthrust;
+
 #[macro_use]
 mod dispatch;
 
@@ -45,7 +48,7 @@ mod vec;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use algorithms::{Extreme, Is, Order, Scalar, Sequence, WithScratch};
+pub use algorithms::{Extreme, Is, Order, Position, Scalar, Sequence, WithScratch};
 pub use device::{Device, Stream};
 pub use element::{Number, SumAs};
 pub use error::{Error, Result};

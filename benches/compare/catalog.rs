@@ -1,4 +1,4 @@
-//! All the work that is timed.
+//! The sorts, scans, filters and sums that are timed, and the pipelines.
 
 use upthrust::prelude::*;
 
@@ -7,39 +7,24 @@ use crate::gpu::{self, Affine, Entry, Particle, Point};
 use crate::support::{Result, Sample};
 use crate::work::{Shape, Task};
 
-fn name<T>(work: &str) -> String {
+pub fn name<T>(work: &str) -> String {
     format!("{work}_{}", std::any::type_name::<T>())
 }
 
 fn sort<T: Sample>() -> Task<T> {
-    let (name, shape) = (name::<T>("sort"), Shape::InPlace);
-    Task {
-        name,
-        shape,
-        item: T::key,
-        has_values: false,
-        ours: |on, scratch| on.items.with_scratch(scratch).sort(),
-    }
+    Task::new(name::<T>("sort"), Shape::InPlace, T::key, |on, scratch| on.items.with_scratch(scratch).sort())
 }
 
 fn scan<T: Sample>() -> Task<T> {
-    Task {
-        name: name::<T>("scan"),
-        shape: Shape::Mapped,
-        item: T::term,
-        has_values: false,
-        ours: |on, scratch| on.input.inclusive_sum().with_scratch(scratch).write_to(&mut on.output),
-    }
+    Task::new(name::<T>("scan"), Shape::Mapped, T::term, |on, scratch| {
+        on.input.inclusive_sum().with_scratch(scratch).write_to(&mut on.output)
+    })
 }
 
 fn sum<T: Sample>() -> Task<T> {
-    Task {
-        name: name::<T>("sum"),
-        shape: Shape::Single,
-        item: T::term,
-        has_values: false,
-        ours: |on, scratch| on.input.sum().with_scratch(scratch).write_to(&mut on.output.slice_mut(..1)),
-    }
+    Task::new(name::<T>("sum"), Shape::Single, T::term, |on, scratch| {
+        on.input.sum().with_scratch(scratch).write_to(&mut on.output.slice_mut(..1))
+    })
 }
 
 pub fn built_ins(run: &mut Run) -> Result<()> {
@@ -54,82 +39,58 @@ pub fn built_ins(run: &mut Run) -> Result<()> {
     run.add(sort::<f32>())?;
     run.add(scan::<u32>())?;
     run.add(scan::<f32>())?;
-    run.add(Task {
-        name: name::<u32>("filter"),
-        shape: Shape::Selected,
-        item: u32::key,
-        has_values: false,
-        ours: |on, scratch| {
-            on.input
-                .filter(Is::lt(1 << 31))
-                .with_scratch(scratch)
-                .write_to_counted(&mut on.output, &mut on.count)
-        },
-    })?;
+    run.add(Task::new(name::<u32>("filter"), Shape::Selected, u32::key, |on, scratch| {
+        on.input.filter(Is::lt(1 << 31)).with_scratch(scratch).write_to_counted(&mut on.output, &mut on.count)
+    }))?;
     run.add(sum::<u32>())?;
     run.add(sum::<f32>())?;
-    run.add(Task {
-        name: name::<f32>("sum_to_host"),
-        shape: Shape::ToHost,
-        ours: |on, scratch| on.input.sum().with_scratch(scratch).get().map(|sum| on.on_host[0] = sum),
-        ..sum::<f32>()
-    })
+    run.add(Task::new(name::<f32>("sum_to_host"), Shape::ToHost, f32::term, |on, scratch| {
+        on.input.sum().with_scratch(scratch).get().map(|sum| on.on_host[0] = sum)
+    }))
 }
 
-/// Few of these lie near their extremes, so a point that was skipped would show.
-fn rarely_large(random: &mut fastrand::Rng) -> f32 {
-    (f32::key(random) / (random.f64() + 1e-30) as f32) + 0.0
+/// Few coordinates lie near their extremes, so a point that was skipped would show.
+fn point(random: &mut fastrand::Rng) -> Point {
+    let [x, y, z] = [(); 3].map(|()| f32::key(random) / (random.f64() + 1e-30) as f32 + 0.0);
+    Point { x, y, z }
+}
+
+fn entry(random: &mut fastrand::Rng) -> Entry {
+    Entry { flags: random.u32(..), layer: random.i32(..) }
+}
+
+fn affine(random: &mut fastrand::Rng) -> Affine {
+    Affine { factor: random.u32(..) | 1, term: random.u32(..) }
+}
+
+fn particle(random: &mut fastrand::Rng) -> Particle {
+    Particle {
+        place: [random.f32(); 3],
+        velocity: [random.f32(); 3],
+        cell: random.u32(..),
+        id: random.u32(..),
+    }
 }
 
 pub fn pipelines(run: &mut Run) -> Result<()> {
-    run.add(Task {
-        name: "fused_saxpy".into(),
-        shape: Shape::InPlace,
-        item: f32::key,
-        has_values: true,
-        ours: |on, scratch| gpu::saxpy(&mut on.items, 1.5, &on.values).with_scratch(scratch).run(),
-    })?;
-    run.add(Task {
-        name: "fused_dot".into(),
-        has_values: true,
-        ours: |on, scratch| {
-            gpu::dot(&on.input, &on.values).with_scratch(scratch).write_to(&mut on.output.slice_mut(..1))
-        },
-        ..sum::<f32>()
-    })?;
-    run.add(Task {
-        name: "fused_bounds".into(),
-        shape: Shape::Pair,
-        item: |random| Point { x: rarely_large(random), y: rarely_large(random), z: rarely_large(random) },
-        has_values: false,
-        ours: |on, scratch| gpu::bounds(&on.input).with_scratch(scratch).write_to(&mut on.pair),
-    })?;
-    run.add(Task {
-        name: "fused_filter".into(),
-        shape: Shape::Selected,
-        item: |random| Entry { flags: random.u32(..), layer: random.i32(..) },
-        has_values: false,
-        ours: |on, scratch| {
-            gpu::shown(&on.input).with_scratch(scratch).write_to_counted(&mut on.output, &mut on.count)
-        },
-    })?;
-    run.add(Task {
-        name: "fused_scan".into(),
-        shape: Shape::Mapped,
-        item: |random| Affine { factor: random.u32(..) | 1, term: random.u32(..) },
-        has_values: false,
-        ours: |on, scratch| gpu::compositions(&on.input).with_scratch(scratch).write_to(&mut on.output),
-    })?;
-    run.add(Task {
-        name: "fused_sort".into(),
-        shape: Shape::InPlace,
-        item: |random| Particle {
-            place: [random.f32(); 3],
-            velocity: [random.f32(); 3],
-            cell: random.u32(..),
-            id: random.u32(..),
-        },
-        has_values: false,
-        ours: |on, scratch| gpu::by_cell(&mut on.items).with_scratch(scratch).run(),
-    })
+    let saxpy = Task::new("fused_saxpy", Shape::InPlace, f32::key, |on, scratch| {
+        gpu::saxpy(&mut on.items, 1.5, &on.values).with_scratch(scratch).run()
+    });
+    run.add(Task { has_values: true, ..saxpy })?;
+    let dot = Task::new("fused_dot", Shape::Single, f32::term, |on, scratch| {
+        gpu::dot(&on.input, &on.values).with_scratch(scratch).write_to(&mut on.output.slice_mut(..1))
+    });
+    run.add(Task { has_values: true, ..dot })?;
+    run.add(Task::new("fused_bounds", Shape::Pair, point, |on, scratch| {
+        gpu::bounds(&on.input).with_scratch(scratch).write_to(&mut on.pair)
+    }))?;
+    run.add(Task::new("fused_filter", Shape::Selected, entry, |on, scratch| {
+        gpu::shown(&on.input).with_scratch(scratch).write_to_counted(&mut on.output, &mut on.count)
+    }))?;
+    run.add(Task::new("fused_scan", Shape::Mapped, affine, |on, scratch| {
+        gpu::compositions(&on.input).with_scratch(scratch).write_to(&mut on.output)
+    }))?;
+    run.add(Task::new("fused_sort", Shape::InPlace, particle, |on, scratch| {
+        gpu::by_cell(&mut on.items).with_scratch(scratch).run()
+    }))
 }

@@ -73,3 +73,11 @@ pub fn compositions(maps: Slice<Affine>) -> impl Sequence<Affine> {
 pub fn by_cell(particles: SliceMut<Particle>) -> impl Effect {
     particles.sort_by_key(|particle| particle.cell)
 }
+
+/// Not timed: fills a power of two of indices with a permutation that has no pattern for a cache to use.
+#[pipeline]
+pub fn scramble(indices: SliceMut<u32>) -> impl Effect {
+    let (mask, half) = (indices.len() as u32 - 1, indices.len().ilog2() / 2 + 1);
+    let round = move |index: u32| (index ^ index >> half).wrapping_mul(0x9e37_79b1) & mask;
+    indices.fill_with(move |index| round(round(round(index as u32))))
+}

@@ -5,6 +5,7 @@ mod gpu;
 mod peers;
 #[path = "../support/mod.rs"]
 mod support;
+mod verbs;
 mod work;
 
 use std::fmt::Write;
@@ -227,6 +228,8 @@ fn run() -> Result<()> {
 
     let mut run = Run { options, stopwatch, peers, csv: format!("{HEADER}\n") };
     catalog::built_ins(&mut run)?;
+    verbs::searches(&mut run)?;
+    verbs::moves(&mut run)?;
     catalog::pipelines(&mut run)?;
 
     if let Some(path) = run.options.csv.filter(|_| run.options.mode == Mode::Compare) {

@@ -137,3 +137,4 @@ EXPORT(sum, u32)
 EXPORT(sum, f32)
 
 #include "fused.cuh"
+#include "verbs.cuh"

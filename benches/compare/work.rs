@@ -25,11 +25,16 @@ pub enum Shape {
     Selected,
     /// In the first item of `output`.
     Single,
+    /// In `count`.
+    Index,
     /// In `pair`.
     Pair,
     /// In `on_host`. It is timed by the wall clock.
     ToHost,
 }
+
+/// How upthrust does the work, with scratch from a resource.
+pub type Ours<T> = fn(&mut Buffers<T>, &dyn MemoryResource) -> upthrust::Result<()>;
 
 pub struct Task<T> {
     /// The peers' functions have this name, after their prefix.
@@ -38,7 +43,20 @@ pub struct Task<T> {
     pub item: fn(&mut fastrand::Rng) -> T,
     /// Whether there is a second input.
     pub has_values: bool,
-    pub ours: fn(&mut Buffers<T>, &dyn MemoryResource) -> upthrust::Result<()>,
+    pub ours: Ours<T>,
+    /// Changes the inputs once, before anything is run.
+    pub prepare: fn(&mut Buffers<T>) -> upthrust::Result<()>,
+}
+
+impl<T> Task<T> {
+    pub fn new(
+        name: impl Into<String>,
+        shape: Shape,
+        item: fn(&mut fastrand::Rng) -> T,
+        ours: Ours<T>,
+    ) -> Self {
+        Self { name: name.into(), shape, item, has_values: false, ours, prepare: |_| Ok(()) }
+    }
 }
 
 pub struct Buffers<T> {
@@ -66,14 +84,16 @@ pub enum Contender {
 }
 
 /// All that a run has produced. No input makes a NaN or a negative zero, so equal numbers have equal bits.
-pub struct Outcome<T>([Vec<T>; 2]);
+pub struct Outcome<T>([Vec<T>; 2], Option<usize>);
 
 impl<T: Item> PartialEq for Outcome<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.0
-            .iter()
-            .zip(&other.0)
-            .all(|(own, other)| bytemuck::cast_slice::<T, u8>(own) == bytemuck::cast_slice(other))
+        self.1 == other.1
+            && self
+                .0
+                .iter()
+                .zip(&other.0)
+                .all(|(own, other)| bytemuck::cast_slice::<T, u8>(own) == bytemuck::cast_slice(other))
     }
 }
 
@@ -94,7 +114,7 @@ impl<'a, T: Item> Work<'a, T> {
             samples(stream, len * usize::from(task.has_values), task.item)?,
         );
         let bytes = (len + input_values.len()) * size_of::<T>();
-        let buffers = Buffers {
+        let mut buffers = Buffers {
             items: input.try_clone()?,
             output: input.try_clone()?,
             values: input_values.try_clone()?,
@@ -105,6 +125,8 @@ impl<'a, T: Item> Work<'a, T> {
             pair: DeviceValue::new(stream, [T::zeroed(); 2])?,
             on_host: [T::zeroed(); 2],
         };
+        (task.prepare)(&mut buffers)?;
+        buffers.values.copy_from(&buffers.input_values)?;
         Ok(Self {
             task,
             peers: peers.map_or(Ok(Vec::new()), |peers| Self::functions(task, peers))?,
@@ -122,7 +144,12 @@ impl<'a, T: Item> Work<'a, T> {
             _ => vec![(Cub32, "cub32"), (Cub64, "cub64"), (Thrust, "thrust")],
         };
         let function = |prefix| peers.function(&format!("{prefix}_{}", task.name.replace("_to_host", "")));
-        prefixes.into_iter().map(|(contender, prefix)| Ok((contender, function(prefix)?))).collect()
+        // CUB lacks some algorithms, but Thrust has them all.
+        function("thrust")?;
+        Ok(prefixes
+            .into_iter()
+            .filter_map(|(contender, prefix)| Some((contender, function(prefix).ok()?)))
+            .collect())
     }
 
     pub fn peers(&self) -> Vec<Contender> {
@@ -171,9 +198,9 @@ impl<'a, T: Item> Work<'a, T> {
             spare_values: buffers.spare_values.as_device_ptr(),
             flipped: 0,
             result: match (self.task.shape, on_host) {
-                (Shape::Selected, true) => &raw mut self.host_count as u64,
+                (Shape::Selected | Shape::Index, true) => &raw mut self.host_count as u64,
                 (_, true) => &raw mut buffers.on_host as u64,
-                (Shape::Selected, false) => buffers.count.as_device_ptr(),
+                (Shape::Selected | Shape::Index, false) => buffers.count.as_device_ptr(),
                 (Shape::Pair, false) => buffers.pair.as_device_ptr(),
                 (_, false) => buffers.output.as_device_ptr(),
             },
@@ -201,19 +228,21 @@ impl<'a, T: Item> Work<'a, T> {
         self.run(contender)?;
 
         let (on_host, buffers) = (self.returns_to_host(contender), &self.buffers);
+        let count = if on_host { self.host_count } else { buffers.count.get()? };
         let items = match self.task.shape {
             Shape::InPlace if !self.flipped => buffers.items.to_vec()?,
             Shape::InPlace | Shape::Mapped => buffers.output.to_vec()?,
-            Shape::Selected => buffers
-                .output
-                .try_slice(..if on_host { self.host_count } else { buffers.count.get()? })?
-                .to_vec()?,
+            Shape::Selected => buffers.output.try_slice(..count)?.to_vec()?,
+            Shape::Index => Vec::new(),
             Shape::Pair => if on_host { buffers.on_host } else { buffers.pair.get()? }.to_vec(),
             Shape::Single | Shape::ToHost => {
                 vec![if on_host { buffers.on_host[0] } else { buffers.output.read(0)? }]
             }
         };
-        Ok(Outcome([items, if self.flipped { &buffers.spare_values } else { &buffers.values }.to_vec()?]))
+        Ok(Outcome(
+            [items, if self.flipped { &buffers.spare_values } else { &buffers.values }.to_vec()?],
+            (self.task.shape == Shape::Index).then_some(count),
+        ))
     }
 
     pub fn our_scratch_bytes(&mut self) -> Result<usize> {

@@ -1,7 +1,7 @@
 //! The layout of upthrust's own `ptx/` folder. Not part of the public API.
 //!
 //! `sm_75/NAME.ptx.z` is one kernel's module, compressed with zlib. A later architecture has a file only
-//! where its code differs. `source-hash` names the source that it was all made from.
+//! where its code differs. A name with a `-` in it is an instance of a pipeline. `source-hash` names the source that it was all made from.
 
 use std::fs;
 use std::path::Path;
@@ -11,6 +11,9 @@ use crate::{Builder, ptx, tool};
 
 /// The architectures that get code of their own, oldest first.
 pub const ARCHITECTURES: [u32; 2] = [75, 80];
+
+/// The folder, in upthrust's package, of the built-ins that are written as pipelines.
+const PIPELINES: &str = "host/algorithms/device_code";
 
 const HASH_FILE: &str = "source-hash";
 const SUFFIX: &str = ".ptx.z";
@@ -27,23 +30,68 @@ pub struct Module {
 }
 
 impl Module {
+    /// Whether it was made by a macro, which finds it too.
+    pub fn is_pipeline(name: &str) -> bool {
+        name.contains('-')
+    }
+
     fn body(&self) -> Option<&str> {
         self.ptx.split_once(".entry").map(|(_, body)| body)
     }
 }
 
-/// The builder for the built-ins in the kernels crate at `source`.
-pub fn builder(source: &Path, work_dir: &Path, sm: u32) -> Builder {
-    Builder::krate(source).without_default_features().feature("built-ins").work_dir(work_dir).sm(sm)
+/// The builder for the kernels crate's own built-ins.
+pub fn builder(work_dir: &Path, sm: u32) -> Builder {
+    Builder::krate(upthrust_kernels::SOURCE_DIR)
+        .without_default_features()
+        .feature("built-ins")
+        .work_dir(work_dir)
+        .sm(sm)
 }
 
-/// Compiles the built-ins. The modules are sorted.
-pub fn compile(source: &Path, work_dir: &Path) -> Result<Vec<Module>, Error> {
+/// A hash of all the source that the modules of upthrust's `package` are made from, the same in every checkout.
+pub fn source_hash(package: &Path) -> Result<String, Error> {
+    let folders = [
+        Path::new(upthrust_kernels::SOURCE_DIR).join("src"),
+        Path::new(upthrust_macros::source_dir!()).join("src"),
+        package.join(PIPELINES),
+    ];
+    let mut source = Vec::new();
+    for folder in folders {
+        tool::watch(&folder);
+        gather(&folder, &mut source).at(&folder)?;
+    }
+    // FNV-1a, since std's hasher may change between releases.
+    let hash = source
+        .iter()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    Ok(format!("{hash:016x}"))
+}
+
+/// Appends the names and text of all Rust files.
+fn gather(folder: &Path, source: &mut Vec<u8>) -> std::io::Result<()> {
+    let mut entries = fs::read_dir(folder)?.collect::<std::io::Result<Vec<_>>>()?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    for entry in entries {
+        let path = entry.path();
+        if path.is_dir() {
+            gather(&path, source)?;
+        } else if path.extension().is_some_and(|extension| extension == "rs") {
+            source.extend(entry.file_name().as_encoded_bytes());
+            source.extend(fs::read(path)?.into_iter().filter(|&byte| byte != b'\r'));
+        }
+    }
+    Ok(())
+}
+
+/// Compiles the built-ins of upthrust's `package`. The modules are sorted.
+pub fn compile(package: &Path, work_dir: &Path) -> Result<Vec<Module>, Error> {
     let files = std::thread::scope(|scope| {
-        let builds = ARCHITECTURES.map(|sm| scope.spawn(move || builder(source, work_dir, sm).build()));
+        let builds = ARCHITECTURES.map(|sm| scope.spawn(move || builder(work_dir, sm).build()));
         builds.map(|build| build.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
-    let mut modules = Vec::new();
+    let mut modules =
+        Builder::module(package.join(PIPELINES).join("mod.rs")).compile(package, work_dir)??;
     for (sm, file) in ARCHITECTURES.into_iter().zip(files) {
         let file = file?;
         let whole = fs::read_to_string(&file).at(&file)?;
@@ -54,7 +102,7 @@ pub fn compile(source: &Path, work_dir: &Path) -> Result<Vec<Module>, Error> {
         }));
     }
     modules.sort();
-    modules.dedup_by(|newer, older| newer.body() == older.body());
+    modules.dedup_by(|newer, older| newer.name == older.name && newer.body() == older.body());
     Ok(modules)
 }
 
@@ -91,13 +139,14 @@ pub fn list(folder: &Path) -> Result<Vec<(String, u32)>, Error> {
 
 /// The modules in `folder`, sorted.
 pub fn read(folder: &Path) -> Result<Vec<Module>, Error> {
-    let read_one = |(name, sm): (String, u32)| {
-        let path = folder.join(file_name(&name, sm));
-        let text = miniz_oxide::inflate::decompress_to_vec_zlib(&fs::read(&path).at(&path)?);
-        let text = text.map_err(|error| std::io::Error::other(error.to_string())).at(&path)?;
-        Ok(Module { name, sm, ptx: String::from_utf8_lossy(&text).into_owned() })
-    };
-    list(folder)?.into_iter().map(read_one).collect()
+    list(folder)?.into_iter().map(|(name, sm)| read_one(folder, name, sm)).collect()
+}
+
+fn read_one(folder: &Path, name: String, sm: u32) -> Result<Module, Error> {
+    let path = folder.join(file_name(&name, sm));
+    let text = miniz_oxide::inflate::decompress_to_vec_zlib(&fs::read(&path).at(&path)?);
+    let text = text.map_err(|error| std::io::Error::other(error.to_string())).at(&path)?;
+    Ok(Module { name, sm, ptx: String::from_utf8_lossy(&text).into_owned() })
 }
 
 /// Where a module is, within the folder.
@@ -105,7 +154,11 @@ pub fn file_name(name: &str, sm: u32) -> String {
     format!("sm_{sm}/{name}{SUFFIX}")
 }
 
-/// Lets the package's doctests hold pipelines, which then run on the emulator alone.
-pub fn allow_pipelines_in_doctests() -> Result<(), Error> {
-    crate::module::Output::open()?.allow_emulator_only()
+/// Lets the macros find the pipelines in `folder`. Those in the package's doctests run on the emulator alone.
+pub fn offer_pipelines(folder: &Path) -> Result<(), Error> {
+    let pipelines = list(folder)?.into_iter().filter(|(name, _)| Module::is_pipeline(name));
+    let modules = pipelines.map(|(name, sm)| read_one(folder, name, sm)).collect::<Result<Vec<_>, _>>()?;
+    let output = crate::module::Output::open()?;
+    output.add_tables(&modules, |module| folder.join(file_name(&module.name, module.sm)), true)?;
+    output.allow_emulator_only()
 }

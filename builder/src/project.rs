@@ -146,6 +146,7 @@ resolver = "3"
         let mut cargo = self.toolchain.cargo();
         cargo.arg(subcommand).arg("--manifest-path").arg(manifest);
         cargo.env("CARGO_TARGET_DIR", &self.target_dir).env("CARGO_BUILD_BUILD_DIR", &self.target_dir);
+        cargo.env("UPTHRUST_PACKAGE_DIR", &self.package.folder);
         cargo.env("CARGO_ENCODED_RUSTFLAGS", self.flags.join("\x1f"));
         cargo
     }

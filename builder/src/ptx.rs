@@ -45,8 +45,6 @@ pub fn finish(raw: &str) -> Result<String, Error> {
 pub struct Entry {
     pub name: String,
     pub ptx: String,
-    /// The hash that it has left, or zero.
-    pub signature: u64,
 }
 
 /// A function, a variable, or a declaration of either.
@@ -74,15 +72,17 @@ pub fn split(ptx: &str) -> Vec<Entry> {
             }
         }
         let support: String = needed.into_iter().map(|index| others[index].text).collect();
-        let signature =
-            entry.text.split_once(SIGNATURE_MARK).and_then(|(_, rest)| rest.lines().next()?.parse().ok());
         Entry {
             name: entry.name.to_owned(),
             ptx: format!("{header}{support}{}", renumber_labels(entry.text)),
-            signature: signature.unwrap_or(0),
         }
     };
     entries.iter().map(module).collect()
+}
+
+/// The hash that a module's entry point has left, or zero.
+pub fn signature(module: &str) -> u64 {
+    module.split_once(SIGNATURE_MARK).and_then(|(_, rest)| rest.lines().next()?.parse().ok()).unwrap_or(0)
 }
 
 fn is_header(line: &str) -> bool {
@@ -146,9 +146,9 @@ mod tests {
         let b = ".version 6.3\n.func (.param .b32 func_retval0) helper\n()\n;\n.global .align 1 .b8 a_table[2] = {1, 2};\n\
             .func (.param .b32 func_retval0) helper()\n{\nld.global.b8 %rs1, [a_table+1];\n}\n\
             .visible .entry b()\n.reqntid 64, 1, 1\n.minnctapersm 1\n{\n{\n}\n// upthrust-signature 77\ncall.uni (r), helper, ();\n}\n";
-        let entry =
-            |name: &str, ptx: &str, signature| Entry { name: name.into(), ptx: ptx.into(), signature };
-        assert_eq!(split(&finish(RAW).unwrap()), [entry("a", a, 0), entry("b", b, 77)]);
+        let entry = |name: &str, ptx: &str| Entry { name: name.into(), ptx: ptx.into() };
+        assert_eq!(split(&finish(RAW).unwrap()), [entry("a", a), entry("b", b)]);
+        assert_eq!([a, b].map(signature), [0, 77]);
     }
 
     #[test]

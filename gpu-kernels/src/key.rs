@@ -112,3 +112,25 @@ impl<B: Bits> Encoding<B> {
         word ^ (word.spread_sign() & self.flip_if_negative)
     }
 }
+
+/// Whether a number's encoded word lies in a range. Every comparison with a constant is one of these.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct InRange<B> {
+    /// How numbers become words.
+    pub encoding: Encoding<B>,
+    /// The first word in the range.
+    pub first: B,
+    /// The last word, less the first.
+    pub span: B,
+    /// Whether it is the numbers outside that pass.
+    pub negated: bool,
+}
+
+impl<B: Bits> InRange<B> {
+    /// Whether `number` passes.
+    #[inline(always)]
+    pub fn passes(&self, number: B) -> bool {
+        (self.encoding.encode(number).wrapping_sub(self.first) <= self.span) != self.negated
+    }
+}

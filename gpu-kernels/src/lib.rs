@@ -64,6 +64,3 @@ pub mod __private {
 
 /// Where this crate's source is, for a build script that has to compile it to PTX.
 pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");
-
-/// A hash of this crate's source.
-pub const SOURCE_HASH: &str = env!("UPTHRUST_SOURCE_HASH");

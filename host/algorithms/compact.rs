@@ -64,8 +64,8 @@ impl<T> DeviceVec<T> {
 
 /// A vector whose calls take their scratch from a chosen resource. It dereferences to [`DeviceSlice`].
 pub struct WithScratch<'a, T> {
-    vector: &'a mut DeviceVec<T>,
-    region: Region,
+    pub(super) vector: &'a mut DeviceVec<T>,
+    pub(super) region: Region,
 }
 
 impl<T: Number> WithScratch<'_, T> {

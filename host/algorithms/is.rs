@@ -2,8 +2,7 @@
 
 use std::ops::{Bound, Not, RangeBounds};
 
-use upthrust_kernels::key::Bits;
-use upthrust_kernels::plans::InRange;
+use upthrust_kernels::key::{Bits, InRange};
 
 use super::order::encoding;
 use crate::Number;

@@ -1,14 +1,21 @@
 //! The built-in algorithms. Each file adds its methods to `DeviceSlice`, and picks and launches their kernels.
 
+#[macro_use]
+mod bits;
 mod closures;
 mod compact;
+mod device_code;
 mod is;
 mod job;
+mod moves;
 mod order;
+mod position;
 mod producer;
 mod reduce;
+mod runs;
 mod scalar;
 mod scan;
+mod search;
 mod sequence;
 mod sort;
 mod to_host;
@@ -16,6 +23,7 @@ mod to_host;
 pub use compact::WithScratch;
 pub use is::Is;
 pub use order::Order;
+pub use position::Position;
 pub use scalar::{Extreme, Scalar};
 pub use sequence::Sequence;
 

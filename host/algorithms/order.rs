@@ -49,9 +49,19 @@ impl Order {
         }
     }
 
+    /// The bits that count in an encoded key of `kind`.
+    pub(super) fn mask(self, kind: Kind) -> Result<u64> {
+        self.bit_range(kind)
+            .map(|bits| !u64::MAX.unbounded_shl(bits.end) & u64::MAX.unbounded_shl(bits.start))
+    }
+
+    pub(super) fn encoding<K: Bits>(self, kind: Kind) -> Encoding<K> {
+        encoding(kind, self.descending)
+    }
+
     /// `None` if no bit counts.
     pub(super) fn radix<K: Bits>(self, kind: Kind) -> Result<Option<Radix<K>>> {
-        let (Range { start, end }, encoding) = (self.bit_range(kind)?, encoding(kind, self.descending));
+        let (Range { start, end }, encoding) = (self.bit_range(kind)?, self.encoding(kind));
         Ok((start < end).then_some(Radix { encoding, first_bit: start, end_bit: end }))
     }
 }

@@ -31,7 +31,9 @@ pub struct UserModule {
     /// The name of its entry point.
     pub entry: &'static str,
     /// Its code.
-    pub ptx: &'static str,
+    pub ptx: &'static [u8],
+    /// Whether that is compressed, as a built-in's is.
+    pub is_compressed: bool,
 }
 
 /// A kernel to launch.
@@ -68,14 +70,13 @@ impl Modules {
         match entry {
             Entry::BuiltIn(name) => {
                 let index = self.newest_variant(name);
-                self.load_once(context, &self.built_ins[index], name, || {
-                    let text = miniz_oxide::inflate::decompress_to_vec_zlib(MODULES[index].compressed);
-                    text.expect("the build embeds compressed text")
-                })
+                self.load_once(context, &self.built_ins[index], name, || inflate(MODULES[index].compressed))
             }
             Entry::User(module) => {
                 let loaded = Arc::clone(lock(&self.users).entry(ptr::from_ref(module).addr()).or_default());
-                self.load_once(context, &loaded, module.entry, || module.ptx.into())
+                self.load_once(context, &loaded, module.entry, || {
+                    if module.is_compressed { inflate(module.ptx) } else { module.ptx.into() }
+                })
             }
         }
     }
@@ -117,4 +118,8 @@ impl Modules {
         }
         Ok(Handle(function))
     }
+}
+
+fn inflate(compressed: &[u8]) -> Vec<u8> {
+    miniz_oxide::inflate::decompress_to_vec_zlib(compressed).expect("the build embeds compressed text")
 }

@@ -13,7 +13,7 @@ use crate::algorithms::Job;
 use crate::device::queue::UserKernel;
 use crate::driver::UserModule;
 use crate::slice::{Operation, Region};
-use crate::{DeviceSlice, DeviceValue, Element, Error, Result};
+use crate::{DeviceSlice, DeviceValue, Element, Error, MemoryResource, Result, Stream};
 
 /// What every GPU allows.
 const MOST_PARAMETER_BYTES: usize = 4096;
@@ -77,7 +77,7 @@ impl<'a> Operands<'a> {
         measure: unsafe fn(&A, &Frame) -> Outline,
         run: unsafe fn(&A, &Frame),
     ) -> Call<'a> {
-        let plan = Plan { code, function: Arc::new(Typed { arguments, measure, run }) };
+        let plan = Plan { code, refusal: None, function: Arc::new(Typed { arguments, measure, run }) };
         Call { job: Job::new(code.name, self.regions), plan }
     }
 }
@@ -128,16 +128,35 @@ pub struct Call<'a> {
     pub(super) plan: Plan,
 }
 
+impl<'a> Call<'a> {
+    /// Makes the job fail with `error`, if there is one, before it does anything.
+    pub(crate) fn unless(mut self, error: Option<Error>) -> Self {
+        self.plan.refusal = error;
+        self
+    }
+
+    pub(crate) fn on(mut self, stream: Option<&'a Stream>) -> Self {
+        self.job.stream = stream;
+        self
+    }
+
+    pub(crate) fn with_scratch(mut self, resource: Option<&'a dyn MemoryResource>) -> Self {
+        self.job.scratch = resource;
+        self
+    }
+}
+
 /// A pipeline with its arguments.
 pub struct Plan {
     code: Code,
+    refusal: Option<Error>,
     function: Arc<dyn Function>,
 }
 
 impl Plan {
     /// Runs the pipeline's function on the host, and refuses what that shows to be wrong.
     pub fn survey(&self) -> Result<Survey> {
-        Ok(self.outline(&Frame::EMPTY)?.survey)
+        self.refusal.clone().map_or_else(|| Ok(self.outline(&Frame::EMPTY)?.survey), Err)
     }
 
     fn outline(&self, frame: &Frame) -> Result<Outline> {

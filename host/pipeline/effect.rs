@@ -32,6 +32,8 @@ pub trait Effect: Sealed + Sized {
 pub struct EffectJob<'a>(Call<'a>);
 
 impl<'a> Call<'a> {
+    /// The job for its result.
+    ///
     /// # Safety
     /// The pipeline was visited as an effect.
     pub unsafe fn into_effect(self) -> EffectJob<'a> {

@@ -5,6 +5,7 @@ mod effect;
 mod scalar;
 mod sequence;
 
+pub(crate) use call::Call;
 pub use effect::Effect;
 pub use sequence::TupleSequence;
 
@@ -13,7 +14,7 @@ pub use sequence::TupleSequence;
 pub mod private {
     pub use upthrust_kernels::__private::*;
 
-    pub use super::call::{Code, Operands};
+    pub use super::call::{Call, Code, Operands};
     pub use crate::__host_side as sides;
     pub use crate::driver::UserModule;
 

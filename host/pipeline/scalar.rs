@@ -13,6 +13,8 @@ use crate::{DeviceSlice, DeviceValue, DeviceVec, Element, Error, MemoryResource,
 pub struct ScalarJob<'a, L>(Call<'a>, PhantomData<L>);
 
 impl<'a> Call<'a> {
+    /// The job for its result.
+    ///
     /// # Safety
     /// The pipeline was visited as a scalar with this layout, whose parts are elements.
     pub unsafe fn into_scalar<L>(self) -> ScalarJob<'a, L> {
@@ -20,7 +22,7 @@ impl<'a> Call<'a> {
     }
 }
 
-impl<L: Landing> ScalarJob<'_, L> {
+impl<'a, L: Landing> ScalarJob<'a, L> {
     const STORED_BYTES: usize = size_of::<L::Stored>();
 
     /// # Safety
@@ -30,20 +32,8 @@ impl<L: Landing> ScalarJob<'_, L> {
         unsafe { self.0.plan.launch(operation, survey, frame_for(&[slot], None)) }
     }
 
-    fn survey_for_device(&self) -> Result<Survey> {
-        // `Option<NonZeroU32>` is an element, but is laid out as any other `Option`.
-        if L::IS_WHOLE {
-            self.0.plan.survey()
-        } else {
-            Err(Error::Unsupported { what: "keeping an `Option` on the device" })
-        }
-    }
-}
-
-impl<L> Sealed for ScalarJob<'_, L> {}
-
-impl<L: Landing> Scalar<L::Value> for ScalarJob<'_, L> {
-    fn get(self) -> Result<L::Value> {
+    /// Waits for the value, and gives the stream that it was found on. It returns no fault.
+    pub(crate) fn fetch(self) -> Result<(L::Value, &'a Stream)> {
         let survey = self.0.plan.survey()?;
         if Self::STORED_BYTES > RESULT_BYTES || align_of::<L::Stored>() > 256 {
             return Err(Error::LaunchTooLarge {
@@ -61,7 +51,25 @@ impl<L: Landing> Scalar<L::Value> for ScalarJob<'_, L> {
             self.queue(&operation, &survey, &Region::new(stream, mailbox.address(), 1, Self::STORED_BYTES))?;
             mailbox.await_value(stream.queue())?
         };
-        stream.mailbox().take_fault().map(|()| L::restore(stored))
+        Ok((L::restore(stored), stream))
+    }
+
+    fn survey_for_device(&self) -> Result<Survey> {
+        // `Option<NonZeroU32>` is an element, but is laid out as any other `Option`.
+        if L::IS_WHOLE {
+            self.0.plan.survey()
+        } else {
+            Err(Error::Unsupported { what: "keeping an `Option` on the device" })
+        }
+    }
+}
+
+impl<L> Sealed for ScalarJob<'_, L> {}
+
+impl<L: Landing> Scalar<L::Value> for ScalarJob<'_, L> {
+    fn get(self) -> Result<L::Value> {
+        let (value, stream) = self.fetch()?;
+        stream.mailbox().take_fault().map(|()| value)
     }
 
     fn to_device(self) -> Result<DeviceValue<L::Value>>

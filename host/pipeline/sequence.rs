@@ -33,6 +33,8 @@ impl Producer for Plan {
 }
 
 impl<'a> Call<'a> {
+    /// The job for its result.
+    ///
     /// # Safety
     /// The pipeline was visited as a sequence of the element `T`.
     pub unsafe fn into_sequence<T>(self) -> SequenceJob<'a, T, Plan> {
@@ -40,6 +42,8 @@ impl<'a> Call<'a> {
         unsafe { SequenceJob::new(self.job, self.plan) }
     }
 
+    /// The job for its result.
+    ///
     /// # Safety
     /// The pipeline was visited as a sequence of `T`, a tuple of elements.
     pub unsafe fn into_tuples<T>(self) -> TupleSequence<'a, T> {

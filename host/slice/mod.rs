@@ -48,6 +48,10 @@ impl<T> DeviceSlice<T> {
         &self.1[0]
     }
 
+    pub(crate) fn region_mut(&mut self) -> &mut Region {
+        &mut self.1[0]
+    }
+
     /// How many items there are. For a view from [`take`](Self::take), the most that there can be.
     pub fn len(&self) -> usize {
         self.region().len

@@ -15,22 +15,26 @@ use syn::ext::IdentExt;
 /// One function's code.
 pub struct Code<'a> {
     name: &'a Ident,
-    /// `None` in an editor, which does not say where a macro is.
-    file: Option<PathBuf>,
+    /// Its path from the package's folder. `None` in an editor, which does not say where a macro is.
+    file: Option<String>,
 }
 
 impl<'a> Code<'a> {
     pub fn of(name: &'a Ident) -> Self {
+        let file = proc_macro::Span::call_site().local_file().and_then(|file| file.canonicalize().ok());
+        // In the device build, the manifest is the builder's own.
+        let package = env::var_os("UPTHRUST_PACKAGE_DIR").or_else(|| env::var_os("CARGO_MANIFEST_DIR"));
+        let package = package.and_then(|folder| Path::new(&folder).canonicalize().ok()).unwrap_or_default();
         Self {
             name,
-            file: proc_macro::Span::call_site().local_file().and_then(|file| file.canonicalize().ok()),
+            file: file
+                .map(|file| file.strip_prefix(package).unwrap_or(&file).to_string_lossy().replace('\\', "/")),
         }
     }
 
     /// The two sides may have different compilers, so the hash is not std's.
     fn key(&self) -> String {
-        let text =
-            format!("{}:{}", self.file.as_deref().unwrap_or(Path::new("")).display(), self.name.unraw());
+        let text = format!("{}:{}", self.file.as_deref().unwrap_or_default(), self.name.unraw());
         let hash = text
             .bytes()
             .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
@@ -80,10 +84,7 @@ impl<'a> Code<'a> {
         })
     }
 
-    fn not_built(&self, file: &Path) -> TokenStream {
-        let package =
-            env::var_os("CARGO_MANIFEST_DIR").and_then(|folder| Path::new(&folder).canonicalize().ok());
-        let file = package.and_then(|package| file.strip_prefix(package).ok()).unwrap_or(file).display();
+    fn not_built(&self, file: &str) -> TokenStream {
         let message = format!(
             "`{}` has not been compiled for the GPU. Add `upthrust-build` to `[build-dependencies]`, and in build.rs call \
              `upthrust_build::Builder::module(\"{file}\").build()`. The function must be in a module's file, not in \

@@ -44,6 +44,8 @@ pub struct Function {
     pub plan: Option<TokenStream>,
     /// A kernel's threads in a block.
     pub threads: Option<Expr>,
+    /// For upthrust's own built-ins: the host's function returns the bare call.
+    pub is_erased: bool,
     /// The type parameters.
     pub generics: Vec<Ident>,
     /// Their values for each entry point. Without generics there is one, which is empty.
@@ -53,6 +55,7 @@ pub struct Function {
 #[derive(Default)]
 struct Options {
     threads: Option<Expr>,
+    is_erased: bool,
     names: Vec<Ident>,
     instances: Vec<Vec<Type>>,
 }
@@ -69,6 +72,8 @@ impl Options {
                 input.parse::<Ident>()?;
                 input.parse::<Token![=]>()?;
                 options.threads = Some(input.parse()?);
+            } else if input.fork().parse::<Ident>().is_ok_and(|word| word == "erased") {
+                options.is_erased = input.parse::<Ident>().is_ok();
             } else {
                 let threads = if kind == Kind::Kernel { "`threads = 256` or " } else { "" };
                 return Err(input.error(format!("expected {threads}`for T in [f32, f64]`")));
@@ -168,7 +173,16 @@ impl Function {
             return Err(Error::new_spanned(&signature.ident, message));
         }
         let instances = if generics.is_empty() { vec![Vec::new()] } else { options.instances };
-        Ok(Self { item, parameters, outcome, plan, threads: options.threads, generics, instances })
+        Ok(Self {
+            item,
+            parameters,
+            outcome,
+            plan,
+            threads: options.threads,
+            is_erased: options.is_erased,
+            generics,
+            instances,
+        })
     }
 
     /// The parameters that the host passes.

@@ -138,6 +138,11 @@ fn host(function: &Function, code: &Code<'_>) -> TokenStream {
     let (unsafety, name, types) = (&sig.unsafety, &sig.ident, &function.generics);
     let (operands, blocks) = (local("operands"), function.threads.as_ref().map(|_| local("blocks")));
     let (job, into_job) = function.outcome.host_job(&quote!(use<'job, #(#types),*>));
+    let (job, into_job) = if function.is_erased {
+        (quote!(::upthrust::__private::Call<'job>), quote!())
+    } else {
+        (job, quote!(.#into_job()))
+    };
     let (_, results) = function.outcome.layout();
 
     let mut generics = function.item.sig.generics.clone();
@@ -192,7 +197,7 @@ fn host(function: &Function, code: &Code<'_>) -> TokenStream {
             let #all = #arguments;
             let #found = ::upthrust::__private::Code::find(#title, __MODULES, ::core::line!(), #instance);
             // SAFETY: the two functions and the code are made of one source, for these arguments and this result.
-            unsafe { #operands.call(#found, #all, #measure, #run).#into_job() }
+            unsafe { #operands.call(#found, #all, #measure, #run) #into_job }
         }
     }
 }

@@ -181,3 +181,42 @@ fn mutable_items_take_adaptors_too() {
         on_device.1.assert_holds(&right);
     });
 }
+
+#[test]
+fn the_first_of_a_run_survives() {
+    check_property(9000, |len, _, random| {
+        let (stream, items) =
+            (stream(), many(len, random, |random| [random.u16(..2), random.u16(..), random.u16(..9) / 8]));
+        let (mut on_device, mut indices) =
+            (upload(&stream, &items), upload(&stream, &Vec::from_iter(0..len)));
+        let mut expected = Vec::from_iter(items.into_iter().enumerate());
+        expected.dedup_by_key(|(_, item)| (item[0], item[2]));
+        let expected = expected.into_iter().unzip();
+
+        let (starts, firsts) = gpu::run_starts(&on_device).unzip().unwrap();
+        assert!((starts.to_vec().unwrap(), firsts.to_vec().unwrap()) == expected);
+        let kept = gpu::keep_run_starts(&mut on_device, &mut indices).get().unwrap();
+        assert!(
+            (indices.slice(..kept).to_vec().unwrap(), on_device.slice(..kept).to_vec().unwrap()) == expected
+        );
+    });
+}
+
+#[test]
+fn only_the_first_item_has_no_previous() {
+    check_property(20_000, |len, offset, random| {
+        let items = many(len, random, |random| random.u32(..1 << 31));
+        let rises = items.windows(2).filter(|pair| pair[0] < pair[1]).count() + usize::from(len > 0);
+        assert_eq!(gpu::count_rises(&Guarded::new(&stream(), &items, offset / 8).view()).get(), Ok(rises));
+    });
+}
+
+#[test]
+fn any_type_is_filled_and_reversed() {
+    check_property(9000, |len, offset, _| {
+        let mut items = Guarded::blank(&stream(), len, offset / 8);
+        gpu::number(&mut items.view_mut()).run().unwrap();
+        gpu::reverse(&mut items.view_mut()).run().unwrap();
+        items.assert_holds(&Vec::from_iter((0..len).rev().map(|index| [index as u8, (index >> 8) as u8, 7])));
+    });
+}

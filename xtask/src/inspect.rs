@@ -22,6 +22,18 @@ struct Family {
 
 /// The first match counts.
 const FAMILIES: &[Family] = &[
+    Family {
+        prefixes: &["bounds-", "contains_each-", "fill_sequence-", "gather-", "reverse-", "scatter-"],
+        barriers: 0,
+        wide_loads: false,
+    },
+    Family { prefixes: &["differences-", "replace-", "swap-"], barriers: 0, wide_loads: true },
+    Family { prefixes: &["partition_point-"], barriers: 1, wide_loads: false },
+    Family {
+        prefixes: &["dedup", "equals-", "is_sorted-", "mismatch-", "position", "sorted_len-"],
+        barriers: 3,
+        wide_loads: true,
+    },
     Family { prefixes: &["sum_", "count_", "extreme_"], barriers: 3, wide_loads: true },
     Family { prefixes: &["filter_by_mask_any", "filter_by_mask_u8"], barriers: 3, wide_loads: false },
     Family { prefixes: &["scan_", "filter_"], barriers: 3, wide_loads: true },
@@ -73,7 +85,8 @@ fn text_faults(module: &Module) -> Vec<String> {
     let checks = [
         (count(".local") > 0, "uses local memory".to_owned()),
         (count("call") + count(".func") > 0, "calls a function".to_owned()),
-        (count("trap") > 0, "can panic".to_owned()),
+        // A pipeline traps if the two sides disagree, and any real panic calls a function.
+        (count("trap") > 0 && !Module::is_pipeline(&module.name), "can panic".to_owned()),
         (count(".reqntid") != 1, "has no launch bounds".to_owned()),
         (
             barriers != family.barriers,

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use upthrust_build::bundle;
-use upthrust_kernels::{SOURCE_DIR, SOURCE_HASH};
+use upthrust_kernels::SOURCE_DIR;
 
 type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 
 const USAGE: &str = "usage: cargo xtask COMMAND
-  ptx               regenerate ptx/ from gpu-kernels
+  ptx               regenerate ptx/ from the source
   check-ptx         fail if ptx/ is stale; assemble it with ptxas and inspect the code
   check-pipelines   build the workspace's pipelines for the GPU; assemble and inspect them
   clippy-gpu        run clippy on gpu-kernels for the GPU target";
@@ -41,15 +41,17 @@ fn work_dir() -> PathBuf {
 }
 
 fn regenerate() -> Result<()> {
-    let modules = bundle::compile(Path::new(SOURCE_DIR), &work_dir())?;
-    bundle::write(&in_workspace("ptx"), &modules, SOURCE_HASH)?;
+    let modules = bundle::compile(&in_workspace(""), &work_dir())?;
+    bundle::write(&in_workspace("ptx"), &modules, &bundle::source_hash(&in_workspace(""))?)?;
     println!("wrote {} modules to ptx/", modules.len());
     Ok(())
 }
 
 fn check() -> Result<()> {
-    let (folder, modules) = (in_workspace("ptx"), bundle::compile(Path::new(SOURCE_DIR), &work_dir())?);
-    if !bundle::is_current(&folder, SOURCE_HASH) || bundle::read(&folder)? != modules {
+    let (folder, modules) = (in_workspace("ptx"), bundle::compile(&in_workspace(""), &work_dir())?);
+    if !bundle::is_current(&folder, &bundle::source_hash(&in_workspace(""))?)
+        || bundle::read(&folder)? != modules
+    {
         return Err("ptx/ is stale: run `cargo xtask ptx` and commit the result".into());
     }
     inspect::all(&modules, &work_dir().join("assembled"))
@@ -57,7 +59,7 @@ fn check() -> Result<()> {
 
 fn clippy() -> Result<()> {
     for sm in bundle::ARCHITECTURES {
-        bundle::builder(Path::new(SOURCE_DIR), &work_dir(), sm).feature("gpu").clippy()?;
+        bundle::builder(&work_dir(), sm).feature("gpu").clippy()?;
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ use std::{env, fs};
 
 use self::dependencies::Dependency;
 pub(crate) use self::output::Output;
+use crate::bundle::Module;
 use crate::error::{AtPath, Error};
 use crate::package::Package;
 use crate::project::{Compiled, Project, default_work_dir};
@@ -68,18 +69,28 @@ impl ModuleBuilder {
     /// An ordinary error in the module does not fail here: rustc is about to show it, when it compiles the package.
     pub fn build(&self) -> Result<(), Error> {
         let output = Output::open()?;
-        let file = std::path::absolute(&self.file)
-            .and_then(|file| fs::metadata(&file).map(|_| file))
-            .at(&self.file)?;
-        tool::watch(&file);
+        fs::metadata(&self.file).at(&self.file)?;
+        tool::watch(&self.file);
         if self.emulator_only {
             return output.allow_emulator_only();
         }
 
-        let toolchain = Toolchain::find()?;
-        let package =
-            Package::read(&toolchain, Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()))?;
-        let project = Project::open(&toolchain, &package, &default_work_dir()?, SM, &file)?;
+        let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
+        match self.compile(&package, &default_work_dir()?)? {
+            Ok(modules) => output.add_modules(&modules),
+            Err(probably_on_both_sides) => output.defer(&probably_on_both_sides),
+        }
+    }
+
+    /// The inner error is one that the host's build is likely to meet too.
+    pub(crate) fn compile(
+        &self,
+        package: &Path,
+        work_dir: &Path,
+    ) -> Result<Result<Vec<Module>, Error>, Error> {
+        let (toolchain, file) = (Toolchain::find()?, std::path::absolute(&self.file).at(&self.file)?);
+        let package = Package::read(&toolchain, package)?;
+        let project = Project::open(&toolchain, &package, work_dir, SM, &file)?;
         dependencies::write_project(
             &project,
             &package,
@@ -87,7 +98,7 @@ impl ModuleBuilder {
             &self.dependencies,
         )?;
         match project.compile(&flags(&package), &project.name)? {
-            Compiled::Ptx(ptx) => project.watch_sources().and(output.add_modules(&ptx)),
+            Compiled::Ptx(ptx) => project.watch_sources().map(|()| Ok(output::modules_in(&ptx, SM))),
             Compiled::Refused(errors) => {
                 // There is no telling which files the cure will touch.
                 [file.with_file_name(""), package.folder.join("Cargo.toml")]
@@ -98,7 +109,7 @@ impl ModuleBuilder {
                     task: format!("compiling {} for the GPU", self.file.display()),
                     messages: diagnosis.text,
                 };
-                if diagnosis.is_only_on_the_gpu { Err(error) } else { output.defer(&error) }
+                if diagnosis.is_only_on_the_gpu { Err(error) } else { Ok(Err(error)) }
             }
         }
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs};
 
+use crate::bundle::Module;
 use crate::error::{AtPath, Error};
 use crate::{ptx, tool};
 
@@ -35,29 +36,53 @@ impl Output {
         tool::write(&self.0.join("failure"), error.to_string())
     }
 
-    /// Writes a module for each entry point, and a table of them for each function's key.
-    pub fn add_modules(&self, whole: &str) -> Result<(), Error> {
+    /// Writes each module, and a table of them for each function's key.
+    pub fn add_modules(&self, modules: &[Module]) -> Result<(), Error> {
+        let file = |module: &Module| self.0.join(format!("{}.ptx", module.name));
+        modules.iter().try_for_each(|module| tool::write(&file(module), &module.ptx))?;
+        self.add_tables(modules, file, false)
+    }
+
+    /// Writes the tables for modules that are already in files.
+    pub fn add_tables(
+        &self,
+        modules: &[Module],
+        file: impl Fn(&Module) -> PathBuf,
+        is_compressed: bool,
+    ) -> Result<(), Error> {
         let mut tables = BTreeMap::<_, String>::new();
-        for entry in ptx::split(whole) {
-            let parts = entry
-                .name
-                .strip_prefix("upthrust_entry_")
-                .map(|rest| rest.splitn(4, '_').collect::<Vec<_>>());
-            let Some(&[key, line, instance, name]) = parts.as_deref() else { continue };
-            // A profiler shows this.
-            let (short_name, file) =
-                (format!("gpu_{name}"), self.0.join(format!("{name}-{key}-{line}-{instance}.ptx")));
-            tool::write(&file, entry.ptx.replace(&entry.name, &short_name))?;
+        for module in modules {
+            let [name, key, line, instance] = module.name.split('-').collect::<Vec<_>>()[..] else {
+                continue;
+            };
             let _ = writeln!(
-                tables.entry(key.to_owned()).or_default(),
-                "::upthrust::__private::UserModule {{ line: {line}, instance: {instance}, signature: {}, entry: {short_name:?}, \
-                 ptx: ::core::include_str!({:?}) }},",
-                entry.signature,
-                file.to_string_lossy(),
+                tables.entry(key).or_default(),
+                "::upthrust::__private::UserModule {{ line: {line}, instance: {instance}, signature: {}, entry: \"gpu_{name}\", \
+                 ptx: ::core::include_bytes!({:?}), is_compressed: {is_compressed} }},",
+                ptx::signature(&module.ptx),
+                file(module).to_string_lossy(),
             );
         }
         tables.into_iter().try_for_each(|(key, rows)| {
             tool::write(&self.0.join(format!("{key}.rs")), format!("&[\n{rows}]"))
         })
     }
+}
+
+/// A module for each entry point that a macro has made, called `NAME-KEY-LINE-INSTANCE`.
+pub fn modules_in(whole: &str, sm: u32) -> Vec<Module> {
+    let module = |entry: ptx::Entry| {
+        let [key, line, instance, name] =
+            entry.name.strip_prefix("upthrust_entry_")?.splitn(4, '_').collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        // A profiler shows the entry point's name.
+        Some(Module {
+            name: format!("{name}-{key}-{line}-{instance}"),
+            sm,
+            ptx: entry.ptx.replace(&entry.name, &format!("gpu_{name}")),
+        })
+    };
+    ptx::split(whole).into_iter().filter_map(module).collect()
 }

@@ -22,3 +22,11 @@ pub unsafe trait Element: Copy + Send + Sync + 'static {}
 // SAFETY: such a type is `Copy`, and has neither interior mutability nor pointers.
 #[diagnostic::do_not_recommend]
 unsafe impl<T: bytemuck::NoUninit + Send + Sync> Element for T {}
+
+// SAFETY: it is `repr(C)`, and holds elements.
+#[diagnostic::do_not_recommend]
+unsafe impl<B: Element> Element for crate::key::Encoding<B> {}
+
+// SAFETY: as above.
+#[diagnostic::do_not_recommend]
+unsafe impl<B: Element> Element for crate::key::InRange<B> {}

@@ -4,8 +4,8 @@ use core::marker::PhantomData;
 use core::ops::Index;
 
 use super::entry::Scope;
-use super::iter::{Identity, Iter, Lent, Window};
-use super::{AtomicNumber, AtomicSlice};
+use super::iter::{Identity, Iter, Lent, Reversed, Window};
+use super::{AtomicNumber, AtomicSlice, DeviceIterator, Effect, Sequence, range};
 use crate::sequence::{Length, Span};
 use crate::simt::Global;
 
@@ -124,7 +124,7 @@ impl<T: Copy> Index<usize> for Slice<'_, T> {
 
 /// Items to change. The host passes a `&mut DeviceSlice<T>`.
 ///
-/// A pipeline uses it once: for [`iter_mut`](Self::iter_mut), for [`into_atomic`](Self::into_atomic), as the
+/// A pipeline uses it once: through a method that takes it by value, as the
 /// target of `write_to` or `scatter`, or through [`Columns`](super::Columns).
 pub struct SliceMut<'a, T>(pub(super) Slice<'a, T>);
 
@@ -133,6 +133,29 @@ impl<'a, T: Copy> SliceMut<'a, T> {
     #[inline(always)]
     pub fn iter_mut(self) -> Iter<Window<Lent<'a, T>>, Identity<'a>> {
         Iter::new(self.0.window(Lent(self.0.span(), PhantomData)))
+    }
+
+    /// Sets each item to what `item` gives for its index.
+    #[inline(always)]
+    pub fn fill_with(self, item: impl Fn(usize) -> T + Sync) -> impl Effect {
+        Iter::new(self.0.window(range(0..self.0.capacity).source)).map(item).write_to(self)
+    }
+
+    /// Reverses the order of the items.
+    #[inline(always)]
+    pub fn reverse(self) -> impl Effect
+    where
+        T: 'a,
+    {
+        let Slice { capacity, len, .. } = self.0;
+        let half = |first| Window {
+            source: Lent::<'a>(self.0.span(), PhantomData),
+            first,
+            capacity: capacity / 2,
+            count: len / 2,
+        };
+        let (front, back) = (Iter::new(half(0)), Iter::new(Reversed(half(len - len / 2))));
+        front.zip(back).for_each(|(early, late)| core::mem::swap(early, late))
     }
 
     /// The items, for any number of closures and threads to update at once.

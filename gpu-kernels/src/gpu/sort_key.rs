@@ -75,6 +75,12 @@ pub fn is_less<K: SortKey>(left: &K, right: &K) -> bool {
     less
 }
 
+/// Whether neither sorts before the other.
+#[inline(always)]
+pub fn is_equal<K: SortKey>(left: &K, right: &K) -> bool {
+    (0..K::KEY_BITS.div_ceil(64)).all(|index| KeyWord::of(left, index) == KeyWord::of(right, index))
+}
+
 macro_rules! keys {
     ($($($type:ty),+: $bits:expr, |$key:ident, $word:ident| $push:expr;)*) => {$($(
         impl SortKey for $type {

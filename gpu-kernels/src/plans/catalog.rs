@@ -2,11 +2,12 @@
 
 use super::float::{Bf16, F16};
 use super::{
-    BuiltIn, Count, Cycle, Flagged, FloatExtreme, FloatSum, InRange, IntegerExtreme, Masked, Permuted,
-    Repeat, Shorter, Units, WideningSum,
+    BuiltIn, Count, Cycle, Flagged, FloatExtreme, FloatSum, IntegerExtreme, Masked, Permuted, Repeat,
+    Shorter, Units, WideningSum,
 };
 use crate::grid::sort::{Histogram, OneBlock, Onesweep};
 use crate::grid::{Compact, Reduce, Scan, Transfer};
+use crate::key::InRange;
 use crate::operator::{Operator, WrappingSum};
 use crate::sequence::{Gather, Indices, Nothing, Slot, Span};
 use crate::simt::{Chunk, run_kernel};

@@ -8,7 +8,7 @@ mod sums;
 mod units;
 
 pub use extremes::{FloatExtreme, IntegerExtreme};
-pub use predicates::{Count, Flagged, InRange, Masked};
+pub use predicates::{Count, Flagged, Masked};
 pub use sums::{FloatSum, WideningSum};
 pub use units::{Cycle, Permuted, Repeat, Shorter, Units};
 

@@ -1,30 +1,9 @@
 //! The tests that need no closure.
 
-use crate::key::{Bits, Encoding};
+use crate::key::{Bits, InRange};
 use crate::operator::{Operator, Select};
 use crate::sequence::{Pattern, Source, Span};
 use crate::simt::Registers;
-
-/// Whether a number's encoded word lies in a range. Every comparison with a constant is one of these.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct InRange<B> {
-    /// How numbers become words.
-    pub encoding: Encoding<B>,
-    /// The first word in the range.
-    pub first: B,
-    /// The last word, less the first.
-    pub span: B,
-    /// Whether it is the numbers outside that pass.
-    pub negated: bool,
-}
-
-impl<B: Bits> InRange<B> {
-    #[inline(always)]
-    fn passes(&self, number: B) -> bool {
-        (self.encoding.encode(number).wrapping_sub(self.first) <= self.span) != self.negated
-    }
-}
 
 impl<B: Bits> Select<B> for InRange<B> {
     type Output = B;

@@ -70,7 +70,11 @@ pub const fn fit_run(mut run: u32, item_bytes: usize) -> u32 {
 /// How many runs make a batch of up to `batch_bytes`: at least one.
 pub const fn fit_rows(run: u32, item_bytes: usize, batch_bytes: usize) -> u32 {
     // ptxas gives each small item a register of its own.
-    let mut rows = if run >= 8 { 2 } else { 4 };
+    let mut rows = match (run, item_bytes) {
+        (16.., 2..) => 1,
+        (8.., _) => 2,
+        _ => 4,
+    };
     while rows > 1 && (rows * run) as usize * item_bytes > batch_bytes {
         rows -= 1;
     }

@@ -77,6 +77,31 @@ pub fn swap_odd(left: SliceMut<u8>, right: SliceMut<u8>) -> impl Effect {
         .for_each(|(left, right)| core::mem::swap(left, right))
 }
 
+#[pipeline]
+pub fn run_starts(items: Slice<[u16; 3]>) -> impl Sequence<(usize, [u16; 3])> {
+    items.iter().enumerate().dedup_by_key(|(_, item)| (item[0], item[2]))
+}
+
+#[pipeline]
+pub fn keep_run_starts(items: SliceMut<[u16; 3]>, indices: SliceMut<usize>) -> impl Scalar<usize> {
+    (items, indices).dedup_by_key(|(item, _)| (item[0], item[2]))
+}
+
+#[pipeline]
+pub fn count_rises(items: Slice<u32>) -> impl Scalar<usize> {
+    doubled(items).with_previous().filter(|&(previous, item)| previous < Some(item)).count()
+}
+
+#[pipeline]
+pub fn number(items: SliceMut<[u8; 3]>) -> impl Effect {
+    items.fill_with(|index| [index as u8, (index >> 8) as u8, 7])
+}
+
+#[pipeline]
+pub fn reverse(items: SliceMut<[u8; 3]>) -> impl Effect {
+    items.reverse()
+}
+
 pub mod inner {
     use upthrust::gpu::*;
 

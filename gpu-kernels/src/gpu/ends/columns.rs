@@ -4,11 +4,12 @@ use core::marker::PhantomData;
 
 use super::{Effect, Scalar, mapped};
 use crate::gpu::entry::{Column, Frame, KeyLayout, MOST_COLUMNS, SortSurvey, Survey, Visitor};
-use crate::gpu::iter::{Filter, Identity, Window};
+use crate::gpu::iter::{Filter, FilterMap, Identity, Window, WithPrevious};
 use crate::gpu::sealed::Sealed;
-use crate::gpu::sort_key::KeyWord;
+use crate::gpu::sort_key::{KeyWord, is_equal};
 use crate::gpu::{SliceMut, SortKey};
 use crate::grid::{Compact, Transfer};
+use crate::operator::Select;
 use crate::sequence::{Destination, ENDLESS, Source, Span, is_awkward_to_store};
 
 /// One [`SliceMut`], or a tuple of two to eight that are equally long: the columns of a table whose rows move together.
@@ -36,7 +37,19 @@ pub trait Columns: Sized + Sealed {
     /// The rows after them are valid but unspecified: on the host, `truncate` or `take` the vectors by the count.
     #[inline(always)]
     fn retain<F: Fn(&Self::Row) -> bool + Sync>(self, keeps: F) -> impl Scalar<usize> {
-        Retain { table: self, keeps }
+        Retain { source: self.rows(), select: Filter(Identity::default(), keeps), table: self }
+    }
+
+    /// Moves the first row of each run with equal keys to the front, and gives their number, as `retain` does.
+    #[inline(always)]
+    fn dedup_by_key<K: SortKey, F: Fn(&Self::Row) -> K + Sync>(self, key: F) -> impl Scalar<usize> {
+        let is_same = move |earlier: &Self::Row, later: &Self::Row| is_equal(&key(earlier), &key(later));
+        // A tile reads the last row of the one before it, which that can overwrite only with the same row.
+        Retain {
+            source: WithPrevious(self.rows()),
+            select: FilterMap(Identity::default(), first_of_run(is_same)),
+            table: self,
+        }
     }
 
     /// Sorts the rows by `key`, which is called once for each. It is stable.
@@ -102,20 +115,27 @@ macro_rules! table {
 
 for_each_tuple!(table);
 
-struct Retain<C, F> {
-    table: C,
-    keeps: F,
+/// Keeps an item unless it is the same as the one before it.
+#[inline(always)]
+pub fn first_of_run<T>(is_same: impl Fn(&T, &T) -> bool) -> impl Fn((Option<T>, T)) -> Option<T> {
+    move |(previous, item)| previous.is_none_or(|previous| !is_same(&previous, &item)).then_some(item)
 }
 
-impl<C, F> Sealed for Retain<C, F> {}
+/// Writes what `select` keeps of `source`, which reads `table`, over that.
+struct Retain<C, S, F> {
+    table: C,
+    source: S,
+    select: F,
+}
 
-impl<C: Columns, F: Fn(&C::Row) -> bool> Scalar<usize> for Retain<C, F> {
+impl<C, S, F> Sealed for Retain<C, S, F> {}
+
+impl<C: Columns, S: Source, F: Select<S::Item, Output = C::Row>> Scalar<usize> for Retain<C, S, F> {
     #[inline(always)]
     unsafe fn drive<V: Visitor>(self, frame: &Frame, written: impl Destination<Item = usize>) -> V::Output {
-        let (source, Frame { faults, states, .. }) = (self.table.rows(), *frame);
+        let (Self { table, source, select }, Frame { faults, states, .. }) = (self, *frame);
         let survey = Survey::of::<V>(&source);
-        let select = Filter(Identity::default(), self.keeps);
-        let destination = C::places(self.table.columns().map(|column| column.span));
+        let destination = C::places(table.columns().map(|column| column.span));
         V::visit(
             frame,
             survey,

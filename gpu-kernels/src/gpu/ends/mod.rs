@@ -5,7 +5,7 @@ mod reduce;
 mod scan;
 mod write;
 
-pub use columns::Columns;
+pub use columns::{Columns, first_of_run};
 pub use reduce::{Combine, Product, Sum, reduce};
 pub use scan::{RunningTotals, scan};
 pub use write::ForEach;

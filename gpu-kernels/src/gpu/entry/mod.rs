@@ -20,6 +20,7 @@ pub use landing::{Landing, Optional, Outputs, Whole, effect, scalar, sequence};
 pub use visit::{Measure, Outline, Run, Visitor, mix};
 
 pub use super::sort_key::KeyWord;
+pub use crate::key::{Bits, Encoding, InRange};
 pub use crate::{__entry as entry, __sides as sides};
 
 /// Keeps the device's half of what a macro has generated. The host crate's macro of this name keeps the other.

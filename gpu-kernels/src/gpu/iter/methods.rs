@@ -1,12 +1,14 @@
 //! The adaptors and ends of an iterator.
 
 use super::reorder::{Chained, Gathered, Reversed, Stepped, Window};
-use super::select::FilterMap;
 use super::sources::Counting;
-use super::{Dense, Filter, Identity, IndexedDeviceIterator, IntoDeviceIterator, Iter, Map, range, zip};
+use super::{
+    Dense, Filter, FilterMap, Identity, IndexedDeviceIterator, IntoDeviceIterator, Iter, Map, WithPrevious,
+    range, zip,
+};
 use crate::gpu::ends::{self, Combine, Product, Sum};
 use crate::gpu::sealed::Sealed;
-use crate::gpu::sort_key::is_less;
+use crate::gpu::sort_key::{is_equal, is_less};
 use crate::gpu::value::Count;
 use crate::gpu::{Effect, Integer, Number, RunningTotals, Scalar, Slice, SliceMut, SortKey};
 use crate::operator::Select;
@@ -139,6 +141,48 @@ pub trait DeviceIterator: Sized + Sealed {
         Self: IndexedDeviceIterator + Copy,
     {
         zip((self.into_parts().with_source(|source| Window::trim(source, 0, 1)), self.skip(1)))
+    }
+
+    /// Each item after the one before it, which the first lacks. Closures before this are called twice for some items.
+    #[inline(always)]
+    fn with_previous(self) -> Iter<WithPrevious<Densely<Self>>, Identity<'static>>
+    where
+        Self: IndexedDeviceIterator<Item: Copy> + Copy,
+    {
+        Iter::new(WithPrevious(Dense::new(self.into_parts())))
+    }
+
+    /// The first item of each run, where `is_same` says whether an item and the one after it are of one run.
+    ///
+    /// Closures before this are called twice for some items.
+    #[inline(always)]
+    fn dedup_by<F>(self, is_same: F) -> impl DeviceIterator<Item = Self::Item>
+    where
+        Self: IndexedDeviceIterator<Item: Copy> + Copy,
+        F: Fn(&Self::Item, &Self::Item) -> bool + Sync,
+    {
+        self.with_previous().filter_map(ends::first_of_run(is_same))
+    }
+
+    /// The first item of each run with equal keys. It calls `key` for both sides of each comparison.
+    #[inline(always)]
+    fn dedup_by_key<K: SortKey, F: Fn(&Self::Item) -> K + Sync>(
+        self,
+        key: F,
+    ) -> impl DeviceIterator<Item = Self::Item>
+    where
+        Self: IndexedDeviceIterator<Item: Copy> + Copy,
+    {
+        self.dedup_by(move |earlier, later| is_equal(&key(earlier), &key(later)))
+    }
+
+    /// The first item of each run of equal ones.
+    #[inline(always)]
+    fn dedup(self) -> impl DeviceIterator<Item = Self::Item>
+    where
+        Self: IndexedDeviceIterator<Item: SortKey> + Copy,
+    {
+        self.dedup_by(is_equal)
     }
 
     /// Takes each item as an index, and gives the item of `table` there.

@@ -4,13 +4,15 @@
 //! the two apart lets a thread start all the loads of a batch before it calls the first closure.
 
 mod methods;
+mod previous;
 mod reorder;
 mod select;
 mod sources;
 
 pub use methods::DeviceIterator;
-pub use reorder::Window;
-pub use select::{Dense, Filter, Identity, KeepsAll, Map, Selected};
+pub use previous::WithPrevious;
+pub use reorder::{Reversed, Window};
+pub use select::{Dense, Filter, FilterMap, Identity, KeepsAll, Map, Selected};
 pub use sources::{Lent, range, repeat, repeat_n};
 
 use super::sealed::Sealed;

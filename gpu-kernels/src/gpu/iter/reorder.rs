@@ -95,7 +95,7 @@ impl<S: Source> Source for Window<S> {
 
 /// A source, last item first.
 #[derive(Clone, Copy)]
-pub struct Reversed<S>(pub(super) S);
+pub struct Reversed<S>(pub(in crate::gpu) S);
 
 impl<S: Source> Source for Reversed<S> {
     type Item = S::Item;

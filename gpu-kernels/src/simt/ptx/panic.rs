@@ -17,7 +17,20 @@ fn panicked(panic: &core::panic::PanicInfo<'_>) -> ! {
 /// Ends the launch, since the host and the device disagree about what it is to do.
 #[inline(always)]
 pub fn abandon_launch() -> ! {
-    stop(None)
+    // Every pipeline has this path, so it calls no function.
+    // SAFETY: the variable is declared above, and the line is the record's first field.
+    unsafe {
+        asm!(
+            "{{ .reg .b64 record; .reg .pred is_set;",
+            "ld.global.u64 record, [upthrust_panic];",
+            "setp.ne.u64 is_set, record, 0;",
+            "@is_set st.volatile.u32 [record], {abandoned};",
+            "fence.acq_rel.sys;",
+            "trap; }}",
+            abandoned = const PanicRecord::ABANDONED,
+            options(noreturn, nostack),
+        )
+    }
 }
 
 /// Panics, as indexing does.
@@ -48,9 +61,7 @@ fn stop(location: Option<&Location<'_>>) -> ! {
                 (&raw mut (*record).file).cast::<u8>().add(crate::simt::opaque(index)).write_volatile(byte);
             }
             asm!("fence.acq_rel.sys;", options(nostack));
-            (&raw mut (*record).line)
-                .cast::<u32>()
-                .write_volatile(location.map_or(PanicRecord::ABANDONED, Location::line));
+            (&raw mut (*record).line).cast::<u32>().write_volatile(location.map_or(1, Location::line));
             asm!("fence.acq_rel.sys;", options(nostack));
         }
         asm!("trap;", options(noreturn))

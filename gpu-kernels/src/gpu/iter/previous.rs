@@ -1,0 +1,69 @@
+//! Each item with the one before it.
+
+use crate::sequence::{Pattern, Refusal, Source};
+use crate::simt::Registers;
+
+/// It reads one more item for each run, rather than every item twice.
+#[derive(Clone, Copy)]
+pub struct WithPrevious<S>(pub(in crate::gpu) S);
+
+impl<S: Source<Item: Copy>> WithPrevious<S> {
+    #[inline(always)]
+    unsafe fn before(&self, index: usize) -> Option<S::Item> {
+        // A load that is always made is in flight together with the others.
+        let item = self.0.read(index.saturating_sub(1));
+        (index > 0).then_some(item)
+    }
+}
+
+impl<S: Source<Item: Copy>> Source for WithPrevious<S> {
+    type Item = (Option<S::Item>, S::Item);
+    const ITEM_BYTES: usize = S::ITEM_BYTES;
+    const RUN: u32 = S::RUN;
+
+    #[inline(always)]
+    fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
+    #[inline(always)]
+    unsafe fn count(&self) -> usize {
+        self.0.count()
+    }
+
+    fn check(&self) -> Result<(), Refusal> {
+        self.0.check()
+    }
+
+    #[inline(always)]
+    unsafe fn read(&self, index: usize) -> Self::Item {
+        (self.before(index), self.0.read(index))
+    }
+
+    #[inline(always)]
+    fn is_aligned(&self, first: usize, run: u32) -> bool {
+        self.0.is_aligned(first, run)
+    }
+
+    #[inline(always)]
+    unsafe fn read_batch<P: Pattern>(&self, first: usize) -> Registers<Self::Item> {
+        let items = self.0.read_batch::<P>(first);
+        P::collect(
+            #[inline(always)]
+            |slot| {
+                let follows_last_slot = slot > 0 && P::offset(slot - 1) + 1 == P::offset(slot);
+                let previous = if follows_last_slot {
+                    Some(items.get(slot - 1))
+                } else {
+                    self.before(first + P::offset(slot))
+                };
+                (previous, items.get(slot))
+            },
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
+        self.0.prefetch(start, count, threads);
+    }
+}

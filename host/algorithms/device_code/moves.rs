@@ -1,0 +1,77 @@
+use upthrust::__private::InRange;
+use upthrust::gpu::*;
+
+use super::Word;
+
+#[pipeline(erased, for (B, I) in [(u8, u32), (u16, u32), (u32, u32), (u64, u32), (u8, u64), (u16, u64), (u32, u64), (u64, u64)])]
+pub fn gather<B: Word, I: Word>(table: Slice<B>, indices: Slice<I>) -> impl Sequence<B> {
+    indices.iter().gather(table)
+}
+
+#[pipeline(erased, for (B, I) in [(u8, u32), (u16, u32), (u32, u32), (u64, u32), (u8, u64), (u16, u64), (u32, u64), (u64, u64)])]
+pub fn scatter<B: Word, I: Word>(out: SliceMut<B>, indices: Slice<I>, values: Slice<B>) -> impl Effect {
+    indices.iter().zip(values).scatter(out)
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn reverse<B: Word>(items: SliceMut<B>) -> impl Effect {
+    items.reverse()
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn swap<B: Word>(left: SliceMut<B>, right: SliceMut<B>) -> impl Effect {
+    left.iter_mut().zip(right).for_each(|(left, right)| core::mem::swap(left, right))
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn replace<B: Word>(items: SliceMut<B>, test: InRange<B>, value: B) -> impl Effect {
+    items.iter_mut().for_each(move |item| *item = if test.passes(*item) { value } else { *item })
+}
+
+/// Integers of either sign wrap alike, so only floats have instances of their own.
+pub trait Arithmetic: Number {
+    /// `start + index * step`.
+    fn nth(start: Self, step: Self, index: usize) -> Self;
+
+    fn minus(self, other: Self) -> Self;
+}
+
+macro_rules! arithmetic {
+    ($($($type:ty),*: |$start:ident, $step:ident, $index:ident| $nth:expr, $minus:path;)*) => {$($(
+        impl Arithmetic for $type {
+            #[inline(always)]
+            fn nth($start: Self, $step: Self, $index: usize) -> Self {
+                $nth
+            }
+
+            #[inline(always)]
+            fn minus(self, other: Self) -> Self {
+                $minus(self, other)
+            }
+        }
+    )*)*};
+}
+
+arithmetic! {
+    u8, u16, u32, u64: |start, step, index| start.wrapping_add(step.wrapping_mul(index as Self)), Self::wrapping_sub;
+    f32, f64: |start, step, index| Float::mul_add(index as Self, step, start), core::ops::Sub::sub;
+    f16, bf16: |start, step, index| Self::from_total(f32::nth(start.to_total(), step.to_total(), index)), subtract_as_f32;
+}
+
+#[inline(always)]
+fn subtract_as_f32<T: Number<Total = f32>>(left: T, right: T) -> T {
+    T::from_total(left.to_total() - right.to_total())
+}
+
+#[pipeline(erased, for T in [u8, u16, u32, u64, f16, bf16, f32, f64])]
+pub fn fill_sequence<T: Arithmetic>(items: SliceMut<T>, start: T, step: T) -> impl Effect {
+    items.fill_with(move |index| T::nth(start, step, index))
+}
+
+#[pipeline(erased, for T in [u8, u16, u32, u64, f16, bf16, f32, f64])]
+pub fn differences<T: Arithmetic>(items: Slice<T>) -> impl Sequence<T> {
+    items
+        .iter()
+        .with_previous()
+        .map(|(previous, item)| previous.map_or(item, |previous| item.minus(previous)))
+}

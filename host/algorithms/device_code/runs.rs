@@ -1,0 +1,13 @@
+use upthrust::gpu::*;
+
+use super::Word;
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn deduped<B: Word>(items: Slice<B>) -> impl Sequence<B> {
+    items.iter().dedup()
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn dedup<B: Word>(items: SliceMut<B>) -> impl Scalar<usize> {
+    items.dedup_by_key(|&item| item)
+}

@@ -1,0 +1,105 @@
+use upthrust::__private::{Encoding, InRange};
+use upthrust::gpu::*;
+
+use super::{Equality, Word};
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn bounds<B: Word>(
+    sorted: Slice<B>,
+    needles: Slice<B>,
+    order: Encoding<B>,
+    is_upper: bool,
+) -> impl Sequence<usize> {
+    needles.iter().map(move |needle| {
+        let needle = order.encode(needle);
+        // What is not above a word is below the next.
+        match (is_upper, needle == B::ONES) {
+            (true, true) => sorted.len(),
+            _ => count_below(sorted, order, needle + if is_upper { B::ONE } else { B::ZERO }),
+        }
+    })
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn contains_each<B: Word>(
+    sorted: Slice<B>,
+    needles: Slice<B>,
+    order: Encoding<B>,
+) -> impl Sequence<bool> {
+    needles
+        .iter()
+        .map(move |needle| sorted.get(count_below(sorted, order, order.encode(needle))) == Some(needle))
+}
+
+#[inline(always)]
+fn count_below<B: Word>(sorted: Slice<'_, B>, order: Encoding<B>, word: B) -> usize {
+    sorted.partition_point(|&item| order.encode(item) < word)
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn partition_point<B: Word>(items: Slice<B>, test: InRange<B>) -> impl Scalar<usize> {
+    repeat_n((), 1).count().map(move |_| items.partition_point(|&item| test.passes(item)))
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn position<B: Word>(items: Slice<B>, test: InRange<B>, default: usize) -> impl Scalar<usize> {
+    items.iter().position(move |item| test.passes(item)).unwrap_or(default)
+}
+
+#[inline(always)]
+fn differ<B: Word>(equality: Equality<B>) -> impl Fn((B, B)) -> bool + Sync {
+    move |(left, right)| {
+        equality.with_one_zero(left) != equality.with_one_zero(right) || equality.is_nan(left)
+    }
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn mismatch<B: Word>(
+    left: Slice<B>,
+    right: Slice<B>,
+    equality: Equality<B>,
+    default: usize,
+) -> impl Scalar<usize> {
+    left.iter().zip(right).position(differ(equality)).unwrap_or(default)
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn equals<B: Word>(left: Slice<B>, right: Slice<B>, equality: Equality<B>) -> impl Scalar<bool> {
+    left.iter().zip(right).any(differ(equality)).map(move |differs| !differs && left.len() == right.len())
+}
+
+/// Only the encoded bits in `mask` count.
+#[inline(always)]
+fn descends<B: Word>(order: Encoding<B>, mask: B) -> impl Fn((Option<B>, B)) -> bool + Sync {
+    move |(previous, item)| {
+        previous.is_some_and(|previous| order.encode(item) & mask < order.encode(previous) & mask)
+    }
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn is_sorted<B: Word>(items: Slice<B>, order: Encoding<B>, mask: B) -> impl Scalar<bool> {
+    items.iter().with_previous().any(descends(order, mask)).map(|descends| !descends)
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn sorted_len<B: Word>(items: Slice<B>, order: Encoding<B>) -> impl Scalar<usize> {
+    items
+        .iter()
+        .with_previous()
+        .position(descends(order, B::ONES))
+        .map(move |index| index.unwrap_or(items.len()))
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn position_of_least<B: Word>(
+    items: Slice<B>,
+    order: Encoding<B>,
+    equality: Equality<B>,
+    default: usize,
+) -> impl Scalar<usize> {
+    let rank =
+        move |item| if equality.is_nan(item) { B::ONES } else { order.encode(equality.with_one_zero(item)) };
+    let least =
+        items.iter().map(rank).enumerate().reduce(|left, right| if right.1 < left.1 { right } else { left });
+    least.map(move |least| least.map_or(default, |(index, _)| index))
+}

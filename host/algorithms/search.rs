@@ -1,0 +1,128 @@
+//! Searching and comparing.
+
+use upthrust_kernels::__private::Whole;
+use upthrust_kernels::key::Bits;
+
+use super::bits::equality;
+use super::closures::Test;
+use super::device_code::searches;
+use super::order::encoding;
+use crate::element::Kind;
+use crate::{DeviceSlice, Number, Order, Position, Scalar, Sequence};
+
+/// Binary searches, in a slice that is in the order that [`sort`](Self::sort) gives. They take no scratch.
+///
+/// Floats compare as `total_cmp` does. If the slice is not sorted, the results are unspecified.
+impl<T: Number> DeviceSlice<T> {
+    /// For each of `needles`, the first index at which it could be inserted in order.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// let stream = Device::auto()?.stream();
+    /// let sorted = DeviceVec::from_slice(&stream, &[1, 3, 3, 7])?;
+    /// let needles = DeviceVec::from_slice(&stream, &[3, 0, 8])?;
+    /// assert_eq!(sorted.lower_bounds(&needles).to_vec()?, [1, 0, 4]);
+    /// assert_eq!(sorted.upper_bounds(&needles).to_vec()?, [3, 0, 4]);
+    /// assert_eq!(sorted.contains_each(&needles).to_vec()?, [true, false, false]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    pub fn lower_bounds<'a>(&'a self, needles: &'a Self) -> impl Sequence<usize> + 'a {
+        self.bounds(needles, false)
+    }
+
+    /// For each of `needles`, the last index at which it could be inserted in order.
+    pub fn upper_bounds<'a>(&'a self, needles: &'a Self) -> impl Sequence<usize> + 'a {
+        self.bounds(needles, true)
+    }
+
+    fn bounds<'a>(&'a self, needles: &'a Self, is_upper: bool) -> impl Sequence<usize> + 'a {
+        let call = with_bits_of!(T, B => searches::bounds::<B>(self.seen_as(), needles.seen_as(), encoding(Kind::of::<T>(), false), is_upper));
+        // SAFETY: the pipeline gives indices.
+        unsafe { call.into_sequence() }
+    }
+
+    /// For each of `needles`, whether the slice holds it.
+    pub fn contains_each<'a>(&'a self, needles: &'a Self) -> impl Sequence<bool> + 'a {
+        let call = with_bits_of!(T, B => searches::contains_each::<B>(self.seen_as(), needles.seen_as(), encoding(Kind::of::<T>(), false)));
+        // SAFETY: the pipeline gives flags.
+        unsafe { call.into_sequence() }
+    }
+}
+
+/// Questions about a whole slice. Each is one launch with no scratch, and all but `partition_point` read every item.
+impl<T: Number> DeviceSlice<T> {
+    /// The index of the first item that fails `test`, where all that pass come first. It is a binary search.
+    pub fn partition_point<I: Test<T>>(&self, test: I) -> impl Scalar<usize> + use<'_, T, I> {
+        let test = test.into().lower();
+        let call = with_bits_of!(T, B => searches::partition_point::<B>(self.seen_as(), test.for_kernel()));
+        // SAFETY: the pipeline gives an index.
+        unsafe { call.into_scalar::<Whole<usize>>() }
+    }
+
+    /// The index of the first item that passes `test`.
+    pub fn position(&self, test: impl Test<T>) -> Position<'_> {
+        let test = test.into().lower();
+        let call = move |default| with_bits_of!(T, B => searches::position::<B>(self.seen_as(), test.for_kernel(), default));
+        // SAFETY: the pipeline gives an index.
+        unsafe { Position::new(call) }
+    }
+
+    /// The index of what [`min`](Self::min) gives: NaN is skipped unless all are NaN, and the first of equals wins.
+    pub fn position_min(&self) -> Position<'_> {
+        self.position_of_extreme(false)
+    }
+
+    /// The index of what [`max`](Self::max) gives.
+    pub fn position_max(&self) -> Position<'_> {
+        self.position_of_extreme(true)
+    }
+
+    fn position_of_extreme(&self, greatest: bool) -> Position<'_> {
+        let call = move |default| {
+            with_bits_of!(T, B => {
+                searches::position_of_least::<B>(self.seen_as(), encoding(Kind::of::<T>(), greatest), equality::<T, B>(), default)
+            })
+        };
+        // SAFETY: the pipeline gives an index.
+        unsafe { Position::new(call) }
+    }
+
+    /// The first index at which the slice differs from `other`, which must be equally long.
+    ///
+    /// It compares as `==` does: 0.0 equals -0.0, and NaN equals nothing.
+    pub fn mismatch<'a>(&'a self, other: &'a Self) -> Position<'a> {
+        let call = move |default| with_bits_of!(T, B => searches::mismatch::<B>(self.seen_as(), other.seen_as(), equality::<T, B>(), default));
+        // SAFETY: the pipeline gives an index.
+        unsafe { Position::new(call) }
+    }
+
+    /// Whether there is no [`mismatch`](Self::mismatch). Lengths that only the device knows must be equal too.
+    pub fn equals<'a>(&'a self, other: &'a Self) -> impl Scalar<bool> + 'a {
+        let call =
+            with_bits_of!(T, B => searches::equals::<B>(self.seen_as(), other.seen_as(), equality::<T, B>()));
+        // SAFETY: the pipeline gives a flag.
+        unsafe { call.into_scalar::<Whole<bool>>() }
+    }
+
+    /// Whether [`sort`](Self::sort) would leave the items as they are.
+    pub fn is_sorted(&self) -> impl Scalar<bool> + '_ {
+        self.is_sorted_in(Order::ascending())
+    }
+
+    /// Whether [`sort_in`](Self::sort_in) would leave the items as they are.
+    pub fn is_sorted_in(&self, order: Order) -> impl Scalar<bool> + '_ {
+        let (kind, mask) = (Kind::of::<T>(), order.mask(Kind::of::<T>()));
+        let call = with_bits_of!(T, B => {
+            searches::is_sorted::<B>(self.seen_as(), order.encoding(kind), B::truncate(*mask.as_ref().unwrap_or(&0)))
+        });
+        // SAFETY: the pipeline gives a flag.
+        unsafe { call.unless(mask.err()).into_scalar::<Whole<bool>>() }
+    }
+
+    /// How many items at the front are in the order that [`sort`](Self::sort) gives.
+    pub fn sorted_len(&self) -> impl Scalar<usize> + '_ {
+        let call = with_bits_of!(T, B => searches::sorted_len::<B>(self.seen_as(), encoding(Kind::of::<T>(), false)));
+        // SAFETY: the pipeline gives a length.
+        unsafe { call.into_scalar::<Whole<usize>>() }
+    }
+}

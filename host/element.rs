@@ -18,6 +18,31 @@ pub trait Number: Element + bytemuck::Pod + PartialOrd + std::fmt::Debug + seale
 )]
 pub trait SumAs<Wide: Number>: Number {}
 
+/// What a list of indices, offsets or counts holds: `u32`, `u64` or `usize`.
+#[diagnostic::on_unimplemented(message = "indices must be `u32`, `u64` or `usize`, not `{Self}`")]
+pub trait Index: Number {}
+
+/// A [`Number`] of 32 or 64 bits, which can go along with the keys of a merge or of a sort of groups.
+#[diagnostic::on_unimplemented(
+    message = "the values here must be numbers of 32 or 64 bits, not `{Self}`",
+    note = "carry indices and `gather` by them, or write a pipeline, which takes any type"
+)]
+pub trait Payload: Number {}
+
+/// A [`Number`] that is a float.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a float")]
+pub trait Real: Number {}
+
+macro_rules! mark {
+    ($($marker:ident: $($number:ty),*;)*) => {$($(impl $marker for $number {})*)*};
+}
+
+mark! {
+    Index: u32, u64, usize;
+    Payload: u32, u64, usize, i32, i64, isize, f32, f64;
+    Real: f16, bf16, f32, f64;
+}
+
 mod sealed {
     pub trait Sealed {
         #[doc(hidden)]
@@ -44,6 +69,10 @@ pub enum Class {
 impl Kind {
     pub const fn of<T: Number>() -> Self {
         T::KIND
+    }
+
+    pub const fn is_float(self) -> bool {
+        matches!(self.class, Class::Float | Class::BrainFloat)
     }
 
     /// The bits of positive infinity, if this is a float.

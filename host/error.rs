@@ -116,6 +116,24 @@ pub enum Error {
         width: u32,
     },
 
+    /// A range, a number of bins or the like means nothing.
+    #[error("{what}")]
+    BadParameter {
+        /// What is wrong.
+        what: &'static str,
+    },
+
+    /// The offsets of some groups on this stream, perhaps in an *earlier* call, were wrong. If several were, this is one of them.
+    ///
+    /// A sort changed nothing, and other results are unspecified. The stream and the device remain usable.
+    #[error(
+        "offset {index} of some groups is wrong: they must start at 0, never fall, and end at the number of items"
+    )]
+    BadOffset {
+        /// Its place among the offsets.
+        index: usize,
+    },
+
     /// One call was given things from two devices.
     #[error("this call runs on {expected}, and was given something on {found}")]
     DifferentDevices {

@@ -48,9 +48,9 @@ mod vec;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use algorithms::{Extreme, Is, Order, Position, Scalar, Sequence, WithScratch};
+pub use algorithms::{Extreme, Groups, GroupsMut, Is, Order, Pairs, Position, Scalar, Sequence, WithScratch};
 pub use device::{Device, Stream};
-pub use element::{Number, SumAs};
+pub use element::{Index, Number, Payload, Real, SumAs};
 pub use error::{Error, Result};
 pub use graph::Graph;
 pub use half::{bf16, f16};

@@ -5,7 +5,7 @@ use upthrust::prelude::*;
 use crate::Run;
 use crate::gpu::{self, Affine, Entry, Particle, Point};
 use crate::support::{Result, Sample};
-use crate::work::{Shape, Task};
+use crate::task::{Shape, Task};
 
 pub fn name<T>(work: &str) -> String {
     format!("{work}_{}", std::any::type_name::<T>())

@@ -81,3 +81,36 @@ pub fn scramble(indices: SliceMut<u32>) -> impl Effect {
     let round = move |index: u32| (index ^ index >> half).wrapping_mul(0x9e37_79b1) & mask;
     indices.fill_with(move |index| round(round(round(index as u32))))
 }
+
+#[pipeline]
+pub fn merge_sort(keys: SliceMut<u32>) -> impl Effect {
+    keys.sort_by(u32::cmp)
+}
+
+#[pipeline]
+pub fn merge_sort_pairs(keys: SliceMut<u32>, values: SliceMut<u32>) -> impl Effect {
+    (keys, values).sort_by(|left, right| left.0.cmp(&right.0))
+}
+
+/// Not timed: keys that look uniform, and of which no two are equal.
+#[pipeline]
+pub fn distinct(keys: SliceMut<u32>) -> impl Effect {
+    let round = |word: u32| (word ^ word >> 16).wrapping_mul(0x9e37_79b1);
+    keys.fill_with(move |index| round(round(round(index as u32))))
+}
+
+/// Not timed: how far each of `ends` is from `len`.
+#[pipeline]
+pub fn mirrored(ends: Slice<u32>, len: u32) -> impl Sequence<u32> {
+    ends.iter().map(move |end| len - end)
+}
+
+/// Not timed: replaces each number that is close to its target by that.
+#[pipeline]
+pub fn snap(numbers: SliceMut<f32>, targets: Slice<f32>) -> impl Effect {
+    numbers.iter_mut().zip(targets).for_each(|(number, target)| {
+        if (*number - target).abs() < 1e-5 {
+            *number = target;
+        }
+    })
+}

@@ -2,9 +2,12 @@
 
 mod catalog;
 mod gpu;
+mod groups;
+mod ordering;
 mod peers;
 #[path = "../support/mod.rs"]
 mod support;
+mod task;
 mod verbs;
 mod work;
 
@@ -17,7 +20,8 @@ use std::{env, fs};
 use peers::Peers;
 use support::{Result, Stopwatch};
 use upthrust::Device;
-use work::{Contender, Item, Shape, Task, Work};
+use task::{Item, Shape, Task};
+use work::{Contender, Work};
 
 const USAGE: &str = "options:
   --sizes 10,16,28   the lengths, as powers of two (default 10,16,20,24,28), each cut to 4 GiB
@@ -31,6 +35,9 @@ const HEADER: &str = "device,cub_version,work,len,upthrust_us,cub32_us,cub64_us,
 
 /// The largest input.
 const MOST_BYTES: usize = 4 << 30;
+
+/// A contender that has been timed for this long, and at least three times, sits out the other rounds.
+const ENOUGH_TIME: Duration = Duration::from_millis(250);
 
 /// The order of the times in a row.
 const CONTENDERS: [Contender; 6] = [
@@ -89,6 +96,7 @@ struct Run {
     stopwatch: Stopwatch,
     peers: Option<Peers>,
     csv: String,
+    differences: Vec<String>,
 }
 
 impl Run {
@@ -119,14 +127,14 @@ impl Run {
         let mut work = Work::new(&self.stopwatch.stream, task, 1 << log_len, Some(peers))?;
         let ours = work.outcome(Contender::Upthrust)?;
         for peer in work.peers() {
-            if work.outcome(peer)? != ours {
-                return Err(format!("{name} at 2^{log_len}: the output differs from {peer:?}'s").into());
+            if !work.outcome(peer)?.equals(&ours)? {
+                self.differences.push(format!("{name} at 2^{log_len}: the output differs from {peer:?}'s"));
             }
         }
 
         let times = self.median_times(&mut work, task.shape, if log_len <= 24 { 101 } else { 11 })?;
         let [ours, cub32, cub64, thrust, plain_thrust, copy] = times;
-        let cub = cub32.zip(cub64).map(|(narrow, wide)| narrow.min(wide));
+        let cub = cub32.map(|narrow| narrow.min(cub64.unwrap_or(narrow)));
         let our_scratch = work.our_scratch_bytes()?;
         let cub_scratch = if cub.is_some() { work.cub_scratch_bytes()?.to_string() } else { String::new() };
 
@@ -136,7 +144,7 @@ impl Run {
         let time = |time: Option<f64>| time.map_or(String::new(), |time| format!("{time:.1}"));
         let share = 100.0 * our_scratch as f64 / work.data_bytes() as f64;
         println!(
-            "{name:<20} 2^{log_len:<3} {:>9} us | CUB {:>9} {:>6} | Thrust {:>9} {:>6} {:>6} | copy {:>7} | scratch {share:.2}%",
+            "{name:<26} 2^{log_len:<3} {:>9} us | CUB {:>9} {:>6} | Thrust {:>9} {:>6} {:>6} | copy {:>7} | scratch {share:.2}%",
             time(ours),
             time(cub),
             ratio(cub),
@@ -166,6 +174,9 @@ impl Run {
             for (contender, times) in
                 CONTENDERS.into_iter().zip(&mut times).filter(|(each, _)| present.contains(each))
             {
+                if times.len() >= 3 && times.iter().sum::<Duration>() > ENOUGH_TIME {
+                    continue;
+                }
                 // Only the second run counts, so that none inherits the cache as another contender left it.
                 let mut time = Duration::ZERO;
                 for _ in 0..2 {
@@ -226,12 +237,24 @@ fn run() -> Result<()> {
         println!("{}, CUB {}; ratios are their time / ours", stopwatch.stream.device(), peers.version()?);
     }
 
-    let mut run = Run { options, stopwatch, peers, csv: format!("{HEADER}\n") };
-    catalog::built_ins(&mut run)?;
-    verbs::searches(&mut run)?;
-    verbs::moves(&mut run)?;
-    catalog::pipelines(&mut run)?;
-
+    let mut run = Run { options, stopwatch, peers, csv: format!("{HEADER}\n"), differences: Vec::new() };
+    let lists = [
+        catalog::built_ins,
+        catalog::pipelines,
+        verbs::searches,
+        verbs::moves,
+        groups::at_offsets,
+        groups::by_key,
+        ordering::partitions,
+        ordering::merges,
+        ordering::selections,
+        ordering::histograms,
+        ordering::random,
+    ];
+    lists.into_iter().try_for_each(|list| list(&mut run))?;
+    if !run.differences.is_empty() {
+        return Err(run.differences.join("\n").into());
+    }
     if let Some(path) = run.options.csv.filter(|_| run.options.mode == Mode::Compare) {
         fs::write(&path, run.csv)?;
         println!("all outputs were equal; the figures are in {}", path.display());

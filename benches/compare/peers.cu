@@ -27,6 +27,14 @@ struct Call {
   u32 flipped;
   // On the device for CUB, and on the host for Thrust, which returns its results there.
   void *result;
+  // The offsets of `groups` groups, or the edges of bins.
+  u32 *offsets;
+  u32 groups;
+  // The number of bins, or of items to select.
+  u32 figure;
+  // Two more outputs.
+  u64 *indices;
+  void *pair;
   // With no scratch, CUB only reports the size.
   char *scratch;
   std::size_t scratch_bytes;
@@ -138,3 +146,5 @@ EXPORT(sum, f32)
 
 #include "fused.cuh"
 #include "verbs.cuh"
+#include "groups.cuh"
+#include "ordering.cuh"

@@ -17,6 +17,11 @@ pub struct Call {
     pub spare_values: u64,
     pub flipped: u32,
     pub result: u64,
+    pub offsets: u64,
+    pub groups: u32,
+    pub figure: u32,
+    pub indices: u64,
+    pub pair: u64,
     pub scratch: u64,
     pub scratch_bytes: usize,
 }

@@ -17,15 +17,20 @@ struct IsZero {
   __device__ bool operator()(u32 item) const { return item == 0; }
 };
 
-#define CUB_PEER(name, T, ...)                                                                 \
-  template <class Count> cudaError_t cub_##name(Call &call) {                                  \
-    [[maybe_unused]] T *items = (T *)call.items, *values = (T *)call.values, *output = (T *)call.output; \
-    [[maybe_unused]] u64 *result = (u64 *)call.result;                                         \
-    Count len = call.len;                                                                      \
-    return __VA_ARGS__;                                                                        \
-  }                                                                                            \
-  extern "C" int cub32_##name##_##T(Call *call) { return cub_##name<u32>(*call); }             \
-  extern "C" int cub64_##name##_##T(Call *call) { return cub_##name<u64>(*call); }
+// For where the type of the count is fixed.
+#define CUB_ONE_PEER(name, T, ...)                                                                        \
+  template <class Count> cudaError_t cub_##name##_of_##T(Call &call) {                                    \
+    [[maybe_unused]] T *items = (T *)call.items, *values = (T *)call.values;                              \
+    [[maybe_unused]] T *output = (T *)call.output, *spare_values = (T *)call.spare_values;                \
+    [[maybe_unused]] u64 *result = (u64 *)call.result;                                                    \
+    [[maybe_unused]] Count len = call.len;                                                                \
+    return __VA_ARGS__;                                                                                   \
+  }                                                                                                       \
+  extern "C" int cub32_##name##_##T(Call *call) { return cub_##name##_of_##T<u32>(*call); }
+
+#define CUB_PEER(name, T, ...)       \
+  CUB_ONE_PEER(name, T, __VA_ARGS__) \
+  extern "C" int cub64_##name##_##T(Call *call) { return cub_##name##_of_##T<u64>(*call); }
 
 #define THRUST_PEER(name, T, ...)                                                              \
   extern "C" int thrust_##name##_##T(Call *call) {                                             \

@@ -9,67 +9,10 @@ use upthrust::resources::StreamOrderedPool;
 
 use crate::peers::{Call, Function, Peers};
 use crate::support::{Result, samples};
+use crate::task::{Buffers, Item, Shape, Task, cast};
 
-pub trait Item: upthrust::Element + bytemuck::Pod {}
-
-impl<T: upthrust::Element + bytemuck::Pod> Item for T {}
-
-/// Where a piece of work leaves its result.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
-    /// In `items` and `values`, which start as copies of the inputs.
-    InPlace,
-    /// In all of `output`.
-    Mapped,
-    /// At the front of `output`, with its length in `count`.
-    Selected,
-    /// In the first item of `output`.
-    Single,
-    /// In `count`.
-    Index,
-    /// In `pair`.
-    Pair,
-    /// In `on_host`. It is timed by the wall clock.
-    ToHost,
-}
-
-/// How upthrust does the work, with scratch from a resource.
-pub type Ours<T> = fn(&mut Buffers<T>, &dyn MemoryResource) -> upthrust::Result<()>;
-
-pub struct Task<T> {
-    /// The peers' functions have this name, after their prefix.
-    pub name: String,
-    pub shape: Shape,
-    pub item: fn(&mut fastrand::Rng) -> T,
-    /// Whether there is a second input.
-    pub has_values: bool,
-    pub ours: Ours<T>,
-    /// Changes the inputs once, before anything is run.
-    pub prepare: fn(&mut Buffers<T>) -> upthrust::Result<()>,
-}
-
-impl<T> Task<T> {
-    pub fn new(
-        name: impl Into<String>,
-        shape: Shape,
-        item: fn(&mut fastrand::Rng) -> T,
-        ours: Ours<T>,
-    ) -> Self {
-        Self { name: name.into(), shape, item, has_values: false, ours, prepare: |_| Ok(()) }
-    }
-}
-
-pub struct Buffers<T> {
-    pub input: DeviceVec<T>,
-    pub input_values: DeviceVec<T>,
-    pub items: DeviceVec<T>,
-    pub values: DeviceVec<T>,
-    pub output: DeviceVec<T>,
-    spare_values: DeviceVec<T>,
-    pub count: DeviceValue<usize>,
-    pub pair: DeviceValue<[T; 2]>,
-    pub on_host: [T; 2],
-}
+/// What an output holds before each run that is compared.
+pub const POISON: u8 = 0xee;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Contender {
@@ -83,17 +26,24 @@ pub enum Contender {
     Copy,
 }
 
-/// All that a run has produced. No input makes a NaN or a negative zero, so equal numbers have equal bits.
-pub struct Outcome<T>([Vec<T>; 2], Option<usize>);
+/// The bytes of all that a run has produced. No input makes a NaN or a negative zero, so equal numbers have equal bits.
+pub struct Outcome(Vec<DeviceVec<u8>>);
 
-impl<T: Item> PartialEq for Outcome<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.1 == other.1
-            && self
-                .0
-                .iter()
-                .zip(&other.0)
-                .all(|(own, other)| bytemuck::cast_slice::<T, u8>(own) == bytemuck::cast_slice(other))
+impl Outcome {
+    pub fn equals(&self, other: &Self) -> Result<bool> {
+        for (own, other) in self.0.iter().zip(&other.0) {
+            if own.len() != other.len() || !own.equals(other).get()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn bytes_of<T: Item>(items: &mut DeviceSlice<T>, most: usize) -> upthrust::Result<DeviceVec<u8>> {
+    match most.min(items.len()) {
+        0 => Ok(DeviceVec::new(items.stream())),
+        len => cast(&mut items.slice_mut(..len))?.to_device_vec(),
     }
 }
 
@@ -109,10 +59,15 @@ pub struct Work<'a, T> {
 
 impl<'a, T: Item> Work<'a, T> {
     pub fn new(stream: &Stream, task: &'a Task<T>, len: usize, peers: Option<&'a Peers>) -> Result<Self> {
-        let (input, input_values) = (
-            samples(stream, len, task.item)?,
-            samples(stream, len * usize::from(task.has_values), task.item)?,
-        );
+        let inputs = |len| -> Result<DeviceVec<T>> {
+            let Some(item) = task.item else {
+                let mut items = DeviceVec::zeros(stream, len)?;
+                cast::<T, u32>(&mut items)?.fill_uniform(.., fastrand::u64(..))?;
+                return Ok(items);
+            };
+            samples(stream, len, item)
+        };
+        let (input, input_values) = (inputs(len)?, inputs(len * usize::from(task.has_values))?);
         let bytes = (len + input_values.len()) * size_of::<T>();
         let mut buffers = Buffers {
             items: input.try_clone()?,
@@ -121,20 +76,24 @@ impl<'a, T: Item> Work<'a, T> {
             spare_values: input_values.try_clone()?,
             input,
             input_values,
+            offsets: DeviceVec::zeros(stream, 1)?,
+            figure: task.figure,
+            indices: DeviceVec::zeros(stream, if task.item.is_none() { len.max(task.figure) } else { 1 })?,
             count: DeviceValue::new(stream, 0)?,
             pair: DeviceValue::new(stream, [T::zeroed(); 2])?,
+            lens: DeviceValue::new(stream, [0; 3])?,
             on_host: [T::zeroed(); 2],
         };
         (task.prepare)(&mut buffers)?;
         buffers.values.copy_from(&buffers.input_values)?;
-        Ok(Self {
-            task,
-            peers: peers.map_or(Ok(Vec::new()), |peers| Self::functions(task, peers))?,
-            buffers,
-            host_count: 0,
-            peer_scratch: DeviceVec::zeros(stream, bytes + bytes / 2 + (1 << 20))?,
-            flipped: false,
-        })
+        let peers = peers.map_or(Ok(Vec::new()), |peers| Self::functions(task, peers))?;
+        let peer_scratch = DeviceVec::zeros(stream, 3 * bytes + (1 << 20))?;
+        let mut work = Self { task, peers, buffers, host_count: 0, peer_scratch, flipped: false };
+        if work.peers().contains(&Contender::Cub32) {
+            let needed = work.call(Contender::Cub32, 0)?.scratch_bytes;
+            work.peer_scratch.resize(needed.max(work.peer_scratch.len()), 0)?;
+        }
+        Ok(work)
     }
 
     fn functions(task: &Task<T>, peers: &'a Peers) -> Result<Vec<(Contender, Function<'a>)>> {
@@ -143,13 +102,10 @@ impl<'a, T: Item> Work<'a, T> {
             Shape::ToHost => vec![(Thrust, "thrust"), (PlainThrust, "plain_thrust")],
             _ => vec![(Cub32, "cub32"), (Cub64, "cub64"), (Thrust, "thrust")],
         };
-        let function = |prefix| peers.function(&format!("{prefix}_{}", task.name.replace("_to_host", "")));
-        // CUB lacks some algorithms, but Thrust has them all.
-        function("thrust")?;
-        Ok(prefixes
-            .into_iter()
-            .filter_map(|(contender, prefix)| Some((contender, function(prefix).ok()?)))
-            .collect())
+        let name = task.name.split('/').next().unwrap_or_default().replace("_to_host", "");
+        let function = |(contender, prefix)| Some((contender, peers.function(&format!("{prefix}_{name}")).ok()?));
+        let functions: Vec<_> = prefixes.into_iter().filter_map(function).collect();
+        if functions.is_empty() { Err(format!("{name} has no peer").into()) } else { Ok(functions) }
     }
 
     pub fn peers(&self) -> Vec<Contender> {
@@ -174,13 +130,8 @@ impl<'a, T: Item> Work<'a, T> {
     pub fn run(&mut self, contender: Contender) -> Result<()> {
         let buffers = &mut self.buffers;
         match contender {
-            Contender::Upthrust => {
-                (self.task.ours)(buffers, &StreamOrderedPool::default_for(buffers.input.device()))?
-            }
-            Contender::Copy => buffers
-                .output
-                .copy_from(&buffers.input)
-                .and(buffers.spare_values.copy_from(&buffers.values))?,
+            Contender::Upthrust => (self.task.ours)(buffers, &StreamOrderedPool::default_for(buffers.input.device()))?,
+            Contender::Copy => buffers.output.copy_from(&buffers.input).and(buffers.spare_values.copy_from(&buffers.values))?,
             _ => self.flipped = self.call(contender, self.peer_scratch.as_device_ptr())?.flipped == 1,
         }
         Ok(())
@@ -191,19 +142,23 @@ impl<'a, T: Item> Work<'a, T> {
         let mut call = Call {
             stream: buffers.input.stream().as_raw().ok_or("the peers need a GPU")?,
             len: buffers.input.len().try_into()?,
-            items: if self.task.shape == Shape::InPlace { &buffers.items } else { &buffers.input }
-                .as_device_ptr(),
+            items: if self.task.shape == Shape::InPlace { &buffers.items } else { &buffers.input }.as_device_ptr(),
             output: buffers.output.as_device_ptr(),
             values: buffers.values.as_device_ptr(),
             spare_values: buffers.spare_values.as_device_ptr(),
             flipped: 0,
             result: match (self.task.shape, on_host) {
-                (Shape::Selected | Shape::Index, true) => &raw mut self.host_count as u64,
+                (Shape::Selected | Shape::Index | Shape::Mapped, true) => &raw mut self.host_count as u64,
                 (_, true) => &raw mut buffers.on_host as u64,
-                (Shape::Selected | Shape::Index, false) => buffers.count.as_device_ptr(),
+                (Shape::Selected | Shape::Index | Shape::Mapped, false) => buffers.count.as_device_ptr(),
                 (Shape::Pair, false) => buffers.pair.as_device_ptr(),
                 (_, false) => buffers.output.as_device_ptr(),
             },
+            offsets: buffers.offsets.as_device_ptr(),
+            groups: (buffers.offsets.len() - 1).try_into()?,
+            figure: buffers.figure.try_into()?,
+            indices: buffers.indices.as_device_ptr(),
+            pair: buffers.lens.as_device_ptr(),
             scratch,
             scratch_bytes: self.peer_scratch.len(),
         };
@@ -217,32 +172,45 @@ impl<'a, T: Item> Work<'a, T> {
         contender == Contender::Thrust || self.task.shape == Shape::ToHost
     }
 
-    /// Runs `contender` on poisoned outputs, and fetches what it produced.
-    pub fn outcome(&mut self, contender: Contender) -> Result<Outcome<T>> {
-        let poison = bytemuck::pod_read_unaligned(&vec![0xee; size_of::<T>()]);
-        self.buffers.output.fill(poison)?;
-        self.buffers.pair.set([poison; 2])?;
-        self.buffers.count.set(usize::MAX)?;
-        (self.buffers.on_host, self.host_count) = ([poison; 2], usize::MAX);
-        self.reset()?;
-        self.run(contender)?;
+    fn poison_outputs(&mut self) -> Result<()> {
+        let (poison, buffers) = (bytemuck::pod_read_unaligned(&vec![POISON; size_of::<T>()]), &mut self.buffers);
+        buffers.output.fill(poison)?;
+        buffers.spare_values.fill(poison)?;
+        cast(&mut buffers.indices)?.fill(POISON)?;
+        buffers.pair.set([poison; 2])?;
+        buffers.count.set(usize::MAX)?;
+        (buffers.on_host, self.host_count) = ([poison; 2], usize::MAX);
+        self.reset()
+    }
 
-        let (on_host, buffers) = (self.returns_to_host(contender), &self.buffers);
-        let count = if on_host { self.host_count } else { buffers.count.get()? };
-        let items = match self.task.shape {
-            Shape::InPlace if !self.flipped => buffers.items.to_vec()?,
-            Shape::InPlace | Shape::Mapped => buffers.output.to_vec()?,
-            Shape::Selected => buffers.output.try_slice(..count)?.to_vec()?,
-            Shape::Index => Vec::new(),
-            Shape::Pair => if on_host { buffers.on_host } else { buffers.pair.get()? }.to_vec(),
-            Shape::Single | Shape::ToHost => {
-                vec![if on_host { buffers.on_host[0] } else { buffers.output.read(0)? }]
+    /// Runs `contender` on poisoned outputs, and keeps what it produced.
+    pub fn outcome(&mut self, contender: Contender) -> Result<Outcome> {
+        self.poison_outputs()?;
+        self.run(contender)?;
+        let (on_host, buffers) = (self.returns_to_host(contender), &mut self.buffers);
+        if on_host {
+            buffers.count.set(self.host_count)?;
+            buffers.pair.set(buffers.on_host)?;
+        }
+        (self.task.settle)(buffers, contender != Contender::Upthrust)?;
+        let (all, count) = (usize::MAX, buffers.count.get()?);
+        let Buffers { items, values, output, spare_values, indices, pair, .. } = buffers;
+        let parts = match self.task.shape {
+            Shape::InPlace if self.flipped => {
+                let moves_values = self.task.name.contains("pairs");
+                vec![bytes_of(output, all)?, bytes_of(if moves_values { spare_values } else { values }, all)?]
             }
+            Shape::InPlace => vec![bytes_of(items, all)?, bytes_of(values, all)?],
+            Shape::Mapped | Shape::Selected => {
+                let most = if self.task.shape == Shape::Mapped { all } else { count };
+                vec![bytes_of(output, most)?, bytes_of(spare_values, most)?, bytes_of(indices, most)?]
+            }
+            Shape::Index => vec![bytes_of(&mut buffers.count, 1)?],
+            Shape::Pair => vec![bytes_of(pair, 1)?],
+            Shape::Single | Shape::ToHost if on_host => vec![bytes_of::<T>(&mut *cast(pair)?, 1)?],
+            Shape::Single | Shape::ToHost => vec![bytes_of(output, 1)?],
         };
-        Ok(Outcome(
-            [items, if self.flipped { &buffers.spare_values } else { &buffers.values }.to_vec()?],
-            (self.task.shape == Shape::Index).then_some(count),
-        ))
+        Ok(Outcome(parts))
     }
 
     pub fn our_scratch_bytes(&mut self) -> Result<usize> {
@@ -251,10 +219,10 @@ impl<'a, T: Item> Work<'a, T> {
         Ok(tally.1.into_inner())
     }
 
-    /// With a sort's second buffer, to be like ours.
+    /// With a radix sort's second buffer, to be like ours.
     pub fn cub_scratch_bytes(&mut self) -> Result<usize> {
-        let second_buffer = if self.task.name.contains("sort") { self.data_bytes() } else { 0 };
-        Ok(self.call(Contender::Cub32, 0)?.scratch_bytes + second_buffer)
+        let has_two = self.task.name.contains("sort") && !self.task.name.contains("sort_by");
+        Ok(self.call(Contender::Cub32, 0)?.scratch_bytes + if has_two { self.data_bytes() } else { 0 })
     }
 }
 

@@ -51,6 +51,7 @@ pub mod key;
 pub mod operator;
 #[cfg(feature = "built-ins")]
 pub mod plans;
+pub mod search;
 pub mod sequence;
 pub mod tuning;
 pub mod warp;

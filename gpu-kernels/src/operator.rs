@@ -47,6 +47,29 @@ pub trait Operator {
     }
 }
 
+/// The methods of an [`Operator`] whose items are its totals and its results too.
+macro_rules! whole_totals {
+    (|$operator:ident, $left:ident, $right:ident| $combined:expr) => {
+        #[inline(always)]
+        fn lift(&self, item: Self::Item) -> Self::Total {
+            item
+        }
+
+        #[inline(always)]
+        fn combine(&self, $left: Self::Total, $right: Self::Total) -> Self::Total {
+            let $operator = self;
+            $combined
+        }
+
+        #[inline(always)]
+        fn finish(&self, total: Self::Total) -> Self::Output {
+            total
+        }
+    };
+}
+
+pub(crate) use whole_totals;
+
 /// Decides whether an item is kept, and what it becomes. It is asked once for each.
 pub trait Select<T> {
     /// What a kept item becomes.
@@ -74,18 +97,60 @@ impl<B: Bits> Operator for WrappingSum<B> {
     const COMMUTATIVE: bool = true;
     const EXACT: bool = true;
 
+    whole_totals!(|_operator, left, right| left.wrapping_add(right));
+}
+
+/// Adds counts, and stays at the greatest if they overflow.
+pub struct SaturatingSum;
+
+impl Operator for SaturatingSum {
+    type Item = usize;
+    type Total = usize;
+    type Output = usize;
+    const COMMUTATIVE: bool = true;
+    const EXACT: bool = true;
+
+    whole_totals!(|_operator, left, right| left.saturating_add(right));
+}
+
+/// A function whose results no order or grouping can change.
+pub struct Exact<T, F>(F, PhantomData<fn(T)>);
+
+impl<T, F: Fn(T, T) -> T> Exact<T, F> {
+    /// The operator.
     #[inline(always)]
-    fn lift(&self, item: B) -> B {
-        item
+    pub fn new(combine: F) -> Self {
+        Self(combine, PhantomData)
     }
+}
+
+impl<T: Copy, F: Fn(T, T) -> T> Operator for Exact<T, F> {
+    type Item = T;
+    type Total = T;
+    type Output = T;
+    const COMMUTATIVE: bool = true;
+    const EXACT: bool = true;
+
+    whole_totals!(|operator, left, right| operator.0(left, right));
+}
+
+/// Combines another operator's totals of ranges that may be empty.
+pub struct Joined<'a, Op>(pub &'a Op);
+
+impl<Op: Operator> Operator for Joined<'_, Op> {
+    type Item = Option<Op::Total>;
+    type Total = Self::Item;
+    type Output = Self::Item;
+
+    whole_totals!(|operator, left, right| operator.0.join(left, right));
+}
+
+impl<T, F: Select<T>> Select<T> for &F {
+    type Output = F::Output;
+    const KEEPS_ALL: bool = F::KEEPS_ALL;
 
     #[inline(always)]
-    fn combine(&self, left: B, right: B) -> B {
-        left.wrapping_add(right)
-    }
-
-    #[inline(always)]
-    fn finish(&self, total: B) -> B {
-        total
+    fn select(&self, item: T) -> Option<F::Output> {
+        (*self).select(item)
     }
 }

@@ -65,7 +65,7 @@ pub const fn compact(item_bytes: usize, step: u32) -> StagedShape {
 
 const fn filling_the_stage(item_bytes: usize, step: u32, resident_blocks: u32) -> StagedShape {
     const STAGE_BYTES: usize = 56 << 10;
-    let step_bytes = step as usize * if item_bytes == 0 { 1 } else { item_bytes };
+    let step_bytes = step as usize * at_least_one(item_bytes);
     // Wide items leave part of the memory to their totals.
     let threads = 32 * clamp(STAGE_BYTES * 2 / 3 / step_bytes / 32, 8);
     let most_steps = (clamp(STAGE_BYTES / threads / step_bytes, 15) - 1) as u32 | 1;
@@ -164,3 +164,93 @@ pub const fn sort(size: u8, key_bytes: usize, value_bytes: usize) -> SortShape {
     };
     SortShape { threads, items_per_thread, resident_blocks }
 }
+
+/// Threads in a block of any algorithm that takes [`Steps`](crate::grid::Steps).
+pub const STEP_THREADS: u32 = 256;
+
+/// How many such blocks should fit on a multiprocessor, for rows of this size.
+pub const fn step_resident_blocks(row_bytes: usize) -> u32 {
+    if row_bytes <= 16 { 4 } else { 1 }
+}
+
+/// The largest grid of a step whose threads loop.
+pub const MOST_STEP_BLOCKS: usize = 8448;
+
+/// The most warps that share groups out. It does not follow the card, so that float sums are the same on all.
+pub const MOST_UNITS: usize = 8448;
+
+/// The least work for one of those warps, in items and groups.
+pub const LEAST_UNIT_LEN: usize = 1024;
+
+/// A longer group is folded by a whole warp.
+pub const MOST_ITEMS_FOR_A_LANE: usize = 32;
+
+/// How many results of one item a thread has in flight, if each loads this much.
+pub const fn expand_rows(item_bytes: usize) -> u32 {
+    if item_bytes == 0 { 4 } else { clamp(48 / item_bytes, 12) as u32 }
+}
+
+/// How many runs of this length a thread takes in a scan of groups: an odd number, with at most 32 items in all.
+pub const fn group_scan_runs(item_bytes: usize, run: u32) -> u32 {
+    let fitting = clamp(176 / (run as usize * at_least_one(item_bytes)), 32 / run as usize);
+    (fitting as u32 - 1) | 1
+}
+
+/// How many items of this size a thread merges: an odd number, so that threads use different banks.
+pub const fn merge_items(item_bytes: usize) -> u32 {
+    match item_bytes {
+        0..=4 => 19,
+        5..=8 => 11,
+        9..=16 => 7,
+        17..=48 => 3,
+        _ => 1,
+    }
+}
+
+/// In a merge sort of no more tiles than this, each block searches for its own cuts.
+pub const MOST_TILES_THAT_SEARCH: usize = 528;
+
+/// The largest grid of a pass over groups.
+pub const MOST_GROUP_PASS_BLOCKS: usize = 2112;
+
+/// How many items of this size a thread of a partition has in flight.
+pub const fn split_rows(item_bytes: usize) -> u32 {
+    clamp(48 / at_least_one(item_bytes), 12) as u32
+}
+
+/// How many items it takes in batches of `rows`, if each needs this much shared memory.
+pub const fn split_items(staged_bytes: usize, rows: u32) -> u32 {
+    clamp(192 / (at_least_one(staged_bytes) * rows as usize), 8) as u32 * rows
+}
+
+/// The shape of a histogram.
+pub struct BinsShape {
+    /// The largest grid.
+    pub most_blocks: usize,
+    /// A bin gets as many counters as keep them all under twice this many.
+    pub with_copies: u32,
+    /// The most bins that all get a counter in shared memory.
+    pub most_in_shared: u32,
+    /// How many of more bins do.
+    pub cached: u32,
+}
+
+/// For all histograms.
+pub const BINS: BinsShape =
+    BinsShape { most_blocks: 528, with_copies: 4096, most_in_shared: 16384, cached: 4096 };
+
+const fn at_least_one(bytes: usize) -> usize {
+    if bytes == 0 { 1 } else { bytes }
+}
+
+/// The most bytes that a thread has in flight in a histogram or a search.
+pub const SWEEP_BATCH_BYTES: usize = 64;
+
+/// The largest grid of a search. All its blocks should be resident, or they would not move through the items together.
+pub const MOST_FIND_BLOCKS: usize = 528;
+
+/// How many batches a warp of a search reads before it asks whether another has found something.
+pub const BATCHES_BETWEEN_POLLS: u32 = 8;
+
+/// Up to this many items are simply sorted to find the least of them.
+pub const MOST_SORTED_FOR_TOP: usize = 8192;

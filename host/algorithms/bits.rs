@@ -23,6 +23,21 @@ macro_rules! with_arithmetic_of {
     };
 }
 
+/// The same for a number of 32 or 64 bits.
+macro_rules! with_word_of {
+    ($number:ty, $name:ident => $body:expr) => {
+        with_type!(const { size_of::<$number>() }, $name => $body, 4 => u32, _ => u64)
+    };
+}
+
+/// The same with the float that `$number` is.
+macro_rules! with_real_of {
+    ($number:ty, $name:ident => $body:expr) => {
+        with_type!(const { $crate::algorithms::bits::arithmetic_of::<$number>() }, $name => $body,
+            12 => half::f16, 14 => f32, 18 => f64, _ => half::bf16)
+    };
+}
+
 /// The size of an integer, ten more than that of an IEEE float, or zero.
 pub const fn arithmetic_of<T: Number>() -> usize {
     match Kind::of::<T>().class {
@@ -40,6 +55,12 @@ impl<T: Number> DeviceSlice<T> {
         unsafe { DeviceSlice::from_region(self.region()) }
     }
 
+    /// As many items of no size.
+    pub(super) fn outline(&self) -> &DeviceSlice<()> {
+        // SAFETY: such items are valid anywhere.
+        unsafe { DeviceSlice::from_region(self.region()) }
+    }
+
     pub(super) fn seen_as_mut<U: Number>(&mut self) -> &mut DeviceSlice<U> {
         assert_eq!(size_of::<T>(), size_of::<U>());
         // SAFETY: as above.
@@ -47,13 +68,14 @@ impl<T: Number> DeviceSlice<T> {
     }
 }
 
-/// The same bits as a number of another type, which must be as wide.
+/// The lowest bits of a number, as one of another type.
 pub fn seen_as<T: Number, U: Number>(number: T) -> U {
     bytemuck::pod_read_unaligned(&bits_of(number).to_le_bytes()[..size_of::<U>()])
 }
 
-pub fn equality<T: Number, B: Bits>() -> Equality<B> {
-    match Kind::of::<T>().infinity() {
+/// For floats with these bits for infinity, or else for integers.
+pub fn equality<B: Bits>(infinity: Option<u64>) -> Equality<B> {
+    match infinity {
         Some(infinity) => Equality { magnitude: B::ONES.shifted_down(1), greatest: B::truncate(infinity) },
         None => Equality { magnitude: B::ONES, greatest: B::ONES },
     }

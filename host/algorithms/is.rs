@@ -144,6 +144,16 @@ impl Comparison {
         with_bits!(self.kind.bytes, B => encode::<B>(self.kind, bits))
     }
 
+    /// The bits of the least and the greatest number of a range that was not negated, unless it is empty.
+    pub fn members(&self) -> Option<[u64; 2]> {
+        fn decode<B: Bits>(kind: Kind, word: u64) -> u64 {
+            encoding::<B>(kind, false).decode(B::truncate(word)).into()
+        }
+        (!self.negated).then(|| {
+            [self.first, self.last].map(|word| with_bits!(self.kind.bytes, B => decode::<B>(self.kind, word)))
+        })
+    }
+
     pub fn for_kernel<B: Bits>(&self) -> InRange<B> {
         let (first, span) = (B::truncate(self.first), B::truncate(self.last - self.first));
         InRange { encoding: encoding(self.kind, false), first, span, negated: self.negated }

@@ -3,31 +3,9 @@
 use super::bits::seen_as;
 use super::closures::Test;
 use super::device_code::moves;
-use crate::pipeline::Call;
-use crate::{DeviceSlice, Effect, Number, Result, Sequence};
+use crate::{DeviceSlice, Index, Number, Result, Sequence};
 
-/// What a list of indices holds: `u32`, `u64` or `usize`.
-#[diagnostic::on_unimplemented(message = "indices must be `u32`, `u64` or `usize`, not `{Self}`")]
-pub trait Index: Number {}
-
-impl Index for u32 {}
-impl Index for u64 {}
-impl Index for usize {}
-
-macro_rules! with_index {
-    ($index:ty, $name:ident => $body:expr) => {
-        with_type!(const { size_of::<$index>() }, $name => $body, 4 => u32, _ => u64)
-    };
-}
-
-/// # Safety
-/// The pipeline is an effect.
-unsafe fn run(call: Call<'_>) -> Result<()> {
-    // SAFETY: the caller's promise.
-    unsafe { call.into_effect() }.run()
-}
-
-/// Each of these is one launch with no scratch, and none waits.
+/// None of these waits, and only `copy_ranges` takes scratch.
 impl<T: Number> DeviceSlice<T> {
     /// The items at `indices`, in that order.
     ///
@@ -42,7 +20,7 @@ impl<T: Number> DeviceSlice<T> {
     /// # Ok::<(), upthrust::Error>(())
     /// ```
     pub fn gather<'a, I: Index>(&'a self, indices: &'a DeviceSlice<I>) -> impl Sequence<T> + 'a {
-        let call = with_bits_of!(T, B => with_index!(I, J => moves::gather::<B, J>(self.seen_as(), indices.seen_as())));
+        let call = with_bits_of!(T, B => with_word_of!(I, J => moves::gather::<B, J>(self.seen_as(), indices.seen_as())));
         // SAFETY: the pipeline gives the bits of the items.
         unsafe { call.into_sequence() }
     }
@@ -52,32 +30,50 @@ impl<T: Number> DeviceSlice<T> {
     /// If an index is repeated, one of its values wins, and not always the same. One that is out of range is skipped,
     /// and the stream's next waiting call returns [`Error::IndexOutOfRange`](crate::Error).
     pub fn scatter<I: Index>(&mut self, indices: &DeviceSlice<I>, values: &Self) -> Result<()> {
-        let call = with_bits_of!(T, B => with_index!(I, J => moves::scatter::<B, J>(self.seen_as_mut(), indices.seen_as(), values.seen_as())));
+        let call = with_bits_of!(T, B => with_word_of!(I, J => moves::scatter::<B, J>(self.seen_as_mut(), indices.seen_as(), values.seen_as())));
         // SAFETY: the pipeline is an effect.
-        unsafe { run(call) }
+        unsafe { call.run() }
+    }
+
+    /// For each index `i`, copies `lens[i]` items from `source[from[i]..]` to `self[to[i]..]`. The three lists must be equally long.
+    ///
+    /// The work is spread over the GPU whatever the lengths, with eight bytes of scratch for each. Where two copies overlap,
+    /// each item is that of one of them. One that does not fit is skipped, and reported as for [`scatter`](Self::scatter).
+    pub fn copy_ranges<I: Index>(
+        &mut self,
+        to: &DeviceSlice<I>,
+        source: &Self,
+        from: &DeviceSlice<I>,
+        lens: &DeviceSlice<I>,
+    ) -> Result<()> {
+        let call = with_bits_of!(T, B => with_word_of!(I, J => {
+            moves::copy_ranges::<B, J>(self.seen_as_mut(), to.seen_as(), source.seen_as(), from.seen_as(), lens.seen_as())
+        }));
+        // SAFETY: the pipeline is an effect.
+        unsafe { call.run() }
     }
 
     /// Reverses the order of the items.
     pub fn reverse(&mut self) -> Result<()> {
+        let call = with_bits_of!(T, B => moves::reverse::<B>(self.seen_as_mut()));
         // SAFETY: the pipeline is an effect.
-        unsafe { run(with_bits_of!(T, B => moves::reverse::<B>(self.seen_as_mut()))) }
+        unsafe { call.run() }
     }
 
     /// Exchanges the items with those of `other`, which must be equally long.
     pub fn swap_with_slice(&mut self, other: &mut Self) -> Result<()> {
+        let call = with_bits_of!(T, B => moves::swap::<B>(self.seen_as_mut(), other.seen_as_mut()));
         // SAFETY: the pipeline is an effect.
-        unsafe { run(with_bits_of!(T, B => moves::swap::<B>(self.seen_as_mut(), other.seen_as_mut()))) }
+        unsafe { call.run() }
     }
 
     /// Sets the items that pass `test` to `value`: `v.replace(Is::nan(), 0.0)`.
     pub fn replace(&mut self, test: impl Test<T>, value: T) -> Result<()> {
         let test = test.into().lower();
+        let call =
+            with_bits_of!(T, B => moves::replace::<B>(self.seen_as_mut(), test.for_kernel(), seen_as(value)));
         // SAFETY: the pipeline is an effect.
-        unsafe {
-            run(
-                with_bits_of!(T, B => moves::replace::<B>(self.seen_as_mut(), test.for_kernel(), seen_as(value))),
-            )
-        }
+        unsafe { call.run() }
     }
 
     /// Sets the item at each `index` to `start + index * step`.
@@ -85,12 +81,9 @@ impl<T: Number> DeviceSlice<T> {
     /// Integers wrap. For a float, the index is rounded to that type, or to `f32` for a 16-bit one, and the rest is a
     /// `mul_add`.
     pub fn fill_sequence(&mut self, start: T, step: T) -> Result<()> {
+        let call = with_arithmetic_of!(T, A => moves::fill_sequence::<A>(self.seen_as_mut(), seen_as(start), seen_as(step)));
         // SAFETY: the pipeline is an effect.
-        unsafe {
-            run(
-                with_arithmetic_of!(T, A => moves::fill_sequence::<A>(self.seen_as_mut(), seen_as(start), seen_as(step))),
-            )
-        }
+        unsafe { call.run() }
     }
 
     /// The first item, and then each item less the one before it: what [`inclusive_sum`](Self::inclusive_sum) undoes.

@@ -18,11 +18,20 @@ pub struct Extent {
     pub least_len: usize,
     /// Whether it may give fewer items than its input has.
     pub selects: bool,
+    /// For a pipeline that takes steps, the capacity of its input. All the above is then about its results.
+    pub stepped_input: Option<usize>,
+    /// Whether it may give any number of items, whatever its capacity.
+    pub is_unbounded: bool,
 }
 
 impl Extent {
     pub fn has_known_len(self) -> bool {
         !self.selects && self.least_len == self.capacity
+    }
+
+    /// Whether it can be run on one piece of its input at a time.
+    pub fn has_pieces(self) -> bool {
+        self.selects && self.stepped_input.is_none()
     }
 
     pub fn check_room(self, available: usize) -> Result<()> {
@@ -39,14 +48,15 @@ impl Extent {
     }
 }
 
-/// Something that gives at most one item for each of its input's.
+/// Something that gives a sequence.
 pub trait Producer: 'static {
     /// Refuses what the host can see is wrong, before anything is allocated or queued.
     fn extent(&self, job: &Job<'_>) -> Result<Extent>;
 
     /// Writes as many items as fit to the columns in `outputs`, and their number to `count`.
     ///
-    /// It reads the `piece` of its input, which is all of it unless it selects.
+    /// It reads the `piece` of its input, which is all of it unless it has pieces. With no outputs, one that is
+    /// unbounded only counts its items.
     ///
     /// # Safety
     /// `operation` began with the job's inputs and these outputs, which are allocated and not otherwise in use.
@@ -94,6 +104,8 @@ impl<A: Algorithm> Producer for A {
             capacity: input.len,
             least_len: if input.is_exact() { input.len } else { 0 },
             selects: A::SELECTS,
+            stepped_input: None,
+            is_unbounded: false,
         })
     }
 

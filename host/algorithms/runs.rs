@@ -3,7 +3,9 @@
 use upthrust_kernels::__private::Whole;
 
 use super::device_code::runs;
-use crate::{DeviceSlice, DeviceVec, MemoryResource, Number, Result, Sequence, WithScratch};
+use crate::{
+    DeviceSlice, DeviceVec, Index, MemoryResource, Number, Result, Sequence, TupleSequence, WithScratch,
+};
 
 impl<T: Number> DeviceSlice<T> {
     /// The first item of each run of equal ones. After a sort, that is each distinct item.
@@ -11,6 +13,29 @@ impl<T: Number> DeviceSlice<T> {
     /// Floats are equal if their bits are. Scratch is as for [`filter`](Self::filter).
     pub fn deduped(&self) -> impl Sequence<T> + '_ {
         let call = with_bits_of!(T, B => runs::deduped::<B>(self.seen_as()));
+        // SAFETY: the pipeline gives the bits of the items.
+        unsafe { call.into_sequence() }
+    }
+
+    /// The item and the length of each run: run-length encoding, which [`repeat_each`](Self::repeat_each) undoes.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// let v = DeviceVec::from_slice(&Device::auto()?.stream(), &[4, 4, 4, 1, 4])?;
+    /// let (items, lens) = v.run_lengths().unzip()?;
+    /// assert_eq!((items.to_vec()?, lens.to_vec()?), (vec![4, 1, 4], vec![3, 1, 1]));
+    /// assert!(items.repeat_each(&lens).collect()?.equals(&v).get()?);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    pub fn run_lengths(&self) -> TupleSequence<'_, (T, usize)> {
+        self.chunk_by_key(self).count()
+    }
+
+    /// Each item as many times as its count says. There must be equally many of those. Scratch is eight bytes for each.
+    ///
+    /// The host cannot know how many results there are, so `collect` and `to_vec` first count them, and wait for that.
+    pub fn repeat_each<'a, I: Index>(&'a self, counts: &'a DeviceSlice<I>) -> impl Sequence<T> + 'a {
+        let call = with_bits_of!(T, B => with_word_of!(I, J => runs::repeat_each::<B, J>(self.seen_as(), counts.seen_as())));
         // SAFETY: the pipeline gives the bits of the items.
         unsafe { call.into_sequence() }
     }

@@ -1,7 +1,6 @@
 //! Searching and comparing.
 
 use upthrust_kernels::__private::Whole;
-use upthrust_kernels::key::Bits;
 
 use super::bits::equality;
 use super::closures::Test;
@@ -49,7 +48,7 @@ impl<T: Number> DeviceSlice<T> {
     }
 }
 
-/// Questions about a whole slice. Each is one launch with no scratch, and all but `partition_point` read every item.
+/// Questions about a whole slice. They take at most 256 bytes of scratch. Those that look for a first item stop soon after it.
 impl<T: Number> DeviceSlice<T> {
     /// The index of the first item that fails `test`, where all that pass come first. It is a binary search.
     pub fn partition_point<I: Test<T>>(&self, test: I) -> impl Scalar<usize> + use<'_, T, I> {
@@ -69,18 +68,18 @@ impl<T: Number> DeviceSlice<T> {
 
     /// The index of what [`min`](Self::min) gives: NaN is skipped unless all are NaN, and the first of equals wins.
     pub fn position_min(&self) -> Position<'_> {
-        self.position_of_extreme(false)
+        self.position_of_extreme(Order::ascending())
     }
 
     /// The index of what [`max`](Self::max) gives.
     pub fn position_max(&self) -> Position<'_> {
-        self.position_of_extreme(true)
+        self.position_of_extreme(Order::descending())
     }
 
-    fn position_of_extreme(&self, greatest: bool) -> Position<'_> {
+    fn position_of_extreme(&self, order: Order) -> Position<'_> {
         let call = move |default| {
             with_bits_of!(T, B => {
-                searches::position_of_least::<B>(self.seen_as(), encoding(Kind::of::<T>(), greatest), equality::<T, B>(), default)
+                searches::position_of_least::<B>(self.seen_as(), order.nan_last().ranking::<T, B>(), default)
             })
         };
         // SAFETY: the pipeline gives an index.
@@ -91,15 +90,14 @@ impl<T: Number> DeviceSlice<T> {
     ///
     /// It compares as `==` does: 0.0 equals -0.0, and NaN equals nothing.
     pub fn mismatch<'a>(&'a self, other: &'a Self) -> Position<'a> {
-        let call = move |default| with_bits_of!(T, B => searches::mismatch::<B>(self.seen_as(), other.seen_as(), equality::<T, B>(), default));
+        let call = move |default| with_bits_of!(T, B => searches::mismatch::<B>(self.seen_as(), other.seen_as(), equality(Kind::of::<T>().infinity()), default));
         // SAFETY: the pipeline gives an index.
         unsafe { Position::new(call) }
     }
 
     /// Whether there is no [`mismatch`](Self::mismatch). Lengths that only the device knows must be equal too.
     pub fn equals<'a>(&'a self, other: &'a Self) -> impl Scalar<bool> + 'a {
-        let call =
-            with_bits_of!(T, B => searches::equals::<B>(self.seen_as(), other.seen_as(), equality::<T, B>()));
+        let call = with_bits_of!(T, B => searches::equals::<B>(self.seen_as(), other.seen_as(), equality(Kind::of::<T>().infinity())));
         // SAFETY: the pipeline gives a flag.
         unsafe { call.into_scalar::<Whole<bool>>() }
     }
@@ -111,12 +109,9 @@ impl<T: Number> DeviceSlice<T> {
 
     /// Whether [`sort_in`](Self::sort_in) would leave the items as they are.
     pub fn is_sorted_in(&self, order: Order) -> impl Scalar<bool> + '_ {
-        let (kind, mask) = (Kind::of::<T>(), order.mask(Kind::of::<T>()));
-        let call = with_bits_of!(T, B => {
-            searches::is_sorted::<B>(self.seen_as(), order.encoding(kind), B::truncate(*mask.as_ref().unwrap_or(&0)))
-        });
+        let call = with_bits_of!(T, B => searches::is_sorted::<B>(self.seen_as(), order.ranking::<T, B>()));
         // SAFETY: the pipeline gives a flag.
-        unsafe { call.unless(mask.err()).into_scalar::<Whole<bool>>() }
+        unsafe { call.unless(order.check(Kind::of::<T>())).into_scalar::<Whole<bool>>() }
     }
 
     /// How many items at the front are in the order that [`sort`](Self::sort) gives.

@@ -71,6 +71,19 @@ impl<'a, T, P: Producer> SequenceJob<'a, T, P> {
         self.producer.extent(&self.job)
     }
 
+    /// A bound on the number of items. If the host knows none, it has them counted, and waits.
+    ///
+    /// # Safety
+    /// `operation` began with the job's inputs, and `extent` is the job's.
+    pub(crate) unsafe fn most_items(&self, operation: &Operation<'_>, extent: Extent) -> Result<usize> {
+        // SAFETY: the caller's promise.
+        if extent.is_unbounded {
+            unsafe { self.queue_all(operation, extent, 0..0, &[]) }
+        } else {
+            Ok(extent.capacity)
+        }
+    }
+
     /// Writes the items of one piece, and says how many fitted. It waits only if it has to ask the device that.
     ///
     /// # Safety
@@ -129,9 +142,9 @@ impl<T: Element, P: Producer> Sequence<T> for SequenceJob<'_, T, P> {
         let mut vector = DeviceVec::new(operation.stream);
         // SAFETY: the spare items are a fresh allocation on the operation's stream.
         unsafe {
-            vector
-                .append(extent.capacity, |spare| self.queue_all(&operation, extent, 0..spare.len, &[spare]))?
-        };
+            let most = self.most_items(&operation, extent)?;
+            vector.append(most, |spare| self.queue_all(&operation, extent, 0..most, &[spare]))?;
+        }
         extent.take_fault_if_waited(&operation).map(|()| vector)
     }
 

@@ -60,14 +60,16 @@ impl<T: Element, P: Producer> SequenceJob<'_, T, P> {
         extent: Extent,
         mut receive: impl FnMut(&Region) -> Result<()>,
     ) -> Result<()> {
-        let len = extent.capacity;
+        // SAFETY: the operation is the job's.
+        let len = unsafe { self.most_items(operation, extent)? };
         let piece_len =
-            if extent.selects { len.min((PIECE_BYTES / size_of::<T>().max(1)).max(1)) } else { len };
+            if extent.has_pieces() { len.min((PIECE_BYTES / size_of::<T>().max(1)).max(1)) } else { len };
         let mut plan = ScratchPlan::new();
         let part = plan.add(piece_len, size_of::<T>())?;
         let scratch = operation.scratch(plan)?;
 
-        for start in (0..len).step_by(piece_len.max(1)) {
+        // Even a job with no results can have a fault to find.
+        for start in (0..len.max(1)).step_by(piece_len.max(1)) {
             let range = start..len.min(start + piece_len);
             let mut staged =
                 Region::new(operation.stream, scratch.address(part), range.len(), size_of::<T>());

@@ -74,6 +74,9 @@ impl Mailbox {
                 len: past_len.swap(0, Ordering::AcqRel) as usize - 1,
             });
         }
+        if let Some(index) = fault.bad_offset.swap(0, Ordering::AcqRel).checked_sub(1) {
+            return Err(Error::BadOffset { index: index as usize });
+        }
         let needed = fault.needed.load(Ordering::Acquire);
         if needed == 0 {
             return Ok(());

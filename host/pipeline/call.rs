@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use upthrust_emulator::Shape;
 use upthrust_kernels::__private::{Frame, Mutable, Outline, Plain, Readable, Single, Survey, Then};
+use upthrust_kernels::grid::{Needs, Provision, TileStates};
 use upthrust_kernels::sequence::Refusal;
 use upthrust_kernels::simt::Global;
 
 use crate::algorithms::Job;
 use crate::device::queue::UserKernel;
 use crate::driver::UserModule;
+use crate::memory::ScratchPlan;
 use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, DeviceValue, Element, Error, MemoryResource, Result, Stream};
 
@@ -53,7 +55,7 @@ impl<'a> Operands<'a> {
     /// The argument for a `Slice`.
     pub fn readable<T: Element>(&mut self, items: &'a DeviceSlice<T>) -> Readable<T> {
         self.regions.push(items.region());
-        Readable(items.region().span())
+        Readable(items.region().untyped_span().cast())
     }
 
     /// The argument for a `SliceMut`.
@@ -129,9 +131,15 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// Makes the job fail with `error`, if there is one, before it does anything.
-    pub(crate) fn unless(mut self, error: Option<Error>) -> Self {
-        self.plan.refusal = error;
+    /// Makes the job fail before it does anything, if `check` has.
+    pub(crate) fn unless(mut self, check: Result<()>) -> Self {
+        self.plan.refusal = check.err().or(self.plan.refusal);
+        self
+    }
+
+    /// Lets the kernel read memory that is not among its arguments.
+    pub(crate) fn reading(mut self, region: &'a Region) -> Self {
+        self.job.operands.push(region);
         self
     }
 
@@ -173,6 +181,9 @@ impl Plan {
             Some(Refusal::Endless) => Err(Error::Unsupported {
                 what: "a pipeline over `repeat`, with no `take` or `zip` to end it,",
             }),
+            Some(Refusal::EmptyChunks) => {
+                Err(Error::BadParameter { what: "a chunk must have at least one item" })
+            }
             Some(Refusal::ZeroStep) => Err(Error::Unsupported { what: "`step_by(0)`" }),
         }
     }
@@ -183,37 +194,78 @@ impl Plan {
     /// `operation` began with the call's operands. It may write the frame's outputs, which are of the pipeline's types
     /// and fit `survey`, which is this plan's.
     pub unsafe fn launch(&self, operation: &Operation<'_>, survey: &Survey, frame: Frame) -> Result<()> {
-        let frame =
-            Frame { capacity: survey.capacity, least_len: survey.len, faults: operation.faults(), ..frame };
+        let (&Survey { capacity, len: least_len, input, .. }, faults) = (survey, operation.faults());
+        let frame = Frame { capacity, least_len, input, faults, ..frame };
         let outline = self.outline(&frame)?;
         // The function may be impure, and the kernel is held to the first survey.
-        if outline.survey.capacity != survey.capacity {
+        if (outline.survey.capacity, outline.survey.input) != (capacity, input) {
             return Err(Error::SidesDisagree);
+        }
+        if let Some(needs) = outline.survey.needs {
+            // SAFETY: the caller's promise.
+            return unsafe { self.launch_steps(operation, frame, needs) };
         }
         let shape = self.shape(operation, &outline)?;
         if shape.blocks == 0 {
             return Ok(());
         }
-        let launch = |states| {
-            let mut frame = frame;
-            frame.states = states;
-            let function = Arc::clone(&self.function);
-            let kernel = UserKernel {
-                name: self.code.name,
-                module: self.code.module,
-                signature: outline.signature,
-                counter: frame.states.counter,
-                with_parameter: &|launch| self.function.with_parameter(&frame, launch),
-                // SAFETY: the emulator calls it for each thread of `shape`.
-                emulate: Arc::new(move || unsafe { function.run(&frame) }),
-            };
-            // SAFETY: the caller's promise, with the shape and the states that the kernel asks for.
-            unsafe { operation.queue()?.launch_user(shape, kernel) }
+        // SAFETY: the caller's promise, with the shape and the states that the kernel asks for.
+        let launch = |states| unsafe {
+            self.launch_once(operation, frame.given(states, Provision::NONE), shape, outline.signature)
         };
         match outline.blocks * outline.state_words {
             0 => launch(frame.states),
             words => operation.with_tile_states(words, launch),
         }
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch). The frame lacks only what the steps need.
+    unsafe fn launch_steps(&self, operation: &Operation<'_>, frame: Frame, needs: Needs) -> Result<()> {
+        // Every step is looked at first, so that one that is refused leaves all as it was.
+        let plan_step = |step| {
+            let outline =
+                self.outline(&frame.given(TileStates::UNSET, Provision { step, ..Provision::NONE }))?;
+            Ok((step, self.shape(operation, &outline)?, outline.signature))
+        };
+        let steps = (0..needs.steps).map(plan_step).collect::<Result<Vec<_>>>()?;
+        let mut plan = ScratchPlan::new();
+        let (dirty, zeroed) = (plan.add(needs.scratch_bytes, 1)?, plan.add(needs.zeroed_bytes, 1)?);
+        let memory = operation.scratch(plan)?;
+        let [scratch, zeroed] = [dirty, zeroed].map(|part| Global::at(memory.address(part)));
+        // SAFETY: the caller's promise. Each launch checks that it needs no more than it is given.
+        operation.with_tile_states(0, |states| unsafe {
+            operation.queue()?.zero(zeroed.address(), needs.zeroed_bytes)?;
+            steps.into_iter().try_for_each(|(step, shape, signature)| {
+                let needs =
+                    Needs { blocks: shape.blocks as usize, shared_bytes: shape.shared_bytes, ..needs };
+                let frame = frame.given(states, Provision { step, needs, scratch, zeroed });
+                self.launch_once(operation, frame, shape, signature)
+            })
+        })
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch). The frame is complete, and the shape and the signature are those of its outline.
+    unsafe fn launch_once(
+        &self,
+        operation: &Operation<'_>,
+        frame: Frame,
+        shape: Shape,
+        signature: u64,
+    ) -> Result<()> {
+        let function = Arc::clone(&self.function);
+        let kernel = UserKernel {
+            name: self.code.name,
+            module: self.code.module,
+            signature,
+            counter: frame.states.counter,
+            with_parameter: &|launch| self.function.with_parameter(&frame, launch),
+            // SAFETY: the emulator calls it for each thread of `shape`.
+            emulate: Arc::new(move || unsafe { function.run(&frame) }),
+        };
+        // SAFETY: the caller's promise.
+        unsafe { operation.queue()?.launch_user(shape, kernel) }
     }
 
     fn shape(&self, operation: &Operation<'_>, outline: &Outline) -> Result<Shape> {

@@ -39,6 +39,12 @@ impl<'a> Call<'a> {
     pub unsafe fn into_effect(self) -> EffectJob<'a> {
         EffectJob(self)
     }
+
+    /// # Safety
+    /// The pipeline was visited as an effect.
+    pub(crate) unsafe fn run(self) -> Result<()> {
+        EffectJob(self).run()
+    }
 }
 
 impl EffectJob<'_> {

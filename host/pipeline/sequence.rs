@@ -12,8 +12,8 @@ use crate::{DeviceSlice, DeviceVec, Element, MemoryResource, Result, Stream};
 
 impl Producer for Plan {
     fn extent(&self, _: &Job<'_>) -> Result<Extent> {
-        let Survey { capacity, len, selects, .. } = self.survey()?;
-        Ok(Extent { capacity, least_len: len, selects })
+        let Survey { capacity, len, selects, input, is_unbounded, needs, .. } = self.survey()?;
+        Ok(Extent { capacity, least_len: len, selects, stepped_input: needs.map(|_| input), is_unbounded })
     }
 
     unsafe fn queue(
@@ -25,8 +25,17 @@ impl Producer for Plan {
         outputs: &[&Region],
         count: Option<&Region>,
     ) -> Result<()> {
-        let survey = Survey { len: extent.least_len, ..Survey::exactly(extent.capacity) };
-        let frame = Frame { piece_start: piece.start, piece_len: piece.len(), ..frame_for(outputs, count) };
+        let input = extent.stepped_input.unwrap_or(0);
+        let survey = Survey { len: extent.least_len, input, ..Survey::exactly(extent.capacity) };
+        let (room, only_counts) =
+            (outputs.iter().map(|column| column.len).min().unwrap_or(0), outputs.is_empty());
+        let frame = Frame {
+            piece_start: piece.start,
+            piece_len: piece.len(),
+            room,
+            only_counts,
+            ..frame_for(outputs, count)
+        };
         // SAFETY: the caller's promise.
         unsafe { self.launch(operation, &survey, frame) }
     }
@@ -54,8 +63,8 @@ impl<'a> Call<'a> {
 
 /// A lazy job that gives tuples of two to eight elements, which land as one column for each part.
 ///
-/// It is to a pipeline that returns `impl Sequence<(A, B)>` what [`Sequence`](crate::Sequence) is to the others.
-#[must_use = "a job does nothing until `unzip` or `write_to` is called"]
+/// It is to tuples what [`Sequence`](crate::Sequence) is to elements.
+#[must_use = "a job does nothing until `unzip`, `to_vec` or `write_to` is called"]
 pub struct TupleSequence<'a, T>(SequenceJob<'a, T, Plan>);
 
 impl<'a, T> TupleSequence<'a, T> {
@@ -85,13 +94,21 @@ macro_rules! columns {
             pub fn unzip(self) -> Result<($(DeviceVec<$part>,)*)> {
                 let (extent, operation) = (self.0.extent()?, self.0.job.begin(&[])?);
                 let mut vectors = ($(DeviceVec::<$part>::new(operation.stream),)*);
-                let spares = [$(vectors.$index.spare(extent.capacity)?),*];
                 // SAFETY: the spare items are fresh allocations on the operation's stream, and that many get written.
                 unsafe {
-                    let len = self.0.queue_all(&operation, extent, 0..extent.capacity, &spares.each_ref())?;
+                    let most = self.0.most_items(&operation, extent)?;
+                    let spares = [$(vectors.$index.spare(most)?),*];
+                    let len = self.0.queue_all(&operation, extent, 0..most, &spares.each_ref())?;
                     $(vectors.$index.assume_appended(len);)*
                 }
                 extent.take_fault_if_waited(&operation).map(|()| vectors)
+            }
+
+            /// The tuples on the host, by way of [`unzip`](Self::unzip). It waits.
+            pub fn to_vec(self) -> Result<Vec<($($part,)*)>> {
+                let vectors = self.unzip()?;
+                let columns = ($(vectors.$index.to_vec()?,)*);
+                Ok((0..vectors.0.len()).map(|row| ($(columns.$index[row],)*)).collect())
             }
 
             /// As [`Sequence::write_to`](crate::Sequence::write_to), with the shortest column for the room.

@@ -86,29 +86,32 @@ impl Options {
     }
 
     fn parse_instances(&mut self, input: ParseStream<'_>) -> Result<()> {
-        let (names, list);
-        self.names = if input.peek(syn::token::Paren) {
-            parenthesized!(names in input);
-            Punctuated::<Ident, Token![,]>::parse_terminated(&names)?.into_iter().collect()
+        let (group, list);
+        let names: Vec<Ident> = if input.peek(syn::token::Paren) {
+            parenthesized!(group in input);
+            Punctuated::<Ident, Token![,]>::parse_terminated(&group)?.into_iter().collect()
         } else {
             vec![input.parse()?]
         };
         input.parse::<Token![in]>()?;
         let brackets = bracketed!(list in input);
         let split = |instance: Type| match instance {
-            _ if self.names.len() == 1 => Ok(vec![instance]),
-            Type::Tuple(tuple) if tuple.elems.len() == self.names.len() => {
-                Ok(tuple.elems.into_iter().collect())
-            }
-            _ => Err(Error::new_spanned(instance, format!("expected a tuple of {} types", self.names.len()))),
+            _ if names.len() == 1 => Ok(vec![instance]),
+            Type::Tuple(tuple) if tuple.elems.len() == names.len() => Ok(tuple.elems.into_iter().collect()),
+            _ => Err(Error::new_spanned(instance, format!("expected a tuple of {} types", names.len()))),
         };
         let instances = Punctuated::<Type, Token![,]>::parse_terminated(&list)?;
-        self.instances = instances.into_iter().map(split).collect::<Result<_>>()?;
-        if self.instances.is_empty() {
-            Err(Error::new(brackets.span.join(), "list at least one type"))
-        } else {
-            Ok(())
+        let instances: Vec<_> = instances.into_iter().map(split).collect::<Result<_>>()?;
+        if instances.is_empty() {
+            return Err(Error::new(brackets.span.join(), "list at least one type"));
         }
+        // Several lists give every combination.
+        let earlier =
+            if self.names.is_empty() { vec![Vec::new()] } else { std::mem::take(&mut self.instances) };
+        let extend = |first: Vec<Type>| instances.iter().map(move |rest| [first.as_slice(), rest].concat());
+        self.instances = earlier.into_iter().flat_map(extend).collect();
+        self.names.extend(names);
+        Ok(())
     }
 }
 

@@ -3,13 +3,19 @@
 //! Each owns its shared memory, taken from the kernel's [`SharedArena`](crate::simt::SharedArena).
 
 mod broadcast;
+mod fold;
+mod merge;
 mod pack;
 mod rank;
 mod scan;
 mod stage;
+mod sweep;
 
 pub use broadcast::Broadcast;
+pub use fold::Fold;
+pub use merge::{Merger, TileSort};
 pub use pack::Pack;
 pub use rank::{DIGIT_BITS, DIGITS, DigitRun, Rank};
 pub use scan::BlockScan;
 pub use stage::{WarpStage, batch_len, copy_in_batches};
+pub use sweep::Sweep;

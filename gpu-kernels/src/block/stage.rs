@@ -5,7 +5,7 @@
 
 use core::ops::Range;
 
-use crate::sequence::{Destination, Source};
+use crate::sequence::{Destination, Pattern, Source};
 use crate::simt::{Chunk, Global, HAS_ASYNC_COPY, LANES, Registers, Shared, finish_copies, lane, sync_warp};
 
 /// A warp's part of a tile, in shared memory.
@@ -46,11 +46,7 @@ impl<T: Copy> WarpStage<T> {
             ));
             finish_copies();
         } else {
-            self.fill(
-                0,
-                #[inline(always)]
-                |at| source.read(start + at as usize),
-            );
+            source.visit_stripes::<Self>(start, self.count, |at, item| self.items.offset(at).write(item));
         }
         sync_warp();
     }
@@ -110,6 +106,13 @@ impl<T: Copy> WarpStage<T> {
         }
         self.drain(first..self.count, write);
     }
+}
+
+/// A thread's batch of items that are not plain.
+impl<T> Pattern for WarpStage<T> {
+    const RUN: u32 = 1;
+    const ROWS: u32 = batch_len::<T>();
+    const STRIDE: u32 = LANES;
 }
 
 impl WarpStage<Chunk> {

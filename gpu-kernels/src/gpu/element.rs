@@ -30,3 +30,11 @@ unsafe impl<B: Element> Element for crate::key::Encoding<B> {}
 // SAFETY: as above.
 #[diagnostic::do_not_recommend]
 unsafe impl<B: Element> Element for crate::key::InRange<B> {}
+
+// SAFETY: as above. Its address is only a number until a launch is told that it may read there.
+#[diagnostic::do_not_recommend]
+unsafe impl Element for super::entry::AnyGrouping {}
+
+// SAFETY: it is `repr(C)`, and holds flags.
+#[diagnostic::do_not_recommend]
+unsafe impl Element for crate::grid::merge::Keeps {}

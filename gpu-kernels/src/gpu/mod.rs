@@ -14,8 +14,10 @@ mod element;
 mod ends;
 pub(crate) mod entry;
 mod float;
+mod groups;
 mod iter;
 mod number;
+mod procedures;
 mod random;
 mod slice;
 mod sort_key;
@@ -25,14 +27,17 @@ pub mod warp;
 pub use atomic::{AtomicInteger, AtomicNumber, AtomicSlice};
 pub use block::{BlockReduce, BlockScan, BlockSort, SharedArray};
 pub use element::Element;
-pub use ends::{Columns, Effect, RunningTotals, Scalar, Sequence};
+pub use ends::{Columns, Effect, Results, Scalar, Sequence};
 pub use float::Float;
+pub use groups::Groups;
 pub use half::{bf16, f16};
-pub use iter::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, range, repeat, repeat_n, zip};
+pub use iter::{
+    DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, Rereadable, range, repeat, repeat_n, zip,
+};
 pub use number::{Integer, Number};
 pub use random::Random;
 pub use slice::{Slice, SliceMut};
-pub use sort_key::SortKey;
+pub use sort_key::{NanLast, SortKey};
 pub use upthrust_macros::{Element, SortKey, kernel, pipeline};
 pub use value::Value;
 

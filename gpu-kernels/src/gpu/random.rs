@@ -63,20 +63,36 @@ impl Random {
     /// Normal, with mean 0 and variance 1.
     #[inline(always)]
     pub fn normal_f32(&mut self) -> f32 {
-        box_muller(self.f32(), self.f32() * core::f32::consts::TAU)
+        box_muller(self.f32(), sine(self.f32(), 7, |term| term as f32))
     }
 
     /// Normal, with mean 0 and variance 1.
     #[inline(always)]
     pub fn normal_f64(&mut self) -> f64 {
-        box_muller(self.f64(), self.f64() * core::f64::consts::TAU)
+        box_muller(self.f64(), sine(self.f64(), 11, |term| term))
     }
 }
 
 #[inline(always)]
-fn box_muller<F: Float>(uniform: F, angle: F) -> F {
+fn box_muller<F: Float>(uniform: F, sine: F) -> F {
     let logarithm = (F::ONE - uniform).ln();
-    (-(logarithm + logarithm)).sqrt() * angle.cos()
+    (-(logarithm + logarithm)).sqrt() * sine
+}
+
+/// The sine of the angle that is `share` of the way from -π/2 to π/2, from `terms` of its series.
+///
+/// That is spread as the sine of any angle is, and needs none of the code that reduces a large one.
+#[inline(always)]
+fn sine<F: Float>(share: F, terms: u32, narrow: impl Fn(f64) -> F) -> F {
+    let angle = (share - narrow(0.5)) * narrow(core::f64::consts::PI);
+    let mut sum = F::ONE;
+    unroll!(step in 0..10 => {
+        let order = 2 * 10u32.saturating_sub(step);
+        if order < 2 * terms {
+            sum = (angle * angle * narrow(-1.0 / f64::from(order * (order + 1)))).mul_add(sum, F::ONE);
+        }
+    });
+    angle * sum
 }
 
 #[inline(always)]

@@ -6,6 +6,7 @@ use core::ops::Index;
 use super::entry::Scope;
 use super::iter::{Identity, Iter, Lent, Reversed, Window};
 use super::{AtomicNumber, AtomicSlice, DeviceIterator, Effect, Sequence, range};
+use crate::search::partition_point;
 use crate::sequence::{Length, Span};
 use crate::simt::Global;
 
@@ -70,17 +71,8 @@ impl<'a, T: Copy> Slice<'a, T> {
     #[track_caller]
     pub fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> usize {
         self.scope.require_launch("a `Slice`");
-        let (mut low, mut high) = (0, self.len);
-        while low < high {
-            let middle = low + (high - low) / 2;
-            // SAFETY: as in `get`, since `middle < high <= len`.
-            if is_before(&unsafe { self.start.offset(middle).read() }) {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
-        low
+        // SAFETY: as in `get`, since the search stays below the length.
+        partition_point(0..self.len, |index| is_before(&unsafe { self.start.offset(index).read() }))
     }
 
     /// All the items up to the capacity. They are valid, if not all part of the slice.
@@ -90,7 +82,7 @@ impl<'a, T: Copy> Slice<'a, T> {
     }
 
     #[inline(always)]
-    fn window<S>(&self, source: S) -> Window<S> {
+    pub(super) fn window<S>(&self, source: S) -> Window<S> {
         Window { source, first: 0, capacity: self.capacity, count: self.len }
     }
 

@@ -1,6 +1,6 @@
 //! Keys of any shape, as strings of bits that compare as the keys do.
 
-use core::cmp::Reverse;
+use core::cmp::{Ordering, Reverse};
 
 use half::{bf16, f16};
 
@@ -75,6 +75,12 @@ pub fn is_less<K: SortKey>(left: &K, right: &K) -> bool {
     less
 }
 
+/// The order of two keys.
+#[inline(always)]
+pub fn compare<K: SortKey>(left: &K, right: &K) -> Ordering {
+    if is_less(left, right) { Ordering::Less } else { u8::from(is_less(right, left)).cmp(&0) }
+}
+
 /// Whether neither sorts before the other.
 #[inline(always)]
 pub fn is_equal<K: SortKey>(left: &K, right: &K) -> bool {
@@ -107,6 +113,28 @@ keys! {
         (if bits & sign == 0 { bits | sign } else { !bits }).push_bits(word);
     };
 }
+
+/// A float as a key that has NumPy's order: every NaN comes last and equals the others, and the two zeros are equal.
+///
+/// For the greatest number first and still NaN last, negate the float.
+#[derive(Clone, Copy, Debug)]
+pub struct NanLast<F>(pub F);
+
+macro_rules! nan_last {
+    ($($float:ty),*) => {$(
+        impl SortKey for NanLast<$float> {
+            const KEY_BITS: u32 = <$float>::KEY_BITS;
+
+            #[inline(always)]
+            fn push_bits(&self, word: &mut KeyWord) {
+                let bits = self.0.to_bits();
+                <$float>::from_bits(if self.0.is_nan() { !0 >> 1 } else if bits << 1 == 0 { 0 } else { bits }).push_bits(word);
+            }
+        }
+    )*};
+}
+
+nan_last!(f16, bf16, f32, f64);
 
 impl<K: SortKey> SortKey for Reverse<K> {
     const KEY_BITS: u32 = K::KEY_BITS;

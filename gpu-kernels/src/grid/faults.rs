@@ -11,6 +11,8 @@ use crate::simt::{Global, block_index, thread_index};
 pub struct FaultRecord {
     /// An index that was out of range, and one more than the length of its slice. The second is zero if none was.
     pub bad_index: [AtomicU64; 2],
+    /// One more than the index of an offset that was wrong, or zero.
+    pub bad_offset: AtomicU64,
     /// How many units the first output that overflowed had. Zero if none did; set last and cleared last.
     pub needed: AtomicU64,
     /// How many fitted.
@@ -42,6 +44,18 @@ impl Faults {
         // Reading first would take a round trip to the host for each bad index.
         let place = self.record.offset(offset_of!(FaultRecord, bad_index)).cast::<[u64; 2]>();
         place.store_to_host([index as u64, (len as u64).saturating_add(1)]);
+    }
+
+    /// Records that the offset at `index` is wrong. Any number of threads may do so, and one of them wins.
+    ///
+    /// # Safety
+    /// The record is live.
+    #[inline(always)]
+    pub unsafe fn note_offset(self, index: usize) {
+        self.record
+            .offset(offset_of!(FaultRecord, bad_offset))
+            .cast::<u64>()
+            .release_to_host(index as u64 + 1);
     }
 
     /// Records a fault if `needed` items do not fit in `available` places.

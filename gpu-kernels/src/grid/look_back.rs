@@ -31,7 +31,8 @@ impl<Op: Operator> LookBack<Op> {
     const WINDOWS: u32 = match size_of::<Op::Total>() {
         _ if Op::EXACT => 0,
         0..=8 => 8,
-        9..=32 => 2,
+        9..=16 => 4,
+        17..=32 => 2,
         _ => 1,
     };
 

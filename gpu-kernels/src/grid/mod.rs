@@ -3,23 +3,33 @@
 //! CUDA does not promise that blocks start in order. So a block that waits for others first draws a
 //! ticket, and waits only for smaller tickets, whose holders must be running or done.
 
+mod bins;
 mod compact;
 mod control;
 mod faults;
+mod find;
+pub mod groups;
 mod look_back;
+pub mod merge;
 mod reduce;
 mod scan;
 pub mod sort;
+mod split;
+mod steps;
 mod tile_states;
 mod tiling;
 mod transfer;
 
+pub use bins::CountBins;
 pub use compact::Compact;
 pub use control::{Control, Counter};
 pub use faults::{FaultRecord, Faults};
+pub use find::Found;
 pub use look_back::LookBack;
 pub use reduce::Reduce;
 pub use scan::{Scan, Start};
+pub use split::Split;
+pub use steps::{Needs, Provision, STEP_WARPS, Side, Sink, Steps, grid_warp, leads_grid};
 pub use tile_states::TileStates;
 pub use transfer::Transfer;
 

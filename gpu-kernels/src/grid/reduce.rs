@@ -2,18 +2,13 @@
 //!
 //! What is combined with what depends only on the length, so float results repeat.
 
-use core::ops::Range;
-
 use super::tile_states::Covers;
 use super::{Cooperative, Faults, GridKernel, TileStates};
-use crate::block::{BlockScan, Broadcast, batch_len};
+use crate::block::{BlockScan, Broadcast, Fold};
 use crate::operator::Operator;
-use crate::sequence::{Destination, Pattern, Source, fit_rows, fit_run, read_one_by_one};
-use crate::simt::{
-    Kernel, LANES, Registers, SharedArena, back_off, block_index, lane, thread_index, warp_index,
-};
+use crate::sequence::{Destination, Source};
+use crate::simt::{Kernel, LANES, SharedArena, back_off, block_index, thread_index, warp_index};
 use crate::tuning::REDUCE;
-use crate::warp;
 
 /// Writes the total of `source`, or `None` if it is empty, to the first place of `destination`.
 #[derive(Clone, Copy)]
@@ -82,18 +77,11 @@ where
     }
 }
 
-/// A thread's batch. If order matters, all its items are neighbours, so that it needs one warp reduction.
-impl<S: Source, Op: Operator, D> Pattern for Reduce<S, Op, D> {
-    const RUN: u32 = fit_run(S::RUN, S::ITEM_BYTES);
-    const ROWS: u32 = fit_rows(Self::RUN, S::ITEM_BYTES, REDUCE.batch_bytes);
-    const STRIDE: u32 = if Op::COMMUTATIVE { LANES * Self::RUN } else { Self::RUN };
-}
-
 impl<S: Source, Op: Operator<Item = S::Item>, D> Reduce<S, Op, D> {
     const WARPS: usize = (REDUCE.threads / LANES) as usize;
 
     /// Items that a warp takes at a time.
-    const BATCH: usize = (LANES * Self::LEN) as usize;
+    const BATCH: usize = Fold::<S, Op>::BATCH;
 
     #[inline(always)]
     fn blocks_for(len: usize) -> u32 {
@@ -113,57 +101,12 @@ impl<S: Source, Op: Operator<Item = S::Item>, D> Reduce<S, Op, D> {
             (warp * share, batches.min((warp + 1) * share), 1)
         };
 
-        let mut total = None;
+        let (fold, mut total) = (Fold { source: &self.source, operator: &self.operator }, None);
         while batch < end {
-            total = self.fold_batch(total, batch * Self::BATCH);
+            total = fold.batch(total, batch * Self::BATCH);
             batch += step;
         }
-        if warp == warps - 1 {
-            let share = (len % Self::BATCH).div_ceil(LANES as usize);
-            let start = batches * Self::BATCH + lane() as usize * share;
-            total = self.fold_items(total, start..len.min(start + share));
-        }
-        total
-    }
-
-    /// Adds the batch at `start` to `total`: spread over the lanes if it may be, and otherwise in lane 0.
-    #[inline(always)]
-    unsafe fn fold_batch(&self, total: Option<Op::Total>, start: usize) -> Option<Op::Total> {
-        let first = start + (lane() * if Op::COMMUTATIVE { Self::RUN } else { Self::LEN }) as usize;
-        let items = if self.source.is_aligned(0, Self::RUN) {
-            self.source.read_batch::<Self>(first)
-        } else {
-            read_one_by_one::<Self, S>(&self.source, first)
-        };
-
-        let mut own = self.operator.lift(items.take(0));
-        unroll!(slot in 0..Self::LEN - 1 => {
-            own = self.operator.combine(own, self.operator.lift(items.take(slot + 1)));
-        });
-        if const { !Op::COMMUTATIVE } {
-            own = warp::reduce(own, |a, b| self.operator.combine(a, b));
-        }
-        if Op::COMMUTATIVE || lane() == 0 { Some(self.operator.extend(total, own)) } else { total }
-    }
-
-    #[inline(always)]
-    unsafe fn fold_items(&self, mut total: Option<Op::Total>, range: Range<usize>) -> Option<Op::Total> {
-        let mut first = range.start;
-        while first < range.end {
-            let mut items = Registers::uninit();
-            unroll!(index in 0..batch_len::<S::Item>() => {
-                if first + (index as usize) < range.end {
-                    items.set(index, self.source.read(first + index as usize));
-                }
-            });
-            unroll!(index in 0..batch_len::<S::Item>() => {
-                if first + (index as usize) < range.end {
-                    total = Some(self.operator.extend(total, self.operator.lift(items.take(index))));
-                }
-            });
-            first += batch_len::<S::Item>() as usize;
-        }
-        total
+        if warp == warps - 1 { fold.share(total, batches * Self::BATCH..len) } else { total }
     }
 
     /// This thread's share of the blocks' partial totals, which are all published or about to land.

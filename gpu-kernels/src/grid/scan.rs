@@ -118,6 +118,7 @@ impl<S: Source<Item: Copy>, Op: Operator, D> GridKernel for Scan<S, Op, D>
 where
     Self: Kernel,
 {
+    #[inline(always)]
     fn blocks(&self) -> usize {
         Tiling::most_tiles(shape::<S::Item>(), self.source.capacity())
     }
@@ -129,6 +130,7 @@ where
 {
     const STATE_WORDS: usize = TileStates::words_for::<Op::Total>();
 
+    #[inline(always)]
     fn set_states(&mut self, states: TileStates) {
         self.states = states;
     }
@@ -192,7 +194,7 @@ impl<T: Copy> Segment<T> {
 
 /// Adds `item` to the `running` total, and gives the item's result.
 #[inline(always)]
-fn advance<Op: Operator>(
+pub(super) fn advance<Op: Operator>(
     operator: &Op,
     running: &mut Option<Op::Total>,
     item: Op::Item,

@@ -4,7 +4,7 @@
 
 use crate::sequence::Source;
 use crate::simt::{LANES, Shared, SharedArena, block_index, warp_index};
-use crate::tuning::{PREFETCH_DISTANCE, StagedShape, TILES_BEFORE_GROWING};
+use crate::tuning::{PREFETCH_DISTANCE, STEP_THREADS, StagedShape, TILES_BEFORE_GROWING};
 
 /// The tiles of one input.
 pub struct Tiling {
@@ -32,11 +32,24 @@ impl Tiling {
         Self { len, threads: shape.threads, items_per_thread: steps * shape.step }
     }
 
+    /// Tiles of one size, for a step.
+    #[inline(always)]
+    pub fn fixed(items_per_thread: u32, len: usize) -> Self {
+        Self { len, threads: STEP_THREADS, items_per_thread }
+    }
+
+    /// How many tiles there are. At least 1.
+    #[inline(always)]
+    pub fn tiles(&self) -> usize {
+        self.len.div_ceil(self.tile_len()).max(1)
+    }
+
     /// The most tiles that an input of up to `capacity` items has. At least 1.
+    #[inline(always)]
     pub fn most_tiles(shape: StagedShape, capacity: usize) -> usize {
         let growing_tiles =
             capacity.div_ceil((shape.threads * shape.step) as usize).min(TILES_BEFORE_GROWING);
-        capacity.div_ceil(Self::new(shape, capacity).tile_len()).max(growing_tiles).max(1)
+        Self::new(shape, capacity).tiles().max(growing_tiles)
     }
 
     /// Takes the shared memory for a tile of an input of up to this length.
@@ -64,17 +77,30 @@ impl Tiling {
     /// The source has the tiling's length.
     #[inline(always)]
     pub unsafe fn prefetch_ahead(&self, source: &impl Source) {
-        let tile = block_index() + PREFETCH_DISTANCE;
-        if self.remaining(tile) >= self.tile_len() {
-            source.prefetch(tile as usize * self.tile_len(), self.tile_len() as u32, self.threads);
+        if let Some((start, count)) = self.tile_ahead() {
+            source.prefetch(start, count, self.threads);
         }
+    }
+
+    /// The start and the length of the tile that this block is to prefetch, if any.
+    #[inline(always)]
+    pub fn tile_ahead(&self) -> Option<(usize, u32)> {
+        let tile = block_index() + PREFETCH_DISTANCE;
+        (self.remaining(tile) >= self.tile_len())
+            .then_some((tile as usize * self.tile_len(), self.tile_len() as u32))
+    }
+
+    /// The index of the first item in this warp's part of `tile`.
+    #[inline(always)]
+    pub fn warp_start(&self, tile: u32) -> usize {
+        tile as usize * self.tile_len() + (warp_index() * self.items_per_thread * LANES) as usize
     }
 
     /// This warp's part of `tile`.
     #[inline(always)]
     pub fn warp_part<T: Copy>(&self, tile: u32, stage: Shared<T>) -> WarpPart<T> {
         let warp_len = self.items_per_thread * LANES;
-        let start = tile as usize * self.tile_len() + (warp_index() * warp_len) as usize;
+        let start = self.warp_start(tile);
         let count = self.len.saturating_sub(start).min(warp_len as usize) as u32;
         WarpPart { start, count, stage: stage.offset(warp_index() * warp_len) }
     }

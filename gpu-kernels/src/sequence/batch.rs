@@ -1,7 +1,9 @@
 //! Which items a thread reads before it uses the first, so that its loads are wide and overlap.
 
+use core::marker::PhantomData;
+
 use super::{Destination, Source};
-use crate::simt::Registers;
+use crate::simt::{LANES, Registers, lane};
 
 /// The run of a source or destination that touches no memory, and so does not mind.
 pub const ANY_RUN: u32 = 32;
@@ -110,4 +112,45 @@ pub unsafe fn write_one_by_one<P: Pattern, D: Destination + ?Sized>(
         #[inline(always)]
         |slot| destination.write(first + P::offset(slot), items.take(slot)),
     );
+}
+
+/// Rows of 32 neighbouring items of type `T`, one for each lane. A whole number of such batches is as long as `P`.
+pub struct Stripes<P, T>(PhantomData<(P, T)>);
+
+impl<P: Pattern, T> Pattern for Stripes<P, T> {
+    const RUN: u32 = 1;
+    const ROWS: u32 = {
+        let mut rows = 16;
+        while rows > 1 && (rows as usize * size_of::<T>() > MOST_RUN_BYTES || !P::LEN.is_multiple_of(rows)) {
+            rows -= 1;
+        }
+        rows
+    };
+    const STRIDE: u32 = LANES;
+}
+
+/// This lane's batch of the rows from `start` on. The slots of items from `end` on are not set.
+///
+/// # Safety
+/// As for reading each. `P` has runs of one item, 32 apart.
+#[inline(always)]
+pub unsafe fn read_stripes<P: Pattern, S: Source>(
+    source: &S,
+    start: usize,
+    end: usize,
+) -> Registers<S::Item> {
+    let first = start + lane() as usize;
+    if start + (P::LEN * LANES) as usize <= end {
+        return source.read_batch::<P>(first);
+    }
+    let mut items = Registers::uninit();
+    P::for_each(
+        #[inline(always)]
+        |row| {
+            if first + P::offset(row) < end {
+                items.set(row, source.read(first + P::offset(row)));
+            }
+        },
+    );
+    items
 }

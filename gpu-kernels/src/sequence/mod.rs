@@ -1,24 +1,27 @@
 //! Where algorithms read their items and write their results.
 
 mod batch;
+mod computed;
 mod records;
 mod slot;
 mod span;
 mod tuples;
 
 pub use batch::{
-    ANY_RUN, Pattern, fit_rows, fit_run, is_awkward_to_store, read_one_by_one, run_for, write_one_by_one,
+    ANY_RUN, Pattern, Stripes, fit_rows, fit_run, is_awkward_to_store, read_one_by_one, read_stripes,
+    run_for, write_one_by_one,
 };
+pub use computed::{AnyWidth, Computed};
 pub use records::{Gather, Indices, Nothing};
 pub use slot::{Delivery, Slot};
 pub use span::{Length, Span};
 
-use crate::simt::Registers;
+use crate::simt::{LANES, Registers, lane};
 
 /// The capacity of a source that never ends.
 pub const ENDLESS: usize = usize::MAX;
 
-/// Items that can be read in any order. A kernel reads each at most once.
+/// Items that can be read in any order. Unless the source is `Copy`, a kernel reads each at most once.
 pub trait Source {
     /// What is read.
     type Item;
@@ -77,6 +80,37 @@ pub trait Source {
     #[inline(always)]
     unsafe fn lend_batch<P: Pattern>(&self, first: usize, consume: impl FnOnce(Registers<Self::Item>)) {
         consume(self.read_batch::<P>(first));
+    }
+
+    /// Shows `visit` this lane's share of `count` items from `start` on, with their places among those.
+    ///
+    /// The lanes take neighbouring items, and a pattern's length of loads are in flight before any closure runs.
+    ///
+    /// # Safety
+    /// As for reading each. `P` has runs of one item, 32 apart.
+    #[inline(always)]
+    unsafe fn visit_stripes<P: Pattern>(&self, start: usize, count: u32, visit: impl Fn(u32, Self::Item)) {
+        let mut first = lane();
+        while first < count {
+            let mut items = Registers::uninit();
+            P::for_each(
+                #[inline(always)]
+                |row| {
+                    if first + row * LANES < count {
+                        items.set(row, self.read(start + first as usize + P::offset(row)));
+                    }
+                },
+            );
+            P::for_each(
+                #[inline(always)]
+                |row| {
+                    if first + row * LANES < count {
+                        visit(first + row * LANES, items.take(row));
+                    }
+                },
+            );
+            first += P::LEN * LANES;
+        }
     }
 
     /// Says that `count` items from `start` on will be read soon. All the block's `threads` call it alike.
@@ -162,6 +196,8 @@ pub enum Refusal {
     Endless,
     /// It does not advance.
     ZeroStep,
+    /// Its groups are to have no items.
+    EmptyChunks,
     /// It looks items up in a table that has none.
     EmptyTable,
 }

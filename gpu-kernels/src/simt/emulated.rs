@@ -246,3 +246,21 @@ pub unsafe fn increment_shared(address: u32) {
 pub unsafe fn prefetch(address: u64) {
     locate::<u8>(Space::Global, Effect::Read, address);
 }
+
+/// Ends the thread, or lets it go on if it has nothing more to do.
+pub fn finish_thread() {}
+
+#[track_caller]
+pub unsafe fn set_global_bits(address: u64, bits: u32) {
+    update(Space::Global, address, |word: u32| word | bits);
+}
+
+#[track_caller]
+pub unsafe fn claim_shared(address: u32, owner: u32) -> u32 {
+    update(Space::Shared, address.into(), |found: u32| if found == 0 { owner } else { found })
+}
+
+#[track_caller]
+pub unsafe fn raise_global_u64(address: u64, least: u64) {
+    update(Space::Global, address, |word: u64| word.max(least));
+}

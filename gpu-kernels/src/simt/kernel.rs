@@ -30,6 +30,7 @@ pub trait Kernel {
 }
 
 /// Hands out a block's shared memory, front to back.
+#[derive(Clone, Default)]
 pub struct SharedArena {
     base: u32,
     used: u32,
@@ -38,8 +39,9 @@ pub struct SharedArena {
 
 impl SharedArena {
     /// How many bytes `take` needs.
+    #[inline(always)]
     pub fn measure<T>(take: impl FnOnce(&mut Self) -> T) -> u32 {
-        let mut arena = Self { base: 0, used: 0, peak: 0 };
+        let mut arena = Self::default();
         take(&mut arena);
         arena.peak
     }

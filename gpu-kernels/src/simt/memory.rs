@@ -128,6 +128,8 @@ atomics! {
         fn store(value: u32) = store_relaxed_u32;
         /// Returns the word and counts it up, or back to zero once it has reached `last`.
         fn count_up_to(last: u32) -> u32 = count_up_to;
+        /// Sets these bits of the word.
+        fn set_bits(bits: u32) = set_global_bits;
     }
     impl Global<u64> {
         /// Reads a word that another block may be writing.
@@ -136,6 +138,8 @@ atomics! {
         fn store(value: u64) = store_relaxed_u64;
         /// Adds to the word.
         fn increase(amount: u64) = add_global_u64;
+        /// Keeps the greater of the word and `least`.
+        fn raise(least: u64) = raise_global_u64;
         /// Reads a word that the host may be writing.
         fn load_from_host() -> u64 = load_system_u64;
         /// Writes a word that the host may be reading, after all that this thread has written.
@@ -156,6 +160,8 @@ atomics! {
     impl Shared<u32> {
         /// Adds one to the word.
         fn increment() = increment_shared;
+        /// Returns the word, and replaces it if it is zero.
+        fn claim(owner: u32) -> u32 = claim_shared;
     }
 }
 

@@ -1,14 +1,14 @@
-use upthrust::__private::InRange;
+use upthrust::__private::{InRange, admits_range, outline_of};
 use upthrust::gpu::*;
 
 use super::Word;
 
-#[pipeline(erased, for (B, I) in [(u8, u32), (u16, u32), (u32, u32), (u64, u32), (u8, u64), (u16, u64), (u32, u64), (u64, u64)])]
+#[pipeline(erased, for B in [u8, u16, u32, u64], for I in [u32, u64])]
 pub fn gather<B: Word, I: Word>(table: Slice<B>, indices: Slice<I>) -> impl Sequence<B> {
     indices.iter().gather(table)
 }
 
-#[pipeline(erased, for (B, I) in [(u8, u32), (u16, u32), (u32, u32), (u64, u32), (u8, u64), (u16, u64), (u32, u64), (u64, u64)])]
+#[pipeline(erased, for B in [u8, u16, u32, u64], for I in [u32, u64])]
 pub fn scatter<B: Word, I: Word>(out: SliceMut<B>, indices: Slice<I>, values: Slice<B>) -> impl Effect {
     indices.iter().zip(values).scatter(out)
 }
@@ -26,6 +26,23 @@ pub fn swap<B: Word>(left: SliceMut<B>, right: SliceMut<B>) -> impl Effect {
 #[pipeline(erased, for B in [u8, u16, u32, u64])]
 pub fn replace<B: Word>(items: SliceMut<B>, test: InRange<B>, value: B) -> impl Effect {
     items.iter_mut().for_each(move |item| *item = if test.passes(*item) { value } else { *item })
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64], for I in [u32, u64])]
+pub fn copy_ranges<B: Word, I: Word>(
+    out: SliceMut<B>,
+    to: Slice<I>,
+    source: Slice<B>,
+    from: Slice<I>,
+    lens: Slice<I>,
+) -> impl Effect {
+    let target = outline_of(&out);
+    let copies = zip((to, from, lens)).flat_map(move |(to, from, len)| {
+        let (to, from, len) = (to.as_index(), from.as_index(), len.as_index());
+        let len = if admits_range(source, from, len) && admits_range(target, to, len) { len } else { 0 };
+        (range(to..to + len), source.iter().skip(from).take(len))
+    });
+    copies.scatter(out)
 }
 
 /// Integers of either sign wrap alike, so only floats have instances of their own.

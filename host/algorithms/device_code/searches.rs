@@ -1,7 +1,7 @@
-use upthrust::__private::{Encoding, InRange};
+use upthrust::__private::{Encoding, InRange, nth_word};
 use upthrust::gpu::*;
 
-use super::{Equality, Word};
+use super::{Equality, Ranking, Word};
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]
 pub fn bounds<B: Word>(
@@ -65,41 +65,42 @@ pub fn mismatch<B: Word>(
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]
 pub fn equals<B: Word>(left: Slice<B>, right: Slice<B>, equality: Equality<B>) -> impl Scalar<bool> {
-    left.iter().zip(right).any(differ(equality)).map(move |differs| !differs && left.len() == right.len())
-}
-
-/// Only the encoded bits in `mask` count.
-#[inline(always)]
-fn descends<B: Word>(order: Encoding<B>, mask: B) -> impl Fn((Option<B>, B)) -> bool + Sync {
-    move |(previous, item)| {
-        previous.is_some_and(|previous| order.encode(item) & mask < order.encode(previous) & mask)
-    }
+    left.iter()
+        .zip(right)
+        .position(differ(equality))
+        .map(move |index| index.is_none() && left.len() == right.len())
 }
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]
-pub fn is_sorted<B: Word>(items: Slice<B>, order: Encoding<B>, mask: B) -> impl Scalar<bool> {
-    items.iter().with_previous().any(descends(order, mask)).map(|descends| !descends)
+pub fn is_sorted<B: Word>(items: Slice<B>, order: Ranking<B>) -> impl Scalar<bool> {
+    first_descent(items, move |item| order.rank(item)).map(|index| index.is_none())
 }
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]
 pub fn sorted_len<B: Word>(items: Slice<B>, order: Encoding<B>) -> impl Scalar<usize> {
+    first_descent(items, move |item| order.encode(item)).map(move |index| index.unwrap_or(items.len()))
+}
+
+#[inline(always)]
+fn first_descent<B: Word>(items: Slice<'_, B>, rank: impl Fn(B) -> B + Sync) -> impl Scalar<Option<usize>> {
     items
         .iter()
         .with_previous()
-        .position(descends(order, B::ONES))
-        .map(move |index| index.unwrap_or(items.len()))
+        .position(move |(previous, item)| previous.is_some_and(|previous| rank(item) < rank(previous)))
 }
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]
-pub fn position_of_least<B: Word>(
-    items: Slice<B>,
-    order: Encoding<B>,
-    equality: Equality<B>,
-    default: usize,
-) -> impl Scalar<usize> {
-    let rank =
-        move |item| if equality.is_nan(item) { B::ONES } else { order.encode(equality.with_one_zero(item)) };
-    let least =
-        items.iter().map(rank).enumerate().reduce(|left, right| if right.1 < left.1 { right } else { left });
+pub fn position_of_least<B: Word>(items: Slice<B>, order: Ranking<B>, default: usize) -> impl Scalar<usize> {
+    let least = items.iter().enumerate().min_by_key(move |&(_, item)| order.rank(item));
     least.map(move |least| least.map_or(default, |(index, _)| index))
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn top<B: Word>(items: Slice<B>, order: Ranking<B>, k: usize) -> impl Sequence<(usize, B)> {
+    items.iter().k_smallest_by_key(k, move |&item| order.rank(item))
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub fn select_nth<B: Word>(items: Slice<B>, order: Encoding<B>, index: usize) -> impl Scalar<B> {
+    nth_word(items, index, move |item| order.encode(item)).map(move |word| order.decode(word))
 }

@@ -1,5 +1,6 @@
 //! Sorting numbers, alone or with values.
 
+mod nan_last;
 mod passes;
 mod table;
 #[cfg(test)]
@@ -7,6 +8,8 @@ mod tests;
 mod values;
 
 use upthrust_kernels::grid::Transfer;
+use upthrust_kernels::grid::sort::Radix;
+use upthrust_kernels::key::Encoding;
 use upthrust_kernels::sequence::Indices;
 
 use self::passes::{Buffers, Passes, Sortable};
@@ -63,30 +66,57 @@ impl<T: Number> DeviceSlice<T> {
         unsafe { self.run_sort(order, values.region()) }
     }
 
-    /// How much scratch [`sort`](Self::sort) or [`sort_in`](Self::sort_in) would ask for. It runs nothing.
+    /// How much scratch [`sort`](Self::sort) would ask for. It runs nothing.
+    ///
+    /// That is enough for [`sort_in`](Self::sort_in) too, unless its order is [`nan_last`](Order::nan_last).
     pub fn sort_scratch_bytes(&self) -> Result<usize> {
-        self.measure_sort(&no_values(self.region()))
+        self.measure_sort(Order::ascending(), &no_values(self.region()))
     }
 
     /// The same for a sort with these `values`.
     pub fn sort_with_values_scratch_bytes<V: Element>(&self, values: &DeviceSlice<V>) -> Result<usize> {
-        Error::check_lengths(self.len(), values.len())?;
-        self.measure_sort(values.region())
+        self.sort_with_values_in_scratch_bytes(values, Order::ascending())
     }
 
-    fn measure_sort(&self, values: &Region) -> Result<usize> {
+    /// The same for a sort in `order`.
+    pub fn sort_in_scratch_bytes(&self, order: Order) -> Result<usize> {
+        self.measure_sort(order, &no_values(self.region()))
+    }
+
+    /// The same for a sort with these `values`, in `order`.
+    pub fn sort_with_values_in_scratch_bytes<V: Element>(
+        &self,
+        values: &DeviceSlice<V>,
+        order: Order,
+    ) -> Result<usize> {
+        Error::check_lengths(self.len(), values.len())?;
+        self.measure_sort(order, values.region())
+    }
+
+    fn measure_sort(&self, order: Order, values: &Region) -> Result<usize> {
         // SAFETY: nothing is queued.
-        Operation::measure(self.stream(), |operation| unsafe {
-            sort(operation, self.region(), Kind::of::<T>(), Order::ascending(), values)
-        })
+        Operation::measure(self.stream(), |operation| unsafe { self.queue_sort(operation, order, values) })
+    }
+
+    /// # Safety
+    /// `operation` may write the slice and `values`, which have the same upper bound.
+    unsafe fn queue_sort(&self, operation: &Operation<'_>, order: Order, values: &Region) -> Result<()> {
+        // SAFETY: the caller's promise, and the slice holds this kind.
+        unsafe {
+            if const { Kind::of::<T>().is_float() } && order.has_ties(Kind::of::<T>()) && self.len() > 1 {
+                nan_last::sort::<T>(operation, self.region(), order, values)
+            } else {
+                sort(operation, self.region(), Kind::of::<T>(), order, values)
+            }
+        }
     }
 
     /// # Safety
     /// Nothing else uses `values`, which have the same upper bound as the slice.
     unsafe fn run_sort(&mut self, order: Order, values: &Region) -> Result<()> {
         let operation = Operation::in_place("sort", &[self.region(), values])?;
-        // SAFETY: the caller's promise, and the slice is borrowed mutably and holds this kind.
-        unsafe { sort(&operation, self.region(), Kind::of::<T>(), order, values) }
+        // SAFETY: the caller's promise, and the slice is borrowed mutably.
+        unsafe { self.queue_sort(&operation, order, values) }
     }
 
     /// The indices of the items from least to greatest. Its scratch has a second copy of the keys.
@@ -178,7 +208,7 @@ impl Algorithm for Argsort {
     const SELECTS: bool = false;
 
     fn check(&self) -> Result<()> {
-        self.order.bit_range(self.kind).map(drop)
+        self.order.check(self.kind)
     }
 
     unsafe fn launch(
@@ -193,19 +223,26 @@ impl Algorithm for Argsort {
         // SAFETY: the caller's promise.
         with_bits!(self.kind.bytes, K => unsafe {
             match self.order.radix::<K>(self.kind)?.filter(|_| keys.len > 1) {
-                Some(radix) => argsort(operation, &Passes::choose(operation, radix, keys.len), keys, out),
+                Some(radix) if self.order.has_ties(self.kind) => {
+                    let passes = Passes::choose(operation, Radix { encoding: Encoding::unsigned(), ..radix }, keys.len);
+                    argsort(operation, &passes, keys, Some(*self), out)
+                }
+                Some(radix) => argsort(operation, &Passes::choose(operation, radix, keys.len), keys, None, out),
                 None => write_indices(operation, keys, out),
             }
         })
     }
 }
 
+/// If they are `ranked`, the passes sort the keys' ranks in that order.
+///
 /// # Safety
 /// `operation` may read `keys` and write `out`, which is no longer. `passes` is for the keys' type and length.
 unsafe fn argsort<K>(
     operation: &Operation<'_>,
     passes: &Passes<K, Words<u64>>,
     keys: &Region,
+    ranked: Option<Argsort>,
     out: &Region,
 ) -> Result<()>
 where
@@ -213,7 +250,8 @@ where
 {
     let mut plan = ScratchPlan::new();
     let first_keys = plan.add(keys.len, keys.item_bytes)?;
-    let second_keys = plan.add(if passes.count() > 1 { keys.len } else { 0 }, keys.item_bytes)?;
+    let second_keys =
+        plan.add(if passes.count() > 1 || ranked.is_some() { keys.len } else { 0 }, keys.item_bytes)?;
     let (spare_indices, states) = (plan.add(out.len, out.item_bytes)?, plan.add(passes.state_bytes(), 1)?);
     let scratch = operation.scratch(plan)?;
 
@@ -222,11 +260,15 @@ where
         indices.reverse();
     }
     let [first_indices, second_indices] = indices;
-    let input = Buffers { keys: keys.clone(), values: second_indices.clone() };
+    let mut input = Buffers { keys: keys.clone(), values: second_indices.clone() };
     let first = Buffers { keys: keys.at(scratch.address(first_keys)), values: first_indices };
     let second = Buffers { keys: keys.at(scratch.address(second_keys)), values: second_indices };
     // SAFETY: the caller's promise. The keys are only read, and the last pass writes its indices to `out`.
     unsafe {
+        if let Some(Argsort { kind, order }) = ranked {
+            nan_last::write_ranks(operation, keys, kind, order, &second.keys)?;
+            input.keys = second.keys.clone();
+        }
         write_indices(operation, keys, &input.values)?;
         passes.run(operation, &input, [&first, &second], scratch.address(states))
     }

@@ -1,10 +1,11 @@
 //! Devices, inputs and comparisons for all the tests.
 
+pub mod groups;
 mod numbers;
 mod resource;
 
 use fastrand::Rng;
-pub use numbers::{TestNumber, mixed, whole};
+pub use numbers::{TestNumber, any_order, mixed, nan_last_cmp, whole};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 pub use resource::Watched;

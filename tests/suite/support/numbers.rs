@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use fastrand::Rng;
-use upthrust::{Number, bf16, f16};
+use upthrust::{Number, Order, bf16, f16};
 
 pub trait TestNumber: Number {
     const IS_FLOAT: bool;
@@ -95,4 +95,34 @@ pub fn whole<T: TestNumber>(len: usize, random: &mut Rng) -> Vec<T> {
     (0..len)
         .map(|_| if T::IS_FLOAT { T::from_whole(random.i128(-7..=7)) } else { any_bits(random) })
         .collect()
+}
+
+/// NumPy's order.
+pub fn nan_last_cmp<T: TestNumber>(left: T, right: T, descending: bool) -> Ordering {
+    let numbers = if descending { right.partial_cmp(&left) } else { left.partial_cmp(&right) };
+    numbers.unwrap_or(left.is_nan().cmp(&right.is_nan()))
+}
+
+/// An order of some kind, and the comparison that it stands for.
+pub fn any_order<T: TestNumber>(random: &mut Rng) -> (Order, impl Fn(T, T) -> Ordering + use<T>) {
+    let (descending, is_special) = (random.bool(), random.bool());
+    let order = if descending { Order::descending() } else { Order::ascending() };
+    let compare = move |left: T, right: T| {
+        let (first, second) = if descending { (right, left) } else { (left, right) };
+        match (is_special, T::IS_FLOAT) {
+            (false, _) => first.key_cmp(&second),
+            (true, true) => nan_last_cmp(left, right, descending),
+            (true, false) => (first.to_whole() & 0x3c).cmp(&(second.to_whole() & 0x3c)),
+        }
+    };
+    (
+        if !is_special {
+            order
+        } else if T::IS_FLOAT {
+            order.nan_last()
+        } else {
+            order.bits(2..6)
+        },
+        compare,
+    )
 }

@@ -1,13 +1,18 @@
 //! Changing which rows a table has, and in what order.
 
+use core::cmp::Ordering;
+use core::convert::identity;
 use core::marker::PhantomData;
 
 use super::{Effect, Scalar, mapped};
 use crate::gpu::entry::{Column, Frame, KeyLayout, MOST_COLUMNS, SortSurvey, Survey, Visitor};
-use crate::gpu::iter::{Filter, FilterMap, Identity, Window, WithPrevious};
+use crate::gpu::groups::{ByKey, InPlace, Placed};
+use crate::gpu::iter::{Dense, Filter, FilterMap, Identity, Map, Window, WithPrevious};
+use crate::gpu::procedures::{InSteps, PartitionInPlace, Shuffle, SortRows};
 use crate::gpu::sealed::Sealed;
 use crate::gpu::sort_key::{KeyWord, is_equal};
-use crate::gpu::{SliceMut, SortKey};
+use crate::gpu::{Groups, Integer, IntoDeviceIterator, Slice, SliceMut, SortKey};
+use crate::grid::merge::Table;
 use crate::grid::{Compact, Transfer};
 use crate::operator::Select;
 use crate::sequence::{Destination, ENDLESS, Source, Span, is_awkward_to_store};
@@ -23,6 +28,10 @@ pub trait Columns: Sized + Sealed {
 
     #[doc(hidden)]
     fn rows(&self) -> impl Source<Item = Self::Row> + use<Self>;
+
+    /// The rows up to their capacity.
+    #[doc(hidden)]
+    fn table(&self) -> impl Table<Row = Self::Row> + use<Self>;
 
     /// Where the rows are, up to their capacity.
     #[doc(hidden)]
@@ -59,6 +68,57 @@ pub trait Columns: Sized + Sealed {
     fn sort_by_key<K: SortKey, F: Fn(&Self::Row) -> K + Sync>(self, key: F) -> impl Effect {
         SortByKey { table: self, key }
     }
+
+    /// Sorts the rows with a stable merge sort. Where a key will do, [`sort_by_key`](Self::sort_by_key) is quicker.
+    ///
+    /// Scratch is a copy of the rows. If `compare` is no total order, they end up as unspecified ones of their own.
+    #[inline(always)]
+    fn sort_by<F: Fn(&Self::Row, &Self::Row) -> Ordering + Sync>(self, compare: F) -> impl Effect {
+        InSteps(SortRows { table: self, grouping: (), view: identity, restore: identity, compare })
+    }
+
+    /// Moves the rows that `test` accepts before the others, keeps both in order, and gives the number of the first.
+    ///
+    /// Scratch is a copy of the rows.
+    #[inline(always)]
+    fn partition<F: Fn(&Self::Row) -> bool + Sync>(self, test: F) -> impl Scalar<usize> {
+        let parts =
+            PartitionInPlace::<_, _, 2> { table: self, select: Map(Identity::default(), in_two(test)) };
+        Scalar::map(InSteps(parts), |[accepted, _]| accepted)
+    }
+
+    /// The same for the rows that `compare` calls less, equal and greater. It gives the number of each.
+    #[inline(always)]
+    fn partition3<F: Fn(&Self::Row) -> Ordering + Sync>(self, compare: F) -> impl Scalar<[usize; 3]> {
+        InSteps(PartitionInPlace { table: self, select: Map(Identity::default(), in_three(compare)) })
+    }
+
+    /// Puts the rows in the order that [`shuffled`](crate::gpu::DeviceIterator::shuffled) gives. Scratch is a copy of them.
+    #[inline(always)]
+    fn shuffle(self, seed: u64) -> impl Effect {
+        InSteps(Shuffle { table: self, seed })
+    }
+
+    /// Groups to sort, cut as by [`chunks`](crate::gpu::IndexedDeviceIterator::chunks).
+    #[inline(always)]
+    fn chunks(self, len: usize) -> Groups<InPlace<Self>, Placed<'static>> {
+        Groups { items: InPlace(self), grouping: Placed::every(len) }
+    }
+
+    /// Groups to sort, cut as by [`chunks_at`](crate::gpu::IndexedDeviceIterator::chunks_at).
+    #[inline(always)]
+    fn chunks_at<I: Integer>(self, offsets: Slice<'_, I>) -> Groups<InPlace<Self>, Placed<'_>> {
+        Groups { items: InPlace(self), grouping: Placed::at(offsets) }
+    }
+
+    /// Groups to sort, cut as by [`chunk_by_key`](crate::gpu::IndexedDeviceIterator::chunk_by_key).
+    #[inline(always)]
+    fn chunk_by_key<K>(self, keys: K) -> Groups<InPlace<Self>, ByKey<Dense<K::Source, K::Select>>>
+    where
+        K: IntoDeviceIterator<Item: SortKey, Source: Copy, Select: Copy>,
+    {
+        Groups { items: InPlace(self), grouping: ByKey(Dense::new(keys.into_device_iter())) }
+    }
 }
 
 impl<T> Sealed for SliceMut<'_, T> {}
@@ -70,6 +130,11 @@ impl<'a, T: Copy> Columns for SliceMut<'a, T> {
     #[inline(always)]
     fn rows(&self) -> impl Source<Item = T> + use<'a, T> {
         self.0.iter().source as Window<Span<T>>
+    }
+
+    #[inline(always)]
+    fn table(&self) -> impl Table<Row = T> + use<'a, T> {
+        self.0.span()
     }
 
     #[inline(always)]
@@ -99,6 +164,11 @@ macro_rules! table {
             }
 
             #[inline(always)]
+            fn table(&self) -> impl Table<Row = Self::Row> + use<'a, $($part),*> {
+                ($(self.$index.table(),)*)
+            }
+
+            #[inline(always)]
             fn columns(&self) -> [Column; MOST_COLUMNS] {
                 let mut columns = [Column::NONE; MOST_COLUMNS];
                 $(columns[$index] = self.$index.columns()[0];)*
@@ -119,6 +189,18 @@ for_each_tuple!(table);
 #[inline(always)]
 pub fn first_of_run<T>(is_same: impl Fn(&T, &T) -> bool) -> impl Fn((Option<T>, T)) -> Option<T> {
     move |(previous, item)| previous.is_none_or(|previous| !is_same(&previous, &item)).then_some(item)
+}
+
+/// Gives an item after the index of its part: 0 if `test` accepts it.
+#[inline(always)]
+pub fn in_two<T>(test: impl Fn(&T) -> bool) -> impl Fn(T) -> (u32, T) {
+    move |item| (u32::from(!test(&item)), item)
+}
+
+/// Gives an item after the index of its part: 0 if `compare` calls it less.
+#[inline(always)]
+pub fn in_three<T>(compare: impl Fn(&T) -> Ordering) -> impl Fn(T) -> (u32, T) {
+    move |item| ((compare(&item) as i32 + 1) as u32, item)
 }
 
 /// Writes what `select` keeps of `source`, which reads `table`, over that.

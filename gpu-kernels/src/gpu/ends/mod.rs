@@ -1,13 +1,15 @@
-//! What a pipeline returns: a plan for one kernel, which lacks only the place for its result.
+//! What a pipeline returns: a plan that lacks only the place for its result.
 
 mod columns;
 mod reduce;
+mod results;
 mod scan;
 mod write;
 
-pub use columns::{Columns, first_of_run};
-pub use reduce::{Combine, Product, Sum, reduce};
-pub use scan::{RunningTotals, scan};
+pub use columns::{Columns, first_of_run, in_three, in_two};
+pub use reduce::{Combine, Product, Sum, first_least, mapping, reduce};
+pub use results::Results;
+pub use scan::scan;
 pub use write::ForEach;
 
 use super::SliceMut;
@@ -128,6 +130,6 @@ impl<P: Sequence<T>, T, U, F: Fn(T) -> U> Sequence<U> for Then<P, T, F> {
 
 /// `out`, behind a closure.
 #[inline(always)]
-fn mapped<T, D: Destination>(change: impl Fn(T) -> D::Item, out: D) -> impl Destination<Item = T> {
+pub fn mapped<T, D: Destination>(change: impl Fn(T) -> D::Item, out: D) -> impl Destination<Item = T> {
     Selected::new(Map(Identity::default(), change), out)
 }

@@ -3,12 +3,13 @@
 use core::marker::PhantomData;
 
 use super::{Scalar, mapped};
-use crate::gpu::Number;
 use crate::gpu::entry::{Frame, Survey, Visitor};
-use crate::gpu::iter::Iter;
+use crate::gpu::iter::{Iter, KeepsAll};
 use crate::gpu::sealed::Sealed;
+use crate::gpu::sort_key::is_less;
+use crate::gpu::{Number, SortKey};
 use crate::grid::Reduce;
-use crate::operator::{Operator, Select};
+use crate::operator::{Operator, Select, whole_totals};
 use crate::sequence::{Destination, Source};
 
 /// A closure as an operator.
@@ -34,20 +35,7 @@ impl<T: Copy, F: Fn(T, T) -> T, const COMMUTATIVE: bool> Operator for Combine<T,
     type Output = T;
     const COMMUTATIVE: bool = COMMUTATIVE;
 
-    #[inline(always)]
-    fn lift(&self, item: T) -> T {
-        item
-    }
-
-    #[inline(always)]
-    fn combine(&self, left: T, right: T) -> T {
-        self.0(left, right)
-    }
-
-    #[inline(always)]
-    fn finish(&self, total: T) -> T {
-        total
-    }
+    whole_totals!(|operator, left, right| operator.0(left, right));
 }
 
 pub struct Arithmetic<T, const MULTIPLIES: bool>(PhantomData<T>);
@@ -137,6 +125,21 @@ impl<T, F: Select<T>, Op: Operator<Item = F::Output>> Operator for Mapping<T, F,
     fn finish(&self, total: Op::Total) -> Op::Output {
         self.0.operator.finish(total)
     }
+}
+
+/// `operator`, behind the closures in `select`.
+#[inline(always)]
+pub fn mapping<T, F: Select<T> + KeepsAll, Op: Operator<Item = F::Output>>(
+    select: F,
+    operator: Op,
+) -> impl Operator<Item = T, Total = Op::Total, Output = Op::Output> {
+    Mapping(Selecting { select, operator, item: PhantomData })
+}
+
+/// Of two items after their keys, the one with the lesser, or else the first.
+#[inline(always)]
+pub fn first_least<K: SortKey, T>(left: (K, T), right: (K, T)) -> (K, T) {
+    if is_less(&right.0, &left.0) { right } else { left }
 }
 
 pub struct Reduction<S, F, Op> {

@@ -1,7 +1,8 @@
 //! What the host tells a pipeline's kernel, and what it learns of the pipeline beforehand.
 
 use super::Visitor;
-use crate::grid::{Faults, TileStates};
+use crate::gpu::procedures::check_finite;
+use crate::grid::{Faults, Needs, Provision, TileStates};
 use crate::sequence::{Destination, ENDLESS, Refusal, Source, Span};
 use crate::simt::{Global, block_index, thread_index};
 
@@ -16,16 +17,20 @@ pub struct Frame {
     pub capacity: usize,
     /// The least that its length can be.
     pub least_len: usize,
+    /// See [`Survey::input`].
+    pub input: usize,
     /// The first item that a filter is to read.
     pub piece_start: usize,
     /// How many it is to read at most.
     pub piece_len: usize,
-    /// On the host, the capacity of an output that is one of the pipeline's own arguments.
+    /// The capacity of a sequence's output.
     pub room: usize,
     /// A scalar's place, a sequence's columns, or the copies of the columns to sort.
     pub outputs: [Span<u8>; MOST_COLUMNS],
     /// If it has room, gets how many items were written.
     pub count: Span<usize>,
+    /// Whether the count is to be how many items there are, with none written.
+    pub only_counts: bool,
     /// A column as long as the capacity for each word of a sort's keys.
     pub keys: Global<u8>,
     /// Unless null, gets 0, 1, 2 and so on for a sort.
@@ -36,6 +41,8 @@ pub struct Frame {
     pub faults: Faults,
     /// One for each block.
     pub states: TileStates,
+    /// For a pipeline that takes steps.
+    pub provision: Provision,
 }
 
 impl Frame {
@@ -43,17 +50,25 @@ impl Frame {
     pub const EMPTY: Self = Self {
         capacity: 0,
         least_len: 0,
+        input: 0,
         piece_start: 0,
         piece_len: ENDLESS,
         room: ENDLESS,
         outputs: [Span::NONE; MOST_COLUMNS],
         count: Span::NONE,
+        only_counts: false,
         keys: Global::NULL,
         indices: Global::NULL,
         wide_indices: false,
         faults: Faults::NOWHERE,
         states: TileStates::UNSET,
+        provision: Provision::NONE,
     };
+
+    /// The frame for one launch.
+    pub fn given(&self, states: TileStates, provision: Provision) -> Self {
+        Self { states, provision, ..*self }
+    }
 
     /// For an effect, which has no count to give, so that there is no code for one.
     #[inline(always)]
@@ -74,7 +89,7 @@ impl Frame {
     }
 }
 
-/// What a plan knows of its input.
+/// What a plan knows of its input, or if it takes steps, of its results.
 #[derive(Clone, Copy)]
 pub struct Survey {
     /// The most items that it can have.
@@ -87,21 +102,50 @@ pub struct Survey {
     pub selects: bool,
     /// What is to be sorted, if anything.
     pub sort: Option<SortSurvey>,
+    /// If it takes steps, the capacity of its input, which decides them.
+    pub input: usize,
+    /// Whether it may give any number of items, whatever its capacity says.
+    pub is_unbounded: bool,
+    /// On the host, what its steps need, if it takes any.
+    pub needs: Option<Needs>,
 }
 
 impl Survey {
     /// For an input of a known length.
     #[inline(always)]
     pub fn exactly(len: usize) -> Self {
-        Self { capacity: len, len, refusal: None, selects: false, sort: None }
+        Self::giving(len, len, 0)
+    }
+
+    #[inline(always)]
+    pub(in crate::gpu) fn giving(capacity: usize, len: usize, input: usize) -> Self {
+        Self {
+            capacity,
+            len,
+            refusal: None,
+            selects: false,
+            sort: None,
+            input,
+            is_unbounded: false,
+            needs: None,
+        }
+    }
+
+    #[inline(always)]
+    pub(in crate::gpu) fn giving_at_most(capacity: usize, input: usize) -> Self {
+        Self { selects: true, ..Self::giving(capacity, 0, input) }
+    }
+
+    #[inline(always)]
+    pub(in crate::gpu) unsafe fn each_of(source: &impl Source) -> Self {
+        Self::giving(source.capacity(), source.count(), 0)
     }
 
     #[inline(always)]
     pub(in crate::gpu) unsafe fn of<V: Visitor>(source: &impl Source) -> Self {
-        let mut survey = Self { len: source.count(), ..Self::exactly(source.capacity()) };
+        let mut survey = Self::each_of(source);
         if const { !V::IS_LAUNCH } {
-            survey.refusal =
-                source.check().err().or((survey.capacity == ENDLESS).then_some(Refusal::Endless));
+            survey.refusal = check_finite(source).err();
         }
         survey
     }

@@ -8,19 +8,23 @@
 //! that the device build leaves in the PTX. Lengths are compared by each thread, before it touches memory.
 
 mod arguments;
+mod built_in;
 mod frame;
 mod handwritten;
 mod landing;
 mod visit;
 
 pub use arguments::{Argument, End, Mutable, Plain, Readable, Scope, Single, Then};
+pub use built_in::{AnyGrouping, admits_range, nth_word, outline_of, running_sums, with_narrow_keys};
 pub use frame::{Column, Frame, KeyLayout, MOST_COLUMNS, SortSurvey, Survey};
 pub use handwritten::{SharedStorage, from_raw_parts, from_raw_parts_mut, kernel, standalone};
 pub use landing::{Landing, Optional, Outputs, Whole, effect, scalar, sequence};
 pub use visit::{Measure, Outline, Run, Visitor, mix};
 
 pub use super::sort_key::KeyWord;
+pub use crate::grid::merge::Keeps;
 pub use crate::key::{Bits, Encoding, InRange};
+pub use crate::search::partition_point;
 pub use crate::{__entry as entry, __sides as sides};
 
 /// Keeps the device's half of what a macro has generated. The host crate's macro of this name keeps the other.

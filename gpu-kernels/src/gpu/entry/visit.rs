@@ -3,10 +3,11 @@
 use core::marker::PhantomData;
 
 use super::{Frame, Survey};
-use crate::grid::{Compact, Cooperative, GridKernel, Reduce, Scan, Transfer};
+use crate::grid::{Compact, Cooperative, GridKernel, Reduce, Scan, Side, Steps, Transfer};
 use crate::operator::{Operator, Select};
 use crate::sequence::{Destination, Refusal, Source};
-use crate::simt::{Mark, SharedArena, abandon_launch, leave_mark, run_kernel};
+use crate::simt::{Kernel, Mark, SharedArena, abandon_launch, leave_mark, run_kernel};
+use crate::tuning::{STEP_THREADS, step_resident_blocks};
 
 /// Hashes the figures that the two sides must agree on.
 pub const fn mix(figures: &[u64]) -> u64 {
@@ -71,17 +72,20 @@ where
 }
 
 /// What is done with a plan's kernel.
-pub trait Visitor {
+pub trait Visitor: Side + Sized {
     /// What comes of it.
     type Output;
-
-    /// Whether this is a thread of a launch, rather than the host.
-    const IS_LAUNCH: bool;
 
     /// # Safety
     /// In a launch: collective over a grid of the shape that [`Measure`] gave for the same arguments and frame,
     /// which describe live memory that nothing else uses against the rules of borrowing.
     unsafe fn visit<K: Stage>(frame: &Frame, survey: Survey, kernel: K) -> Self::Output;
+
+    /// The same for a plan whose `direct` names its steps, with rows of type `Row`.
+    ///
+    /// # Safety
+    /// As for [`visit`](Self::visit), and the steps before the frame's are done.
+    unsafe fn direct<Row>(frame: &Frame, survey: Survey, direct: impl Fn(&mut Steps<Self>)) -> Self::Output;
 }
 
 /// What the host needs to know of a pipeline to launch it.
@@ -104,9 +108,12 @@ pub struct Outline {
 /// Gives the [`Outline`]. `Layout` is the signature of the arguments and the result.
 pub struct Measure<Layout>(PhantomData<Layout>);
 
+impl<Layout> Side for Measure<Layout> {
+    const IS_LAUNCH: bool = false;
+}
+
 impl<Layout: Mark> Visitor for Measure<Layout> {
     type Output = Outline;
-    const IS_LAUNCH: bool = false;
 
     unsafe fn visit<K: Stage>(frame: &Frame, mut survey: Survey, kernel: K) -> Outline {
         if !survey.selects && survey.len > frame.room {
@@ -122,24 +129,84 @@ impl<Layout: Mark> Visitor for Measure<Layout> {
             signature: Signature::<Layout, K>::VALUE,
         }
     }
+
+    unsafe fn direct<Row>(frame: &Frame, survey: Survey, direct: impl Fn(&mut Steps<Self>)) -> Outline {
+        let outline = Self::visit(frame, survey, Directed::<Row, _>::new(|_| ()));
+        let mut steps = Steps::new(frame.provision, SharedArena::default(), frame.states, frame.faults);
+        if outline.survey.refusal.is_none() {
+            direct(&mut steps);
+        }
+        let needs = steps.needs();
+        let survey = Survey { needs: Some(needs), ..outline.survey };
+        Outline { survey, blocks: needs.blocks, shared_bytes: needs.shared_bytes, ..outline }
+    }
 }
 
 /// Runs one thread of the kernel.
 pub struct Run<Layout>(PhantomData<Layout>);
 
+impl<Layout> Side for Run<Layout> {
+    const IS_LAUNCH: bool = true;
+}
+
 impl<Layout: Mark> Visitor for Run<Layout> {
     type Output = ();
-    const IS_LAUNCH: bool = true;
 
     #[inline(always)]
     unsafe fn visit<K: Stage>(frame: &Frame, survey: Survey, kernel: K) {
         leave_mark::<Signature<Layout, K>>();
-        if survey.capacity != frame.capacity || survey.len < frame.least_len {
+        if survey.capacity != frame.capacity || survey.input != frame.input || survey.len < frame.least_len {
             abandon_launch();
         }
         // A closure could keep a borrowed item, and use it when it is dropped.
         run_kernel(&*core::mem::ManuallyDrop::new(kernel));
     }
+
+    #[inline(always)]
+    unsafe fn direct<Row>(frame: &Frame, survey: Survey, direct: impl Fn(&mut Steps<Self>)) {
+        let kernel = Directed::<Row, _>::new(
+            #[inline(always)]
+            |shared| direct(&mut Steps::new(frame.provision, shared, frame.states, frame.faults)),
+        );
+        Self::visit(frame, survey, kernel);
+    }
+}
+
+/// The kernel of a plan that takes steps. Each of those has a shape of its own.
+struct Directed<Row, F>(F, PhantomData<Row>);
+
+impl<Row, F: Fn(SharedArena)> Directed<Row, F> {
+    #[inline(always)]
+    fn new(run: F) -> Self {
+        Self(run, PhantomData)
+    }
+}
+
+impl<Row, F: Fn(SharedArena)> Kernel for Directed<Row, F> {
+    const THREADS: u32 = STEP_THREADS;
+    const RESIDENT_BLOCKS: u32 = step_resident_blocks(size_of::<Row>());
+    type Storage = SharedArena;
+
+    #[inline(always)]
+    fn storage(&self, arena: &mut SharedArena) -> SharedArena {
+        arena.clone()
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, shared: SharedArena) {
+        self.0(shared);
+    }
+}
+
+impl<Row, F: Fn(SharedArena)> GridKernel for Directed<Row, F> {
+    fn blocks(&self) -> usize {
+        1
+    }
+}
+
+impl<Row, F: Fn(SharedArena)> Stage for Directed<Row, F> {
+    const STATE_WORDS: usize = 0;
+    const SIGNATURE: u64 = mix(&[8, size_of::<Row>() as u64, align_of::<Row>() as u64]);
 }
 
 struct Signature<Layout, K>(PhantomData<(Layout, K)>);

@@ -1,5 +1,8 @@
 //! The adaptors and ends of an iterator.
 
+use core::cmp::Ordering;
+
+use super::Shuffled;
 use super::reorder::{Chained, Gathered, Reversed, Stepped, Window};
 use super::sources::Counting;
 use super::{
@@ -7,10 +10,11 @@ use super::{
     range, zip,
 };
 use crate::gpu::ends::{self, Combine, Product, Sum};
+use crate::gpu::procedures::{Histogram, InSteps, PartitionInto, Position};
 use crate::gpu::sealed::Sealed;
-use crate::gpu::sort_key::{is_equal, is_less};
+use crate::gpu::sort_key::is_equal;
 use crate::gpu::value::Count;
-use crate::gpu::{Effect, Integer, Number, RunningTotals, Scalar, Slice, SliceMut, SortKey};
+use crate::gpu::{Effect, Integer, Number, Results, Scalar, Slice, SliceMut, SortKey};
 use crate::operator::Select;
 use crate::sequence::{ENDLESS, Source};
 
@@ -21,7 +25,7 @@ type Densely<I> = Dense<<I as DeviceIterator>::Source, <I as DeviceIterator>::Se
 /// Items that are produced in parallel, with every step fused into one kernel.
 ///
 /// The methods mean what those of `Iterator` do. A closure is called once for each item, in no particular order,
-/// and `any`, `all`, `position` and `find` do not stop early. An operator need only be associative: it sees
+/// and only `position` stops early. An operator need only be associative: it sees
 /// real neighbours, the earlier on the left, in a grouping that is the same on every run.
 ///
 /// A pipeline may return the iterator itself, as an `impl Sequence<T>`.
@@ -92,6 +96,15 @@ pub trait DeviceIterator: Sized + Sealed {
         Self: IndexedDeviceIterator,
     {
         self.into_parts().with_source(Reversed)
+    }
+
+    /// The items in a random order, which depends only on `seed` and their number.
+    #[inline(always)]
+    fn shuffled(self, seed: u64) -> Same<Self, Shuffled<Self::Source>>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        self.into_parts().with_source(|source| Shuffled { source, seed })
     }
 
     /// All but the first `count` items.
@@ -238,7 +251,7 @@ pub trait DeviceIterator: Sized + Sealed {
         Self::Item: Copy,
     {
         self.map(move |item| (key(&item), item))
-            .reduce(|left, right| if is_less(&right.0, &left.0) { right } else { left })
+            .reduce(ends::first_least)
             .map(|least| least.map(|(_, item)| item))
     }
 
@@ -263,15 +276,13 @@ pub trait DeviceIterator: Sized + Sealed {
         self.any(move |item| !test(item)).map(|has_failure| !has_failure)
     }
 
-    /// The index of the first item that `test` accepts.
+    /// The index of the first item that `test` accepts. It stops soon after that.
     #[inline(always)]
     fn position<F: Fn(Self::Item) -> bool + Sync>(self, test: F) -> impl Scalar<Option<usize>>
     where
         Self: IndexedDeviceIterator,
     {
-        let indices = self.enumerate().map(move |(index, item)| if test(item) { index } else { usize::MAX });
-        ends::reduce(indices, Combine::in_any_order(usize::min))
-            .map(|first| first.filter(|&index| index != usize::MAX))
+        InSteps(Position(self.map(test)))
     }
 
     /// The first item that `test` accepts.
@@ -285,7 +296,7 @@ pub trait DeviceIterator: Sized + Sealed {
 
     /// For each item, all those up to and including it, combined.
     #[inline(always)]
-    fn inclusive_scan<F>(self, combine: F) -> impl RunningTotals<Self::Item>
+    fn inclusive_scan<F>(self, combine: F) -> impl Results<Self::Item>
     where
         Self: IndexedDeviceIterator<Item: Copy>,
         F: Fn(Self::Item, Self::Item) -> Self::Item + Sync,
@@ -295,7 +306,7 @@ pub trait DeviceIterator: Sized + Sealed {
 
     /// For each item, `initial` and all those before it, combined.
     #[inline(always)]
-    fn exclusive_scan<F>(self, initial: Self::Item, combine: F) -> impl RunningTotals<Self::Item>
+    fn exclusive_scan<F>(self, initial: Self::Item, combine: F) -> impl Results<Self::Item>
     where
         Self: IndexedDeviceIterator<Item: Copy>,
         F: Fn(Self::Item, Self::Item) -> Self::Item + Sync,
@@ -305,7 +316,7 @@ pub trait DeviceIterator: Sized + Sealed {
 
     /// For each item, the [`sum`](Self::sum) of those up to and including it.
     #[inline(always)]
-    fn inclusive_sum(self) -> impl RunningTotals<Self::Item>
+    fn inclusive_sum(self) -> impl Results<Self::Item>
     where
         Self: IndexedDeviceIterator<Item: Number>,
     {
@@ -314,11 +325,41 @@ pub trait DeviceIterator: Sized + Sealed {
 
     /// For each item, the [`sum`](Self::sum) of those before it.
     #[inline(always)]
-    fn exclusive_sum(self) -> impl RunningTotals<Self::Item>
+    fn exclusive_sum(self) -> impl Results<Self::Item>
     where
         Self: IndexedDeviceIterator<Item: Number>,
     {
         ends::scan(self.into_parts(), Sum::new(), Some(Number::ZERO))
+    }
+
+    /// For each index below `bins`, how many of the items are that index. Other items are not counted.
+    #[inline(always)]
+    fn histogram(self, bins: usize) -> impl Results<usize>
+    where
+        Self::Item: Integer,
+    {
+        InSteps(Histogram { items: self.map(Integer::as_index), bins })
+    }
+
+    /// Writes the items that `test` accepts to the front of the first of `parts`, and the others to that of the second,
+    /// all in order. It gives how many it wrote to each. One that is too short gets what fits, as with a filter.
+    #[inline(always)]
+    fn partition_into<F>(self, parts: [SliceMut<'_, Self::Item>; 2], test: F) -> impl Scalar<[usize; 2]>
+    where
+        Self::Item: Copy,
+        F: Fn(&Self::Item) -> bool + Sync,
+    {
+        InSteps(PartitionInto { items: self.map(ends::in_two(test)), parts })
+    }
+
+    /// The same with a part each for the items that `compare` calls less, equal and greater.
+    #[inline(always)]
+    fn partition3_into<F>(self, parts: [SliceMut<'_, Self::Item>; 3], compare: F) -> impl Scalar<[usize; 3]>
+    where
+        Self::Item: Copy,
+        F: Fn(&Self::Item) -> Ordering + Sync,
+    {
+        InSteps(PartitionInto { items: self.map(ends::in_three(compare)), parts })
     }
 
     /// Calls `visit` with each item.

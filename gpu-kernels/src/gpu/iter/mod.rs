@@ -3,16 +3,20 @@
 //! Each is a [`Source`], which loads items by index, and a [`Select`], which maps and filters them. Keeping
 //! the two apart lets a thread start all the loads of a batch before it calls the first closure.
 
+mod indexed;
 mod methods;
 mod previous;
 mod reorder;
 mod select;
+mod shuffle;
 mod sources;
 
+pub use indexed::{IndexedDeviceIterator, Rereadable};
 pub use methods::DeviceIterator;
 pub use previous::WithPrevious;
 pub use reorder::{Reversed, Window};
 pub use select::{Dense, Filter, FilterMap, Identity, KeepsAll, Map, Selected};
+pub use shuffle::Shuffled;
 pub use sources::{Lent, range, repeat, repeat_n};
 
 use super::sealed::Sealed;
@@ -59,18 +63,6 @@ impl<S: Source, F: Select<S::Item>> DeviceIterator for Iter<S, F> {
         self
     }
 }
-
-/// A [`DeviceIterator`] that has not been filtered, so that each item has a known place.
-///
-/// A function that several pipelines share can return `impl IndexedDeviceIterator<Item = T>`.
-#[diagnostic::on_unimplemented(
-    message = "this needs the place of each item, which a filter has made unknown",
-    note = "move it before the filter, or collect the filtered items and go on in a second pipeline"
-)]
-pub trait IndexedDeviceIterator: DeviceIterator<Select: KeepsAll> {}
-
-#[diagnostic::do_not_recommend]
-impl<S: Source, F: Select<S::Item> + KeepsAll> IndexedDeviceIterator for Iter<S, F> {}
 
 /// What can be zipped or chained: an unfiltered iterator, a slice, or a tuple of two to eight such.
 #[diagnostic::on_unimplemented(

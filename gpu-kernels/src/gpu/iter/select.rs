@@ -83,6 +83,7 @@ impl<S: Source, F: Select<S::Item> + KeepsAll> Dense<S, F> {
 
 impl<S: Source, F: Select<S::Item>> Source for Dense<S, F> {
     type Item = F::Output;
+    const ITEM_BYTES: usize = S::ITEM_BYTES;
     const RUN: u32 = S::RUN;
     const IS_PLAIN: bool = S::IS_PLAIN && F::IS_IDENTITY;
 
@@ -113,6 +114,16 @@ impl<S: Source, F: Select<S::Item>> Source for Dense<S, F> {
     #[inline(always)]
     unsafe fn read_batch<P: Pattern>(&self, first: usize) -> Registers<F::Output> {
         map_batch::<P, _, _>(&self.0.select, &self.0.source.read_batch::<P>(first))
+    }
+
+    #[inline(always)]
+    unsafe fn visit_stripes<P: Pattern>(&self, start: usize, count: u32, visit: impl Fn(u32, F::Output)) {
+        self.0.source.visit_stripes::<P>(
+            start,
+            count,
+            #[inline(always)]
+            |at, item| visit(at, self.0.select.select(item).unwrap_unchecked()),
+        );
     }
 
     #[inline(always)]

@@ -67,6 +67,24 @@ pub unsafe fn increment_shared(address: u32) {
     asm!("red.relaxed.cta.shared.add.u32 [{}], 1;", in(reg32) address, options(nostack));
 }
 
+#[inline(always)]
+pub unsafe fn raise_global_u64(address: u64, least: u64) {
+    asm!("red.relaxed.gpu.global.max.u64 [{}], {};", in(reg64) address, in(reg64) least, options(nostack));
+}
+
+#[inline(always)]
+pub unsafe fn set_global_bits(address: u64, bits: u32) {
+    asm!("red.relaxed.gpu.global.or.b32 [{}], {};", in(reg64) address, in(reg32) bits, options(nostack));
+}
+
+#[inline(always)]
+pub unsafe fn claim_shared(address: u32, owner: u32) -> u32 {
+    let found: u32;
+    asm!("atom.relaxed.cta.shared.cas.b32 {}, [{}], 0, {};",
+        out(reg32) found, in(reg32) address, in(reg32) owner, options(nostack));
+    found
+}
+
 /// Makes a relaxed store after it a release, and a relaxed load before it an acquire, across the GPU.
 #[inline(always)]
 pub fn fence() {

@@ -199,3 +199,11 @@ pub fn f32_to_f16(value: f32) -> u16 {
     };
     bits
 }
+
+/// Ends the thread, or lets it go on if it has nothing more to do.
+#[inline(always)]
+pub fn finish_thread() {
+    // ptxas then keeps no register for what follows. LLVM is not told, since it would take all before as cold.
+    // SAFETY: the caller has nothing more to do.
+    unsafe { asm!("exit;", options(nostack)) }
+}

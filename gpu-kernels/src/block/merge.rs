@@ -1,0 +1,173 @@
+//! Merging and sorting in shared memory. Of equal items, the earlier stays first.
+//!
+//! Under a comparison that is no strict weak order, all accesses stay within the runs.
+
+use core::ops::Range;
+
+use crate::search::partition_point;
+use crate::sequence::Pattern;
+use crate::simt::{Registers, Shared, sync_block, thread_index};
+
+/// A merge of two sorted runs of a tile, from some place on.
+pub struct Merger<T> {
+    tile: Shared<T>,
+    /// What is left of the earlier run.
+    pub left: Range<u32>,
+    /// What is left of the later one.
+    pub right: Range<u32>,
+    left_head: T,
+    right_head: T,
+}
+
+impl<T: Copy> Merger<T> {
+    /// The merge once it has given `done` items.
+    ///
+    /// # Safety
+    /// The tile is written up to the end of `right`, which is not before that of `left`. The runs have more items than `done`.
+    #[inline(always)]
+    pub unsafe fn after(
+        done: u32,
+        tile: Shared<T>,
+        left: Range<u32>,
+        right: Range<u32>,
+        is_less: &impl Fn(&T, &T) -> bool,
+    ) -> Self {
+        let item = |slot| tile.offset(slot).read();
+        let choices = done.saturating_sub(right.end - right.start)..done.min(left.end - left.start);
+        let from_left = partition_point(
+            choices,
+            #[inline(always)]
+            |taken| !is_less(&item(right.start + done - taken - 1), &item(left.start + taken)),
+        );
+        let (left, right) = (left.start + from_left..left.end, right.start + done - from_left..right.end);
+        let [left_head, right_head] =
+            [item(left.start.min(right.end - 1)), item(right.start.min(right.end - 1))];
+        Self { tile, left, right, left_head, right_head }
+    }
+
+    /// The next item, after its slot in the tile.
+    ///
+    /// # Safety
+    /// There is one.
+    #[inline(always)]
+    pub unsafe fn next(&mut self, is_less: &impl Fn(&T, &T) -> bool) -> (u32, T) {
+        let takes_right = self.left.start >= self.left.end
+            || (self.right.start < self.right.end && is_less(&self.right_head, &self.left_head));
+        let (slot, item) =
+            if takes_right { (self.right.start, self.right_head) } else { (self.left.start, self.left_head) };
+        // One load for either side keeps the lanes together.
+        let follower = self.tile.offset((slot + 1).min(self.right.end - 1)).read();
+        if takes_right {
+            (self.right.start, self.right_head) = (slot + 1, follower);
+        } else {
+            (self.left.start, self.left_head) = (slot + 1, follower);
+        }
+        (slot, item)
+    }
+}
+
+/// A sort of each group in a tile, of which each thread holds a pattern's length of neighbouring items.
+pub struct TileSort<T, G> {
+    /// Room for all the threads' items.
+    pub tile: Shared<T>,
+    /// How many of them are to be sorted.
+    pub count: u32,
+    /// One bit for each of this thread's items that is the last of its group.
+    pub ends: u32,
+    /// Gives the group that holds a thread's first item.
+    pub group_at: G,
+    /// Only this many at the front of each group are wanted. The others become unspecified items of the tile.
+    pub limit: u32,
+}
+
+impl<T: Copy, G: Fn(u32) -> Range<u32>> TileSort<T, G> {
+    /// # Safety
+    /// Collective over the block. `P`'s slots of `items` are set.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn sort<P: Pattern>(&self, items: &mut Registers<T>, is_less: &impl Fn(&T, &T) -> bool) {
+        let first = thread_index() * P::LEN;
+        let past_count = u32::MAX.unbounded_shl(self.count.saturating_sub(first + 1));
+        sort_own::<P, T>(items, self.ends | past_count, is_less);
+        let mut threads = 1;
+        while threads * P::LEN < self.count {
+            self.stage::<P>(items);
+            sync_block();
+            self.merge_runs::<P>(threads, items, is_less);
+            sync_block();
+            threads *= 2;
+        }
+    }
+
+    /// Writes this thread's items to the tile.
+    ///
+    /// # Safety
+    /// They are set, and no other thread is using the tile.
+    #[inline(always)]
+    pub unsafe fn stage<P: Pattern>(&self, items: &Registers<T>) {
+        P::for_each(
+            #[inline(always)]
+            |slot| self.tile.offset(thread_index() * P::LEN + slot).write(items.get(slot)),
+        );
+    }
+
+    /// Merges pairs of runs of that many `threads`' items. Only the group that lies in both runs has to move.
+    #[inline(always)]
+    unsafe fn merge_runs<P: Pattern>(
+        &self,
+        threads: u32,
+        items: &mut Registers<T>,
+        is_less: &impl Fn(&T, &T) -> bool,
+    ) {
+        let middle_thread = thread_index() & !(2 * threads - 1) | threads;
+        let (first, middle, run_len) = (thread_index() * P::LEN, middle_thread * P::LEN, threads * P::LEN);
+        if middle >= self.count {
+            return;
+        }
+        let group = (self.group_at)(middle_thread);
+        let (start, end) = (group.start.max(middle - run_len), group.end.min(middle + run_len));
+        let front = |start: u32, end: u32| start..start + (end - start).min(self.limit);
+        let (from, to) = (start.max(first), front(start, end).end.min(first + P::LEN));
+        if start == middle || from >= to {
+            return;
+        }
+        let mut merger =
+            Merger::after(from - start, self.tile, front(start, middle), front(middle, end), is_less);
+        let moved = u32::MAX << (from - first) & u32::MAX >> (32 - (to - first));
+        P::for_each(
+            #[inline(always)]
+            |slot| {
+                if moved & 1 << slot != 0 {
+                    items.set(slot, merger.next(is_less).1);
+                }
+            },
+        );
+    }
+}
+
+/// Swaps neighbours, which keeps equal ones in order and all in registers. None crosses one of the `ends`.
+#[inline(always)]
+unsafe fn sort_own<P: Pattern, T: Copy>(
+    items: &mut Registers<T>,
+    ends: u32,
+    is_less: &impl Fn(&T, &T) -> bool,
+) {
+    let mut rounds = P::LEN.div_ceil(2);
+    while rounds > 0 {
+        unroll!(parity in 0..2 => {
+            P::for_each(
+                #[inline(always)]
+                |slot| {
+                    if slot % 2 == parity && slot + 1 < P::LEN {
+                        let (earlier, later) = (items.get(slot), items.get(slot + 1));
+                        let swaps = ends & 1 << slot == 0 && is_less(&later, &earlier);
+                        items.set(slot, if swaps { later } else { earlier });
+                        items.set(slot + 1, if swaps { earlier } else { later });
+                    }
+                },
+            );
+        });
+        // Unrolled, this would be most of the kernel's code.
+        rounds = crate::simt::opaque(rounds - 1);
+    }
+}

@@ -1,0 +1,41 @@
+//! Reading a batch of items whose order does not matter.
+
+use core::marker::PhantomData;
+
+use crate::sequence::{Pattern, Source, fit_rows, fit_run};
+use crate::simt::{LANES, lane, opaque};
+use crate::tuning::SWEEP_BATCH_BYTES;
+
+/// How a warp reads a source `S`. As a pattern, it is one thread's batch.
+pub struct Sweep<S>(PhantomData<S>);
+
+impl<S: Source> Pattern for Sweep<S> {
+    const RUN: u32 = fit_run(S::RUN, S::ITEM_BYTES);
+    const ROWS: u32 = fit_rows(Self::RUN, S::ITEM_BYTES, SWEEP_BATCH_BYTES);
+    const STRIDE: u32 = LANES * Self::RUN;
+}
+
+impl<S: Source> Sweep<S> {
+    /// Items that a warp takes at a time.
+    pub const BATCH: usize = (LANES * Self::LEN) as usize;
+
+    /// Shows `visit` this lane's items of the batch at `start`, as far as they are below `len`, with their places in it.
+    ///
+    /// # Safety
+    /// The source has that length, and `start` is a whole number of batches below it.
+    #[inline(always)]
+    pub unsafe fn visit(source: &S, start: usize, len: usize, mut visit: impl FnMut(u32, S::Item)) {
+        if len - start >= Self::BATCH && source.is_aligned(0, Self::RUN) {
+            let items = source.read_batch::<Self>(start + (lane() * Self::RUN) as usize);
+            return Self::for_each(
+                #[inline(always)]
+                |slot| visit(lane() * Self::RUN + Self::offset(slot) as u32, items.take(slot)),
+            );
+        }
+        let mut at = lane();
+        while at < (len - start).min(Self::BATCH) as u32 {
+            visit(at, source.read(start + at as usize));
+            at = opaque(at + LANES);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! What can still be done with the results of an algorithm, on their way out.
+
+use core::marker::PhantomData;
+
+use super::{Effect, Optional, Sequence, Then};
+use crate::gpu::entry::{Frame, Visitor};
+use crate::gpu::sealed::Sealed;
+use crate::gpu::{Integer, SliceMut};
+use crate::sequence::Nothing;
+
+/// The results of a scan, a merge or the like. They can be mapped on their way out, in the same kernel.
+#[must_use = "a plan does nothing unless the pipeline returns it"]
+pub trait Results<T>: Sequence<T> {
+    /// What `change` makes of each result.
+    #[inline(always)]
+    fn map<U, F: Fn(T) -> U + Sync>(self, change: F) -> impl Results<U> {
+        Then { plan: self, change, value: PhantomData }
+    }
+
+    /// The value in each `Option`, or else `default`.
+    #[inline(always)]
+    fn unwrap_or(self, default: T::Inner) -> impl Results<T::Inner>
+    where
+        T: Optional<Inner: Copy + Sync>,
+    {
+        self.map(move |value| value.into_option().unwrap_or(default))
+    }
+
+    /// Calls `visit` with each result.
+    #[inline(always)]
+    fn for_each<F: Fn(T) + Sync>(self, visit: F) -> impl Effect {
+        Dropped(self.map(visit))
+    }
+
+    /// As [`DeviceIterator::scatter`](crate::gpu::DeviceIterator::scatter).
+    #[inline(always)]
+    fn scatter<V: Copy + Sync>(self, out: SliceMut<'_, V>) -> impl Effect
+    where
+        T: Addressed<V>,
+    {
+        self.for_each(move |result| {
+            let (index, value) = result.into_parts();
+            // SAFETY: the slice has been given up to this closure, and each field is written in one access.
+            unsafe { out.write(index, value) }
+        })
+    }
+}
+
+impl<P: Results<T>, T, U, F: Fn(T) -> U> Results<U> for Then<P, T, F> {}
+
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an index and a `{V}`")]
+pub trait Addressed<V> {
+    fn into_parts(self) -> (usize, V);
+}
+
+impl<I: Integer, V> Addressed<V> for (I, V) {
+    #[inline(always)]
+    fn into_parts(self) -> (usize, V) {
+        (self.0.as_index(), self.1)
+    }
+}
+
+struct Dropped<P>(P);
+
+impl<P> Sealed for Dropped<P> {}
+
+impl<P: Sequence<()>> Effect for Dropped<P> {
+    #[inline(always)]
+    unsafe fn drive<V: Visitor>(self, frame: &Frame) -> V::Output {
+        self.0.drive::<V, _>(&frame.without_count(), Nothing::default())
+    }
+}

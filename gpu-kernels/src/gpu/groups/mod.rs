@@ -1,0 +1,239 @@
+//! Groups of neighbouring items, each with a result of its own.
+
+mod grouping;
+mod totals;
+
+use core::cmp::{Ordering, Reverse};
+use core::convert::identity;
+
+pub use grouping::{ByKey, Grouping, Placed};
+
+use self::totals::{EachGroup, Len, Running, Total};
+use super::ends::{Combine, Sum, first_least, mapping};
+use super::iter::{Dense, Iter, KeepsAll};
+use super::procedures::{InSteps, SmallestOfGroups, SortRows};
+use super::sort_key::compare;
+use super::{Columns, DeviceIterator, Effect, Number, Results, SortKey};
+use crate::operator::{Operator, Select};
+use crate::sequence::Source;
+
+/// Items that have been cut into groups of neighbours, by `chunks`, `chunks_at` or `chunk_by_key`.
+///
+/// Those of an iterator can be reduced, scanned and searched for their least items. Those of [`Columns`] can be sorted.
+/// The work is spread over the GPU whatever the sizes of the groups, and nothing waits for the host.
+///
+/// A reduction gives one result for each group, in order. After `chunk_by_key` that comes with the group's key. Otherwise
+/// it is an `Option` where an empty group has no result.
+#[must_use = "groups do nothing unless the pipeline returns an end of them"]
+pub struct Groups<I, G> {
+    pub(super) items: I,
+    pub(super) grouping: G,
+}
+
+/// Marks groups that are sorted in place.
+pub struct InPlace<C>(pub(super) C);
+
+impl<'a, T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy>
+    Groups<Iter<S, F>, Placed<'a>>
+{
+    #[inline(always)]
+    fn fold<Op: Operator<Item = T, Output = T>>(self, operator: Op) -> impl Results<Option<T>> {
+        let Iter { source, select } = self.items;
+        InSteps(EachGroup { source, grouping: self.grouping, work: Total(mapping(select, operator)) })
+    }
+
+    /// The items of each group, combined.
+    #[inline(always)]
+    pub fn reduce(self, combine: impl Fn(T, T) -> T + Sync) -> impl Results<Option<T>> {
+        self.fold(Combine::in_order(combine))
+    }
+
+    /// The sum of each group, as [`DeviceIterator::sum`] adds.
+    #[inline(always)]
+    pub fn sum(self) -> impl Results<T>
+    where
+        T: Number,
+    {
+        self.fold(Sum::new()).unwrap_or(T::ZERO)
+    }
+
+    /// The length of each group.
+    #[inline(always)]
+    pub fn count(self) -> impl Results<usize> {
+        InSteps(EachGroup { source: self.items.source, grouping: self.grouping, work: Len })
+    }
+
+    /// The first item with the least key in each group.
+    #[inline(always)]
+    pub fn min_by_key<K: SortKey>(self, key: impl Fn(&T) -> K + Sync + Copy) -> impl Results<Option<T>> {
+        self.keyed_by(key).reduce(first_least).map(|least| least.map(|(_, item)| item))
+    }
+
+    /// The first item with the greatest key in each group.
+    #[inline(always)]
+    pub fn max_by_key<K: SortKey>(self, key: impl Fn(&T) -> K + Sync + Copy) -> impl Results<Option<T>> {
+        self.min_by_key(move |item| Reverse(key(item)))
+    }
+}
+
+impl<T: Copy, S, F, Keys> Groups<Iter<S, F>, ByKey<Keys>>
+where
+    S: Source + Copy,
+    F: Select<S::Item, Output = T> + KeepsAll + Copy,
+    Keys: Source<Item: SortKey> + Copy,
+{
+    #[inline(always)]
+    fn fold<Op: Operator<Item = T, Output = T>>(self, operator: Op) -> impl Results<(Keys::Item, T)> {
+        InSteps(EachGroup { source: Dense::new(self.items), grouping: self.grouping, work: Total(operator) })
+    }
+
+    /// The key of each group, and its items combined.
+    #[inline(always)]
+    pub fn reduce(self, combine: impl Fn(T, T) -> T + Sync) -> impl Results<(Keys::Item, T)> {
+        self.fold(Combine::in_order(combine))
+    }
+
+    /// The key and the sum of each group.
+    #[inline(always)]
+    pub fn sum(self) -> impl Results<(Keys::Item, T)>
+    where
+        T: Number,
+    {
+        self.fold(Sum::new())
+    }
+
+    /// The key and the length of each group.
+    #[inline(always)]
+    pub fn count(self) -> impl Results<(Keys::Item, usize)> {
+        InSteps(EachGroup { source: self.items.source, grouping: self.grouping, work: Len })
+    }
+
+    /// The key of each group, and its first item with the least `key`.
+    #[inline(always)]
+    pub fn min_by_key<K: SortKey>(
+        self,
+        key: impl Fn(&T) -> K + Sync + Copy,
+    ) -> impl Results<(Keys::Item, T)> {
+        self.keyed_by(key).reduce(first_least).map(|(group, (_, item))| (group, item))
+    }
+
+    /// The key of each group, and its first item with the greatest `key`.
+    #[inline(always)]
+    pub fn max_by_key<K: SortKey>(
+        self,
+        key: impl Fn(&T) -> K + Sync + Copy,
+    ) -> impl Results<(Keys::Item, T)> {
+        self.min_by_key(move |item| Reverse(key(item)))
+    }
+}
+
+impl<T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy, G: Grouping>
+    Groups<Iter<S, F>, G>
+{
+    #[inline(always)]
+    fn keyed_by<K>(
+        self,
+        key: impl Fn(&T) -> K + Sync + Copy,
+    ) -> Groups<Iter<S, impl Select<S::Item, Output = (K, T)> + KeepsAll + Copy>, G> {
+        Groups { items: self.items.map(move |item| (key(&item), item)), grouping: self.grouping }
+    }
+
+    /// It is exclusive if there is an `initial` value.
+    #[inline(always)]
+    pub(super) fn scan<Op: Operator<Item = T, Output = T>>(
+        self,
+        operator: Op,
+        initial: Option<T>,
+    ) -> impl Results<T> {
+        let initial = initial.map(|initial| operator.lift(initial));
+        InSteps(EachGroup {
+            source: Dense::new(self.items),
+            grouping: self.grouping,
+            work: Running(operator, initial),
+        })
+    }
+
+    /// For each item, all those of its group up to and including it, combined.
+    #[inline(always)]
+    pub fn inclusive_scan(self, combine: impl Fn(T, T) -> T + Sync) -> impl Results<T> {
+        self.scan(Combine::in_order(combine), None)
+    }
+
+    /// For each item, `initial` and all those of its group before it, combined.
+    #[inline(always)]
+    pub fn exclusive_scan(self, initial: T, combine: impl Fn(T, T) -> T + Sync) -> impl Results<T> {
+        self.scan(Combine::in_order(combine), Some(initial))
+    }
+
+    /// For each item, the sum of those of its group up to and including it.
+    #[inline(always)]
+    pub fn inclusive_sum(self) -> impl Results<T>
+    where
+        T: Number,
+    {
+        self.scan(Sum::new(), None)
+    }
+
+    /// For each item, the sum of those of its group before it.
+    #[inline(always)]
+    pub fn exclusive_sum(self) -> impl Results<T>
+    where
+        T: Number,
+    {
+        self.scan(Sum::new(), Some(T::ZERO))
+    }
+
+    /// Group after group, the `k` items with the least keys, or all if it has fewer. They come as a stable sort would
+    /// have them, each after its index among all the items.
+    #[inline(always)]
+    pub fn k_smallest_by_key<K: SortKey>(
+        self,
+        k: usize,
+        key: impl Fn(&T) -> K + Sync + Copy,
+    ) -> impl Results<(usize, T)>
+    where
+        Iter<S, F>: Sync,
+    {
+        let keys = Dense::new(self.items.ranked_by(key));
+        InSteps(SmallestOfGroups { keys, grouping: self.grouping, k }).map(self.items.finder())
+    }
+
+    /// The same for the greatest keys. Of equal ones, the earlier still comes first.
+    #[inline(always)]
+    pub fn k_largest_by_key<K: SortKey>(
+        self,
+        k: usize,
+        key: impl Fn(&T) -> K + Sync + Copy,
+    ) -> impl Results<(usize, T)>
+    where
+        Iter<S, F>: Sync,
+    {
+        self.k_smallest_by_key(k, move |item| Reverse(key(item)))
+    }
+}
+
+impl<C: Columns, G: Grouping> Groups<InPlace<C>, G> {
+    /// Sorts the rows of each group, as [`Columns::sort_by`] does.
+    #[inline(always)]
+    pub fn sort_by(self, compare: impl Fn(&C::Row, &C::Row) -> Ordering + Sync) -> impl Effect {
+        self.sort_as(identity, identity, compare)
+    }
+
+    /// Sorts the rows of each group by `key`, which is called for both sides of each comparison. It is stable.
+    #[inline(always)]
+    pub fn sort_by_key<K: SortKey>(self, key: impl Fn(&C::Row) -> K + Sync) -> impl Effect {
+        self.sort_by(move |left, right| compare(&key(left), &key(right)))
+    }
+
+    /// For the built-ins: rows are compared as what `view` makes of them, which `restore` undoes.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn sort_as<T: Copy>(
+        self,
+        view: impl Fn(C::Row) -> T + Sync + Copy,
+        restore: impl Fn(T) -> C::Row + Sync + Copy,
+        compare: impl Fn(&T, &T) -> Ordering + Sync,
+    ) -> impl Effect {
+        InSteps(SortRows { table: self.items.0, grouping: self.grouping, view, restore, compare })
+    }
+}

@@ -1,0 +1,164 @@
+//! The totals, running totals and lengths of groups.
+
+use super::{ByKey, Grouping, Placed};
+use crate::block::Fold;
+use crate::gpu::SortKey;
+use crate::gpu::entry::Survey;
+use crate::gpu::procedures::Procedure;
+use crate::grid::groups::{GroupScan, find_runs, reduce_groups};
+use crate::grid::{Side, Sink, Steps};
+use crate::operator::Operator;
+use crate::sequence::{Destination, Refusal, Source};
+
+/// Items in groups, and what is done with each group.
+pub struct EachGroup<S, G, W> {
+    pub source: S,
+    pub grouping: G,
+    pub work: W,
+}
+
+/// Its items are combined.
+pub struct Total<Op>(pub Op);
+
+/// Its items are counted.
+pub struct Len;
+
+/// Its items are scanned: exclusively, if there is an initial total.
+pub struct Running<Op: Operator>(pub Op, pub Option<Op::Total>);
+
+impl<S: Source, W> EachGroup<S, Placed<'_>, W> {
+    #[inline(always)]
+    unsafe fn one_for_each(&self) -> Survey {
+        let cuts = self.grouping.of(&self.source);
+        Survey::giving(cuts.most_groups, cuts.groups.get(), cuts.capacity)
+    }
+}
+
+macro_rules! checks_its_grouping {
+    () => {
+        fn check(&self) -> Result<(), Refusal> {
+            self.grouping.check(&self.source)
+        }
+    };
+}
+
+impl<S: Source, Op: Operator<Item = S::Item>> Procedure for EachGroup<S, Placed<'_>, Total<Op>> {
+    type Item = Option<Op::Output>;
+    type Row = Op::Total;
+
+    checks_its_grouping!();
+
+    #[inline(always)]
+    unsafe fn survey(&self) -> Survey {
+        self.one_for_each()
+    }
+
+    #[inline(always)]
+    unsafe fn direct<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = Self::Item>>) {
+        reduce_groups(
+            steps,
+            Fold { source: &self.source, operator: &self.work.0 },
+            &self.grouping.of(&self.source),
+            sink,
+        );
+    }
+}
+
+impl<S: Source> Procedure for EachGroup<S, Placed<'_>, Len> {
+    type Item = usize;
+    type Row = usize;
+
+    checks_its_grouping!();
+
+    #[inline(always)]
+    unsafe fn survey(&self) -> Survey {
+        self.one_for_each()
+    }
+
+    #[inline(always)]
+    unsafe fn direct<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = usize>>) {
+        let cuts = self.grouping.of(&self.source);
+        steps.for_each(
+            cuts.most_groups,
+            #[inline(always)]
+            || {
+                sink.fit(cuts.groups.get());
+                cuts.groups.get().max(1)
+            },
+            #[inline(always)]
+            |group| {
+                cuts.admits(group, sink.faults);
+                if group < cuts.groups.get().min(sink.places.room()) {
+                    sink.places.write(group, cuts.items(group).len());
+                }
+            },
+        );
+    }
+}
+
+impl<T: Copy, S, K, Op> Procedure for EachGroup<S, ByKey<K>, Total<Op>>
+where
+    S: Source<Item = T>,
+    K: Source<Item: SortKey> + Copy,
+    Op: Operator<Item = T, Output = T>,
+{
+    type Item = (K::Item, T);
+    type Row = Self::Item;
+
+    checks_its_grouping!();
+
+    #[inline(always)]
+    unsafe fn survey(&self) -> Survey {
+        Survey::giving_at_most(self.source.capacity(), self.source.capacity())
+    }
+
+    #[inline(always)]
+    unsafe fn direct<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = Self::Item>>) {
+        let (source, len) = (&self.source, self.grouping.len(&self.source));
+        GroupScan { source, len, operator: &self.work.0, initial: None }.each_group(
+            steps,
+            &self.grouping.keyed(),
+            sink,
+        );
+    }
+}
+
+impl<S: Source, K: Source<Item: SortKey> + Copy> Procedure for EachGroup<S, ByKey<K>, Len> {
+    type Item = (K::Item, usize);
+    type Row = K::Item;
+
+    checks_its_grouping!();
+
+    #[inline(always)]
+    unsafe fn survey(&self) -> Survey {
+        Survey::giving_at_most(self.source.capacity(), self.source.capacity())
+    }
+
+    #[inline(always)]
+    unsafe fn direct<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = Self::Item>>) {
+        let len = self.grouping.len(&self.source);
+        find_runs(steps, &self.grouping.keyed(), len, sink, |key, run| (key, run.end - run.start));
+    }
+}
+
+impl<T: Copy, S: Source<Item = T>, G: Grouping, Op: Operator<Item = T, Output = T>> Procedure
+    for EachGroup<S, G, Running<Op>>
+{
+    type Item = T;
+    type Row = T;
+
+    checks_its_grouping!();
+
+    #[inline(always)]
+    unsafe fn survey(&self) -> Survey {
+        Survey::giving(self.source.capacity(), self.grouping.len(&self.source), self.source.capacity())
+    }
+
+    #[inline(always)]
+    unsafe fn direct<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = T>>) {
+        let (source, Running(operator, initial)) = (&self.source, &self.work);
+        let ends = self.grouping.ends(steps, source);
+        GroupScan { source, len: self.grouping.len(source), operator, initial: *initial }
+            .each_item(steps, &ends, sink);
+    }
+}

@@ -1,0 +1,150 @@
+//! The key that a sort would put at one index, found a digit at a time.
+//!
+//! Each round counts the next digit of the keys that match all the digits found so far, and picks the one that has the index.
+
+use super::{Procedure, check_finite};
+use crate::block::BlockScan;
+use crate::gpu::SortKey;
+use crate::gpu::entry::Survey;
+use crate::gpu::iter::{FilterMap, Iter};
+use crate::gpu::sort_key::KeyWord;
+use crate::grid::{CountBins, Side, Sink, Steps};
+use crate::operator::Select;
+use crate::sequence::{Destination, Refusal, Source};
+use crate::simt::{Global, Registers, thread_index};
+use crate::tuning::STEP_THREADS;
+
+const DIGIT_BITS: u32 = 11;
+const DIGITS: usize = 1 << DIGIT_BITS;
+
+/// Gives the lowest word of the key at `index` in their order, if there are that many.
+pub struct NthWord<S, F> {
+    pub keys: Iter<S, F>,
+    pub index: usize,
+    /// How many bits of that word can be set.
+    pub low_bits: u32,
+}
+
+/// Some neighbouring bits of one of a key's words.
+#[derive(Clone, Copy)]
+struct Digit {
+    word: u32,
+    shift: u32,
+    end: u32,
+}
+
+/// What the rounds so far have found.
+#[derive(Clone, Copy)]
+struct Progress {
+    /// The key's words, with zeros for the digits to come.
+    words: Global<u64>,
+    /// How many keys are less than that.
+    smaller: Global<u64>,
+}
+
+impl<K: SortKey, S: Source, F: Select<S::Item, Output = K> + Copy> NthWord<S, F> {
+    const WORDS: u32 = K::KEY_BITS.div_ceil(64);
+
+    #[inline(always)]
+    fn bits_in(&self, word: u32) -> u32 {
+        if word == 0 { self.low_bits } else { (K::KEY_BITS - 64 * word).min(64) }
+    }
+
+    /// How many rounds there are, and the digit of one of them.
+    #[inline(always)]
+    fn schedule(&self, round: u32) -> (u32, Digit) {
+        let (mut rounds, mut digit) = (0, Digit { word: 0, shift: 0, end: 0 });
+        for word in (0..Self::WORDS).rev() {
+            if round >= rounds {
+                let end = self.bits_in(word).saturating_sub((round - rounds) * DIGIT_BITS);
+                digit = Digit { word, shift: end.saturating_sub(DIGIT_BITS), end };
+            }
+            rounds += self.bits_in(word).div_ceil(DIGIT_BITS);
+        }
+        (rounds, digit)
+    }
+
+    /// Gives the `digit` of a key that matches those before it.
+    #[inline(always)]
+    unsafe fn matcher(progress: Progress, digit: Digit) -> impl Fn(K) -> Option<usize> {
+        let mut found = Registers::uninit();
+        unroll!(word in 0..Self::WORDS => {
+            let known = if word == digit.word { u64::MAX.unbounded_shl(digit.end) } else { u64::from(word > digit.word).wrapping_neg() };
+            found.set(word, (progress.words.offset(word as usize).read(), known));
+        });
+        #[inline(always)]
+        move |key| {
+            let (mut differences, mut own) = (0, 0);
+            unroll!(word in 0..Self::WORDS => {
+                let (bits, (wanted, known)) = (KeyWord::of(&key, word), found.get(word));
+                differences |= (bits ^ wanted) & known;
+                own = if word == digit.word || Self::WORDS == 1 { bits } else { own };
+            });
+            let bin = own.wrapping_shr(digit.shift) as u32 & !(u32::MAX << (digit.end - digit.shift));
+            (differences == 0).then_some(bin as usize)
+        }
+    }
+
+    /// # Safety
+    /// Collective over one block.
+    #[inline(always)]
+    unsafe fn pick(&self, scan: &BlockScan<u64>, counts: Global<u64>, progress: Progress, digit: Digit) {
+        const SHARE: u32 = DIGITS as u32 / STEP_THREADS;
+        let (first, index, mut own, mut total) =
+            (thread_index() * SHARE, self.index as u64, Registers::uninit(), 0);
+        unroll!(slot in 0..SHARE => {
+            own.set(slot, counts.offset((first + slot) as usize).read());
+            total += own.get(slot);
+        });
+        let mut smaller = progress.smaller.read() + scan.exclusive_scan(total, |a, b| a + b, |_| 0);
+        unroll!(slot in 0..SHARE => {
+            if index.wrapping_sub(smaller) < own.get(slot) {
+                progress.smaller.write(smaller);
+                progress.words.offset(digit.word as usize).increase(u64::from(first + slot).wrapping_shl(digit.shift));
+            }
+            smaller += own.get(slot);
+        });
+    }
+}
+
+impl<K: SortKey, S: Source, F: Select<S::Item, Output = K> + Copy> Procedure for NthWord<S, F> {
+    type Item = Option<u64>;
+    type Row = K;
+
+    fn check(&self) -> Result<(), Refusal> {
+        check_finite(&self.keys.source)
+    }
+
+    #[inline(always)]
+    unsafe fn survey(&self) -> Survey {
+        Survey::each_of(&self.keys.source)
+    }
+
+    #[inline(always)]
+    unsafe fn direct<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = Self::Item>>) {
+        let (source, rounds) = (&self.keys.source, self.schedule(0).0);
+        let progress = Progress { words: steps.zeroed(Self::WORDS as usize), smaller: steps.zeroed(1) };
+        let counts = steps.zeroed::<u64>(rounds as usize * DIGITS);
+        steps.repeat(
+            rounds,
+            2,
+            #[inline(always)]
+            |steps, round| {
+                let (counts, digit) = (counts.offset(round as usize * DIGITS), self.schedule(round).1);
+                CountBins { source, bins: DIGITS, counts }.launch(
+                    steps,
+                    #[inline(always)]
+                    || FilterMap(self.keys.select, Self::matcher(progress, digit)),
+                );
+                steps.launch(
+                    1,
+                    #[inline(always)]
+                    |arena| BlockScan::new(arena, STEP_THREADS, 0),
+                    #[inline(always)]
+                    |scan| self.pick(&scan, counts, progress, digit),
+                );
+            },
+        );
+        steps.once(|| sink.places.write(0, (self.index < source.count()).then(|| progress.words.read())));
+    }
+}

@@ -1,0 +1,146 @@
+//! The total of each group whose place is known.
+//!
+//! A warp folds the groups of its unit: short ones a lane each, and long ones together. A second step joins the parts of
+//! those that lie in several units.
+
+use super::Cuts;
+use super::units::{Unit, Units};
+use crate::block::Fold;
+use crate::grid::{STEP_WARPS, Side, Sink, Steps, grid_warp, leads_grid};
+use crate::operator::{Joined, Operator};
+use crate::sequence::{Destination, Length, Source, Span};
+use crate::simt::{Global, LANES, ballot, lane, shuffle};
+use crate::tuning::MOST_ITEMS_FOR_A_LANE;
+use crate::warp;
+
+/// What the units leave for the second step.
+struct Edges<T> {
+    /// The first group that ends in each unit, if any does, and the total of its items there.
+    closing: Global<Option<(usize, Option<T>)>>,
+    /// The total of the items after the last end.
+    open: Global<Option<T>>,
+}
+
+/// Gives `sink` the total of each group, or `None` for an empty one.
+///
+/// # Safety
+/// As for [`Steps::launch`]. `cuts` is for the source's length.
+#[inline(always)]
+pub unsafe fn reduce_groups<M, S, Op, D>(
+    steps: &mut Steps<M>,
+    fold: Fold<'_, S, Op>,
+    cuts: &Cuts,
+    sink: &Sink<D>,
+) where
+    M: Side,
+    S: Source,
+    Op: Operator<Item = S::Item>,
+    D: Destination<Item = Option<Op::Output>>,
+{
+    let blocks = Units::blocks(cuts.capacity, cuts.most_groups);
+    let edges =
+        Edges { closing: steps.scratch(blocks * STEP_WARPS), open: steps.scratch(blocks * STEP_WARPS) };
+    let write = |group: usize, total: Option<Op::Total>| {
+        if group < sink.places.room() {
+            sink.places.write(group, total.map(|total| fold.operator.finish(total)));
+        }
+    };
+    steps.launch(
+        blocks,
+        |_| (),
+        #[inline(always)]
+        |()| {
+            let units = Units::of(cuts);
+            sink.fit(cuts.groups.get());
+            if leads_grid() && cuts.groups.get() == 0 {
+                cuts.admits(0, sink.faults);
+            }
+            if grid_warp() < units.count {
+                fold_unit(&fold, cuts, units.find(cuts, grid_warp()), &edges, sink, write);
+            }
+        },
+    );
+    steps.launch(
+        blocks,
+        |_| (),
+        #[inline(always)]
+        |()| join_parts(fold.operator, cuts, &edges, write),
+    );
+}
+
+#[inline(always)]
+unsafe fn fold_unit<S: Source, Op: Operator<Item = S::Item>, D>(
+    fold: &Fold<'_, S, Op>,
+    cuts: &Cuts,
+    Unit { groups, items }: Unit,
+    edges: &Edges<Op::Total>,
+    sink: &Sink<D>,
+    write: impl Fn(usize, Option<Op::Total>),
+) {
+    let mut first = groups.start;
+    while first <= groups.end {
+        let group = first + lane() as usize;
+        let (mut start, mut end) = (items.end, items.end);
+        if group < groups.end {
+            cuts.admits(group, sink.faults);
+            end = cuts.end(group).min(items.end);
+        }
+        if group <= groups.end {
+            start = cuts.start(group).max(items.start).min(end);
+        }
+        let total = fold_each(fold, start, end);
+        if group == groups.start {
+            edges.closing.offset(grid_warp()).write((group < groups.end).then_some((group, total)));
+        } else if group < groups.end {
+            write(group, total);
+        }
+        if group == groups.end {
+            edges.open.offset(grid_warp()).write(total);
+        }
+        first += LANES as usize;
+    }
+}
+
+/// The total of each lane's own range.
+#[inline(always)]
+unsafe fn fold_each<S: Source, Op: Operator<Item = S::Item>>(
+    fold: &Fold<'_, S, Op>,
+    start: usize,
+    end: usize,
+) -> Option<Op::Total> {
+    let is_long = end - start > MOST_ITEMS_FOR_A_LANE;
+    let mut total = fold.items(None, start, 1, if is_long { 0 } else { (end - start) as u32 });
+    let mut waiting = ballot(is_long);
+    while waiting != 0 {
+        let owner = waiting.trailing_zeros();
+        let found = shuffle(fold.range(shuffle(start, owner)..shuffle(end, owner)), 0);
+        if lane() == owner {
+            total = found;
+        }
+        waiting &= waiting - 1;
+    }
+    total
+}
+
+#[inline(always)]
+unsafe fn join_parts<Op: Operator>(
+    operator: &Op,
+    cuts: &Cuts,
+    edges: &Edges<Op::Total>,
+    write: impl Fn(usize, Option<Op::Total>),
+) {
+    let (units, unit) = (Units::of(cuts), grid_warp());
+    if unit >= units.count {
+        return;
+    }
+    let Some((group, last_part)) = edges.closing.offset(unit).read() else { return };
+    let first_unit = (cuts.start(group) + group).checked_div(units.unit_len).unwrap_or(0).min(unit);
+    let parts = Fold {
+        source: &Span { start: edges.open, length: Length::exactly(unit) },
+        operator: &Joined(operator),
+    };
+    let earlier = warp::reduce(parts.share(None, first_unit..unit).flatten(), |a, b| operator.join(a, b));
+    if lane() == 0 {
+        write(group, operator.join(earlier, last_part));
+    }
+}

@@ -1,0 +1,61 @@
+//! Sharing groups out among warps.
+//!
+//! Each item and each group's end counts as one piece of work. In order, they are cut into equal *units*, one for each warp.
+
+use core::ops::Range;
+
+use super::Cuts;
+use crate::grid::STEP_WARPS;
+use crate::tuning::{LEAST_UNIT_LEN, MOST_UNITS};
+use crate::warp;
+
+/// One warp's work.
+pub struct Unit {
+    /// The groups that end in it. The next group may start in it.
+    pub groups: Range<usize>,
+    pub items: Range<usize>,
+}
+
+/// The units of some groups. They depend only on the lengths, so that float results do too.
+pub struct Units {
+    pub count: usize,
+    pub unit_len: usize,
+    groups: usize,
+}
+
+impl Units {
+    /// How many blocks are enough for any groups within the capacities.
+    #[inline(always)]
+    pub fn blocks(most_items: usize, most_groups: usize) -> usize {
+        most_items.saturating_add(most_groups).div_ceil(LEAST_UNIT_LEN).min(MOST_UNITS).div_ceil(STEP_WARPS)
+    }
+
+    #[inline(always)]
+    pub unsafe fn of(cuts: &Cuts) -> Self {
+        let groups = cuts.groups.get();
+        let work = cuts.len.saturating_add(groups);
+        let unit_len = work.div_ceil(MOST_UNITS).max(LEAST_UNIT_LEN);
+        Self { count: work.div_ceil(unit_len), unit_len, groups }
+    }
+
+    /// Even if the ends are out of order, each group is in exactly one unit, and no item is past the length.
+    ///
+    /// # Safety
+    /// Collective over the warp. There is such a unit.
+    #[inline(always)]
+    pub unsafe fn find(&self, cuts: &Cuts, unit: usize) -> Unit {
+        let (start, end) = (unit * self.unit_len, (unit + 1).saturating_mul(self.unit_len));
+        let groups = self.groups_before(cuts, start)..self.groups_before(cuts, end);
+        let last_item = (end - groups.end).min(cuts.len);
+        Unit { items: (start - groups.start).min(last_item)..last_item, groups }
+    }
+
+    #[inline(always)]
+    unsafe fn groups_before(&self, cuts: &Cuts, work: usize) -> usize {
+        warp::partition_point(
+            0..self.groups,
+            #[inline(always)]
+            |group| cuts.end(group).saturating_add(group) < work,
+        )
+    }
+}

@@ -1,0 +1,126 @@
+//! Merging by a comparison: two sorted inputs, sets of them, and the sort that is made of merges.
+//!
+//! A merge's output is cut into equal tiles. A binary search finds how many items before each cut come from the left
+//! input, and a block merges the two pieces between its cuts in shared memory. Under a comparison that is no strict
+//! weak order, the output holds unspecified items of the input.
+
+mod sets;
+mod sort;
+mod spans;
+mod table;
+mod tile;
+
+use core::ops::Range;
+
+pub use sets::Keeps;
+pub use sort::{MergeSort, SortedGroups};
+pub use table::Table;
+
+use self::tile::{MergeTile, Share};
+use super::{Side, Sink, Steps};
+use crate::search::partition_point;
+use crate::sequence::{Destination, Source};
+use crate::simt::block_index;
+
+/// How many of the first `done` items of a merge can come from the left.
+#[inline(always)]
+fn choices(done: usize, left_len: usize, right_len: usize) -> Range<usize> {
+    done.saturating_sub(right_len)..done.min(left_len)
+}
+
+/// The parts of two inputs that make some neighbouring items of their merge.
+#[derive(Clone, Copy)]
+struct Pieces {
+    left_start: usize,
+    right_start: usize,
+    left_count: u32,
+    count: u32,
+}
+
+impl Pieces {
+    /// For the merged `items`, where the left input has given `from_left` before their start and before their end.
+    #[inline(always)]
+    fn of(items: Range<usize>, from_left: [usize; 2]) -> Self {
+        let count = items.end - items.start;
+        // A bad comparison can put the two cuts anywhere. This keeps both pieces within their inputs.
+        let left_count = from_left[1].saturating_sub(from_left[0]).min(count) as u32;
+        Self {
+            left_start: from_left[0],
+            right_start: items.start - from_left[0],
+            left_count,
+            count: count as u32,
+        }
+    }
+}
+
+/// Two sorted inputs.
+pub struct Merge<'a, L, R, F> {
+    /// That whose items go first among equals.
+    pub left: &'a L,
+    /// The other.
+    pub right: &'a R,
+    /// Their order.
+    pub is_less: F,
+}
+
+impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> Merge<'_, L, R, F> {
+    const TILE_LEN: usize = Share::<T>::TILE_LEN as usize;
+
+    /// Gives `sink` all the items of both, in order.
+    ///
+    /// # Safety
+    /// As for [`Steps::launch`].
+    #[inline(always)]
+    pub unsafe fn all<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = T>>) {
+        let cuts = steps.scratch::<usize>(self.most_tiles() + 1);
+        steps.for_each(
+            self.most_tiles() + 1,
+            || self.most_tiles() + 1,
+            #[inline(always)]
+            |tile| cuts.offset(tile).write(self.cut(tile)),
+        );
+        steps.launch(
+            self.most_tiles(),
+            MergeTile::new,
+            #[inline(always)]
+            |stage| {
+                let (tile, len) = (block_index() as usize, sink.fit(self.len()));
+                let items = self.items_of(tile);
+                if items.start < len {
+                    let pieces =
+                        Pieces::of(items.clone(), [cuts.offset(tile).read(), cuts.offset(tile + 1).read()]);
+                    stage.load(pieces, self.left, self.right, |item| item);
+                    stage.merge(pieces, &self.is_less);
+                    let fitting = (items.end.min(len) - items.start) as u32;
+                    stage.drain(fitting, |at, item| sink.places.write(items.start + at as usize, item));
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn most_tiles(&self) -> usize {
+        self.left.capacity().saturating_add(self.right.capacity()).div_ceil(Self::TILE_LEN).max(1)
+    }
+
+    #[inline(always)]
+    unsafe fn len(&self) -> usize {
+        self.left.count() + self.right.count()
+    }
+
+    #[inline(always)]
+    unsafe fn items_of(&self, tile: usize) -> Range<usize> {
+        self.len().min(tile * Self::TILE_LEN)..self.len().min((tile + 1) * Self::TILE_LEN)
+    }
+
+    /// How many of the items before `tile` come from the left.
+    #[inline(always)]
+    unsafe fn cut(&self, tile: usize) -> usize {
+        let done = self.items_of(tile).start;
+        partition_point(
+            choices(done, self.left.count(), self.right.count()),
+            #[inline(always)]
+            |taken| !(self.is_less)(&self.right.read(done - taken - 1), &self.left.read(taken)),
+        )
+    }
+}

@@ -1,0 +1,366 @@
+//! A stable merge sort, of all the rows or of each group.
+//!
+//! One step sorts the groups of each tile. Only groups that lie in several tiles go through the passes after it.
+
+use core::ops::Range;
+
+use super::spans::{Group, Pair, passes_for};
+use super::tile::{MergeTile, Share};
+use super::{Pieces, Table, choices};
+use crate::block::{BlockScan, TileSort};
+use crate::grid::groups::{Cuts, Ends, Marks};
+use crate::grid::{Side, Steps};
+use crate::search::partition_point;
+use crate::sequence::{Pattern, Source};
+use crate::simt::{
+    Global, LANES, Shared, SharedArena, block_count, block_index, sync_block, thread_index, warp_index,
+};
+use crate::tuning::{MOST_GROUP_PASS_BLOCKS, MOST_TILES_THAT_SEARCH, STEP_THREADS};
+use crate::warp;
+
+/// What the steps of a sort know of its groups.
+#[derive(Clone, Copy)]
+pub struct SortedGroups {
+    /// Where they end.
+    pub marks: Marks,
+    /// For each tile, the group of its first item.
+    first_groups: Global<Group>,
+    /// For each pass, whether any group needs it.
+    needed: Global<u32>,
+    /// The most items in one.
+    longest: usize,
+}
+
+/// A sort into `table`, whose rows are compared as what `view` makes of them.
+pub struct MergeSort<B, V, R, F> {
+    /// Gets the result.
+    pub table: B,
+    /// As long as the table, and its own memory.
+    pub spare: B,
+    /// The most rows that there can be.
+    pub capacity: usize,
+    /// How many there are.
+    pub len: usize,
+    /// Only this many at the front of each group are wanted. The places of the others are unspecified, or unwritten.
+    pub limit: usize,
+    /// Makes an item of a row.
+    pub view: V,
+    /// Makes the row again.
+    pub restore: R,
+    /// The order of the items.
+    pub is_less: F,
+}
+
+/// What the first step keeps in shared memory.
+struct Storage<T> {
+    tile: Shared<T>,
+    scan: BlockScan<u32>,
+    /// For each thread, where the group of its first item starts.
+    starts: Shared<u32>,
+    /// Where each such group ends, at the first thread that starts in it.
+    ends: Shared<u32>,
+}
+
+impl<T: Copy> Storage<T> {
+    #[inline(always)]
+    fn new(arena: &mut SharedArena) -> Self {
+        let (tile, scan) = (arena.take(Share::<T>::TILE_LEN), BlockScan::new(arena, STEP_THREADS, 0));
+        Self { tile, scan, starts: arena.take(STEP_THREADS), ends: arena.take(STEP_THREADS) }
+    }
+
+    /// Fills the starts and the ends from this thread's `own_ends`. A barrier must follow.
+    #[inline(always)]
+    unsafe fn list_groups(&self, own_ends: u32) {
+        let first = thread_index() * Share::<T>::LEN;
+        let last_end = if own_ends == 0 { 0 } else { first + u32::BITS - own_ends.leading_zeros() };
+        let start = self.scan.exclusive_scan(last_end, u32::max, |_| 0);
+        self.starts.offset(thread_index()).write(start);
+        if own_ends != 0 {
+            self.ends.offset(start.div_ceil(Share::<T>::LEN)).write(first + own_ends.trailing_zeros() + 1);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn group_at(&self, thread: u32) -> Range<u32> {
+        let start = self.starts.offset(thread).read();
+        start..self.ends.offset(start.div_ceil(Share::<T>::LEN)).read()
+    }
+}
+
+impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) -> bool> MergeSort<B, V, R, F> {
+    const TILE_LEN: usize = Share::<T>::TILE_LEN as usize;
+
+    /// Sorts all the rows of `input`, which may be the table.
+    ///
+    /// # Safety
+    /// As for [`Steps::launch`]. The input and the two buffers have the sort's length.
+    #[inline(always)]
+    pub unsafe fn all<M: Side>(&self, steps: &mut Steps<M>, input: &impl Source<Item = B::Row>) {
+        self.sort::<M, false>(steps, input, None);
+    }
+
+    /// Sorts each group. If the user's offsets are wrong, it writes nothing.
+    ///
+    /// # Safety
+    /// As for [`all`](Self::all), and `cuts` is for that length.
+    #[inline(always)]
+    pub unsafe fn groups<M: Side>(
+        &self,
+        steps: &mut Steps<M>,
+        input: &impl Source<Item = B::Row>,
+        cuts: &Cuts,
+    ) -> SortedGroups {
+        let groups = SortedGroups {
+            marks: cuts.mark(steps),
+            first_groups: steps.scratch(self.most_tiles()),
+            needed: steps.zeroed(usize::BITS as usize),
+            longest: if cuts.chunk_len > 0 { cuts.chunk_len } else { self.capacity },
+        };
+        steps.for_each(
+            self.most_tiles(),
+            || if groups.marks.are_right() { self.tiles() } else { 0 },
+            #[inline(always)]
+            |tile| {
+                let Range { start, end } = cuts.around(tile * Self::TILE_LEN);
+                groups.first_groups.offset(tile).write(Group { start, end });
+                if start / Self::TILE_LEN + 1 == tile {
+                    for pass in 0..(Group { start, end }).passes(Self::TILE_LEN) {
+                        groups.needed.offset(pass as usize).store(1);
+                    }
+                }
+            },
+        );
+        self.sort::<M, true>(steps, input, Some(groups));
+        groups
+    }
+
+    #[inline(always)]
+    fn most_tiles(&self) -> usize {
+        self.capacity.div_ceil(Self::TILE_LEN)
+    }
+
+    #[inline(always)]
+    fn tiles(&self) -> usize {
+        self.len.div_ceil(Self::TILE_LEN)
+    }
+
+    #[inline(always)]
+    fn items_of(&self, tile: usize) -> Range<usize> {
+        tile * Self::TILE_LEN..self.len.min((tile + 1) * Self::TILE_LEN)
+    }
+
+    #[inline(always)]
+    fn buffer(&self, is_spare: bool) -> B {
+        if is_spare { self.spare } else { self.table }
+    }
+
+    /// The group of the first item of `tile`, if there is such an item.
+    #[inline(always)]
+    unsafe fn first_group(&self, groups: Option<SortedGroups>, tile: usize) -> Group {
+        match groups {
+            _ if tile >= self.tiles() => Group::NONE,
+            Some(groups) => groups.first_groups.offset(tile).read(),
+            None => Group { start: 0, end: self.len },
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn sort<M: Side, const GROUPED: bool>(
+        &self,
+        steps: &mut Steps<M>,
+        input: &impl Source<Item = B::Row>,
+        groups: Option<SortedGroups>,
+    ) {
+        let tiles = self.most_tiles();
+        steps.launch(
+            tiles,
+            Storage::new,
+            #[inline(always)]
+            |storage| {
+                if (block_index() as usize) < self.tiles()
+                    && groups.is_none_or(|groups| groups.marks.are_right())
+                {
+                    self.sort_tile::<GROUPED>(&storage, input, groups);
+                }
+            },
+        );
+
+        // For a few tiles, a step that finds the cuts takes longer than it saves.
+        let finds_cuts = tiles > MOST_TILES_THAT_SEARCH;
+        let cuts = if finds_cuts { steps.scratch::<usize>(tiles) } else { Global::NULL };
+        let most_runs = groups.map_or(tiles, |groups| tiles.min(groups.longest / Self::TILE_LEN + 2));
+        steps.repeat(
+            passes_for(most_runs),
+            1 + u32::from(finds_cuts),
+            #[inline(always)]
+            |steps, pass| {
+                let busy_tiles = || match groups {
+                    Some(groups) if groups.needed.offset(pass as usize).read() == 0 => 0,
+                    _ => self.tiles(),
+                };
+                if finds_cuts {
+                    steps.for_each(
+                        tiles,
+                        busy_tiles,
+                        #[inline(always)]
+                        |tile| self.find_cut(groups, tile, pass, cuts),
+                    );
+                }
+                steps.launch(
+                    // Most passes over groups have nothing to do, and a small grid learns that sooner.
+                    if GROUPED { tiles.min(MOST_GROUP_PASS_BLOCKS) } else { tiles },
+                    MergeTile::new,
+                    #[inline(always)]
+                    |stage| self.merge_tiles::<GROUPED>(&stage, groups, busy_tiles(), pass, cuts),
+                );
+            },
+        );
+    }
+
+    #[inline(always)]
+    unsafe fn sort_tile<const GROUPED: bool>(
+        &self,
+        storage: &Storage<T>,
+        input: &impl Source<Item = B::Row>,
+        groups: Option<SortedGroups>,
+    ) {
+        let items = self.items_of(block_index() as usize);
+        let (count, first) = ((items.end - items.start) as u32, thread_index() * Share::<T>::LEN);
+        Share::load(storage.tile, 0..count, input, items.start, &self.view);
+        let mut ends = 0;
+        if const { GROUPED } {
+            let warp_start = items.start + (warp_index() * LANES * Share::<T>::LEN) as usize;
+            let masks = groups.unwrap_unchecked().marks.masks::<Share<T>>(warp_start, self.len);
+            let (last, own_slots) =
+                ((count - 1).wrapping_sub(first), count.saturating_sub(first).min(Share::<T>::LEN));
+            ends = (Marks::own_ends::<Share<T>>(masks) | 1u32.unbounded_shl(last)) & !(u32::MAX << own_slots);
+            storage.list_groups(ends);
+        }
+        sync_block();
+
+        let mut own = Share::<T>::collect(
+            #[inline(always)]
+            |slot| storage.tile.offset((first + slot).min(count - 1)).read(),
+        );
+        // Threads past the end have read the last item, which its owner is about to replace.
+        sync_block();
+        let group_at = |thread| if GROUPED { storage.group_at(thread) } else { 0..count };
+        let sort = TileSort {
+            tile: storage.tile,
+            count,
+            ends,
+            group_at,
+            limit: self.limit.min(Self::TILE_LEN) as u32,
+        };
+        sort.sort::<Share<T>>(&mut own, &self.is_less);
+        sort.stage::<Share<T>>(&own);
+        sync_block();
+        self.store_tile(storage.tile, groups, items);
+    }
+
+    /// Puts the tile's first and last groups in the buffers where their passes start, and the rest in the table.
+    #[inline(always)]
+    unsafe fn store_tile(&self, tile: Shared<T>, groups: Option<SortedGroups>, items: Range<usize>) {
+        let in_spare = |group: Group| {
+            let slots = group.within(&items);
+            let is_odd = group.passes(Self::TILE_LEN) % 2 == 1 && slots.start < slots.end;
+            if is_odd { (slots.start - items.start) as u32..(slots.end - items.start) as u32 } else { 0..0 }
+        };
+        let number = block_index() as usize;
+        let spare_slots =
+            [in_spare(self.first_group(groups, number)), in_spare(self.first_group(groups, number + 1))];
+        let mut slot = thread_index();
+        while slot < (items.end - items.start) as u32 {
+            let buffer = self.buffer(spare_slots[0].contains(&slot) | spare_slots[1].contains(&slot));
+            buffer.write(items.start + slot as usize, (self.restore)(tile.offset(slot).read()));
+            slot += STEP_THREADS;
+        }
+    }
+
+    /// Whether the merge of `pair` gives the left item at `taken` within its first `done`.
+    #[inline(always)]
+    unsafe fn is_taken(&self, pair: &Pair, done: usize, taken: usize) -> bool {
+        let buffer = self.buffer(pair.is_spare);
+        let (left, right) = (buffer.read(pair.start + taken), buffer.read(pair.middle + done - taken - 1));
+        !(self.is_less)(&(self.view)(right), &(self.view)(left))
+    }
+
+    /// Notes how many of the merged items before `tile` come from the left, if it starts within a merge.
+    #[inline(always)]
+    unsafe fn find_cut(&self, groups: Option<SortedGroups>, tile: usize, pass: u32, cuts: Global<usize>) {
+        let Some(pair) = self.first_group(groups, tile).pair(tile, Self::TILE_LEN, pass, self.limit) else {
+            return;
+        };
+        let done = tile * Self::TILE_LEN - pair.start;
+        if done < pair.left_len + pair.right_len {
+            let choices = choices(done, pair.left_len, pair.right_len);
+            cuts.offset(tile).write(partition_point(choices, |taken| self.is_taken(&pair, done, taken)));
+        }
+    }
+
+    /// The same for `done` items, which is none, all, or those before `tile`.
+    #[inline(always)]
+    unsafe fn cut(&self, pair: &Pair, done: usize, tile: usize, cuts: Global<usize>) -> usize {
+        let choices = choices(done, pair.left_len, pair.right_len);
+        if cuts.is_null() || choices.start == choices.end {
+            warp::partition_point(
+                choices,
+                #[inline(always)]
+                |taken| self.is_taken(pair, done, taken),
+            )
+        } else {
+            cuts.offset(tile).read()
+        }
+    }
+
+    /// A tile can have a part in two merges: that of its first group, and that of the next tile's first.
+    #[inline(always)]
+    unsafe fn merge_tiles<const GROUPED: bool>(
+        &self,
+        stage: &MergeTile<T>,
+        groups: Option<SortedGroups>,
+        tiles: usize,
+        pass: u32,
+        cuts: Global<usize>,
+    ) {
+        let (mut tile, mut is_last_group) = (block_index() as usize, false);
+        while tile < tiles {
+            let (group, items) =
+                (self.first_group(groups, tile + usize::from(is_last_group)), self.items_of(tile));
+            let has_part = !is_last_group || (items.start < group.start && group.start < items.end);
+            if has_part && let Some(pair) = group.pair(tile, Self::TILE_LEN, pass, self.limit) {
+                self.merge_part(stage, &pair, tile, group.within(&items), cuts);
+            }
+            if const { !GROUPED } {
+                break;
+            }
+            tile += if is_last_group { block_count() as usize } else { 0 };
+            is_last_group = !is_last_group;
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn merge_part(
+        &self,
+        stage: &MergeTile<T>,
+        pair: &Pair,
+        tile: usize,
+        places: Range<usize>,
+        cuts: Global<usize>,
+    ) {
+        let merged = places.start - pair.start..(places.end - pair.start).min(pair.left_len + pair.right_len);
+        if merged.start >= merged.end.min(self.limit) {
+            return;
+        }
+        let from_left =
+            [self.cut(pair, merged.start, tile, cuts), self.cut(pair, merged.end, tile + 1, cuts)];
+        let mut pieces = Pieces::of(merged, from_left);
+        (pieces.left_start, pieces.right_start) =
+            (pair.start + pieces.left_start, pair.middle + pieces.right_start);
+        let (from, to) = (self.buffer(pair.is_spare), self.buffer(!pair.is_spare));
+        stage.load(pieces, &from, &from, &self.view);
+        stage.merge(pieces, &self.is_less);
+        stage.drain(pieces.count, |at, item| to.write(places.start + at as usize, (self.restore)(item)));
+        sync_block();
+    }
+}

@@ -1,0 +1,358 @@
+//! Algorithms that take several launches of one entry point.
+//!
+//! Such an algorithm is a function that takes its scratch from [`Steps`], and names its launches in order. The host
+//! runs it to learn how many there are, and their shapes. Each thread of each launch runs it too, and carries out only
+//! the step that is due. So only capacities may decide what it takes and names: the host does not know the lengths.
+
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use super::{Control, Cooperative, Faults, TileStates};
+use crate::block::copy_in_batches;
+use crate::sequence::{Destination, ENDLESS, Source, Span};
+use crate::simt::{
+    Global, LANES, SharedArena, abandon_launch, block_count, block_index, finish_thread, thread_index,
+    warp_index,
+};
+use crate::tuning::{MOST_STEP_BLOCKS, STEP_THREADS};
+
+/// Warps in a block of a step.
+pub const STEP_WARPS: usize = (STEP_THREADS / LANES) as usize;
+
+/// Where a function is being run.
+pub trait Side {
+    /// Whether this is a thread of a launch, rather than the host.
+    const IS_LAUNCH: bool;
+}
+
+/// What an algorithm takes, and the shape of one of its launches.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Needs {
+    /// How many launches there are.
+    pub steps: u32,
+    /// Shared memory for each block of the one.
+    pub shared_bytes: u32,
+    /// Its blocks.
+    pub blocks: usize,
+    /// Scratch that may arrive dirty.
+    pub scratch_bytes: usize,
+    /// Scratch that must be zeros before the first launch.
+    pub zeroed_bytes: usize,
+}
+
+/// What the host gives one launch.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Provision {
+    /// Which launch it is.
+    pub step: u32,
+    /// What the host found it to need.
+    pub needs: Needs,
+    /// The dirty scratch.
+    pub scratch: Global<u8>,
+    /// The zeroed scratch.
+    pub zeroed: Global<u8>,
+}
+
+impl Provision {
+    /// Nothing, for the first launch.
+    pub const NONE: Self = Self {
+        step: 0,
+        needs: Needs { steps: 0, shared_bytes: 0, blocks: 0, scratch_bytes: 0, zeroed_bytes: 0 },
+        scratch: Global::NULL,
+        zeroed: Global::NULL,
+    };
+}
+
+/// Hands an algorithm its scratch, and notes or carries out its steps.
+pub struct Steps<M> {
+    given: Provision,
+    found: Needs,
+    shared: SharedArena,
+    /// The control block's states, which one step can use.
+    control: TileStates,
+    control_words: usize,
+    /// Where to report.
+    pub faults: Faults,
+    side: PhantomData<M>,
+}
+
+impl<M: Side> Steps<M> {
+    /// `control` has a fresh epoch.
+    #[inline(always)]
+    pub fn new(given: Provision, shared: SharedArena, control: TileStates, faults: Faults) -> Self {
+        let (found, control_words) = (Provision::NONE.needs, Control::TILE_WORDS);
+        Self { given, found, shared, control, control_words, faults, side: PhantomData }
+    }
+
+    /// What has been asked for so far.
+    pub fn needs(&self) -> Needs {
+        self.found
+    }
+
+    /// Room for `len` items.
+    #[inline(always)]
+    pub fn scratch<T: Copy>(&mut self, len: usize) -> Global<T> {
+        Self::take(self.given.scratch, &mut self.found.scratch_bytes, len)
+    }
+
+    /// Room for `len` items, which starts as zeros.
+    #[inline(always)]
+    pub fn zeroed<T: Copy>(&mut self, len: usize) -> Global<T> {
+        Self::take(self.given.zeroed, &mut self.found.zeroed_bytes, len)
+    }
+
+    #[inline(always)]
+    fn take<T: Copy>(memory: Global<u8>, used: &mut usize, len: usize) -> Global<T> {
+        const SLACK: usize = 255;
+        let start = memory.offset(*used).cast();
+        // The host refuses a size that overflows, so a launch never sees one.
+        *used = !SLACK
+            & if M::IS_LAUNCH {
+                used.wrapping_add(len.wrapping_mul(size_of::<T>())).wrapping_add(SLACK)
+            } else {
+                used.saturating_add(len.saturating_mul(size_of::<T>())).saturating_add(SLACK)
+            };
+        start
+    }
+
+    /// States in which each of `tiles` can publish a `T`, during one step.
+    #[inline(always)]
+    pub fn states<T: Copy>(&mut self, tiles: usize) -> TileStates {
+        self.state_words(tiles.saturating_mul(TileStates::words_for::<T>()))
+    }
+
+    #[inline(always)]
+    fn state_words(&mut self, words: usize) -> TileStates {
+        if words <= core::mem::take(&mut self.control_words) {
+            self.control
+        } else {
+            TileStates { words: self.zeroed(words), ..self.control }
+        }
+    }
+
+    /// A step in which each thread of `blocks` calls `run`, with the shared memory that `storage` lays out.
+    ///
+    /// # Safety
+    /// If this is a launch, all its threads make the same calls, and `run` is sound once the earlier steps are done.
+    #[inline(always)]
+    pub unsafe fn launch<S>(
+        &mut self,
+        blocks: usize,
+        storage: impl Fn(&mut SharedArena) -> S,
+        run: impl FnOnce(S),
+    ) {
+        if self.found.steps == self.given.step {
+            (self.found.blocks, self.found.shared_bytes) = (blocks.max(1), SharedArena::measure(&storage));
+            if const { M::IS_LAUNCH } {
+                self.check_provision();
+                run(storage(&mut self.shared.clone()));
+                finish_thread();
+            }
+        }
+        self.found.steps += 1;
+    }
+
+    /// The two sides are compiled apart, and may disagree.
+    #[inline(always)]
+    fn check_provision(&self) {
+        let (found, given) = (&self.found, &self.given.needs);
+        if (found.blocks != given.blocks)
+            | (found.shared_bytes > given.shared_bytes)
+            | (found.scratch_bytes > given.scratch_bytes)
+            | (found.zeroed_bytes > given.zeroed_bytes)
+        {
+            abandon_launch();
+        }
+    }
+
+    /// A step that is a kernel of its own elsewhere.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[inline(always)]
+    pub unsafe fn launch_cooperative<K: Cooperative>(&mut self, mut kernel: K) {
+        const { assert!(K::THREADS == STEP_THREADS) };
+        kernel.set_states(self.state_words(kernel.blocks().saturating_mul(K::STATE_WORDS)));
+        self.launch(
+            kernel.blocks(),
+            #[inline(always)]
+            |arena| kernel.storage(arena),
+            #[inline(always)]
+            |storage| kernel.run(storage),
+        );
+    }
+
+    /// A step that calls `visit` for each index below `count`, which is at most `capacity`.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[inline(always)]
+    pub unsafe fn for_each(&mut self, capacity: usize, count: impl FnOnce() -> usize, visit: impl Fn(usize)) {
+        self.launch(
+            capacity.div_ceil(STEP_THREADS as usize).min(MOST_STEP_BLOCKS),
+            |_| (),
+            #[inline(always)]
+            |()| {
+                let mut index = block_index() as usize * STEP_THREADS as usize + thread_index() as usize;
+                let count = count();
+                while index < count {
+                    visit(index);
+                    index += block_count() as usize * STEP_THREADS as usize;
+                }
+            },
+        );
+    }
+
+    /// A step in which one thread calls `run`.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[inline(always)]
+    pub unsafe fn once(&mut self, run: impl FnOnce()) {
+        self.launch(
+            1,
+            |_| (),
+            #[inline(always)]
+            |()| {
+                if leads_grid() {
+                    run();
+                }
+            },
+        );
+    }
+
+    /// A step that copies the first `count` items of `from`, which are at most `capacity`.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[inline(always)]
+    pub unsafe fn transfer<S: Source>(
+        &mut self,
+        capacity: usize,
+        count: usize,
+        from: &S,
+        to: &impl Destination<Item = S::Item>,
+    ) {
+        self.copy(
+            capacity,
+            || 0..count,
+            #[inline(always)]
+            |index| from.read(index),
+            #[inline(always)]
+            |index, item| to.write(index, item),
+        );
+    }
+
+    /// A step that calls `write(index, read(index))` for each index in `range`, which has at most `capacity`.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[inline(always)]
+    pub unsafe fn copy<T>(
+        &mut self,
+        capacity: usize,
+        range: impl FnOnce() -> Range<usize>,
+        read: impl Fn(usize) -> T,
+        write: impl Fn(usize, T),
+    ) {
+        const WARP_LEN: usize = 8 * LANES as usize;
+        self.launch(
+            capacity.div_ceil(STEP_WARPS * WARP_LEN).min(MOST_STEP_BLOCKS),
+            |_| (),
+            #[inline(always)]
+            |()| {
+                let Range { mut start, end } = range();
+                start += grid_warp() * WARP_LEN;
+                while start < end {
+                    copy_in_batches(
+                        0..(end - start).min(WARP_LEN) as u32,
+                        #[inline(always)]
+                        |at| read(start + at as usize),
+                        #[inline(always)]
+                        |at, item| write(start + at as usize, item),
+                    );
+                    start += block_count() as usize * STEP_WARPS * WARP_LEN;
+                }
+            },
+        );
+    }
+
+    /// Calls `round` with each number below `rounds`. It names `steps_each` steps, and takes no scratch.
+    ///
+    /// A launch goes straight to the round that is due.
+    #[inline(always)]
+    pub fn repeat(&mut self, rounds: u32, steps_each: u32, round: impl Fn(&mut Self, u32)) {
+        if const { M::IS_LAUNCH } {
+            let (first, due) = (self.found.steps, self.given.step.wrapping_sub(self.found.steps));
+            if due < rounds * steps_each {
+                let number = due.checked_div(steps_each).unwrap_or(0);
+                self.found.steps += number * steps_each;
+                round(self, number);
+            }
+            self.found.steps = first + rounds * steps_each;
+        } else {
+            (0..rounds).for_each(|number| round(self, number));
+        }
+    }
+}
+
+/// This warp's place in the grid of a step.
+#[inline(always)]
+pub fn grid_warp() -> usize {
+    block_index() as usize * STEP_WARPS + warp_index() as usize
+}
+
+/// Whether this is the first thread of the grid.
+#[inline(always)]
+pub fn leads_grid() -> bool {
+    block_index() == 0 && thread_index() == 0
+}
+
+/// Where an algorithm's results go.
+pub struct Sink<D> {
+    /// The places for them.
+    pub places: D,
+    /// A bound on their room that the host knows.
+    pub capacity: usize,
+    /// If it has room, gets how many were written.
+    pub count: Span<usize>,
+    /// Whether the count is to be how many there are, with none written.
+    pub only_counts: bool,
+    /// Told if they do not fit.
+    pub faults: Faults,
+}
+
+impl<D: Destination> Sink<D> {
+    /// Places that have room for all the results.
+    #[inline(always)]
+    pub fn fitting(places: D, faults: Faults) -> Self {
+        Self { places, capacity: ENDLESS, count: Span::NONE, only_counts: false, faults }
+    }
+
+    /// Says that there are `needed` results.
+    ///
+    /// # Safety
+    /// One thread of one step calls this.
+    #[inline(always)]
+    pub unsafe fn report(&self, needed: usize) {
+        let room = if self.only_counts { needed } else { self.places.room() };
+        self.faults.check_room(needed, room);
+        if self.count.room() > 0 {
+            self.count.write(0, needed.min(room));
+        }
+    }
+
+    /// Says that there are `needed` results, and gives how many fit.
+    ///
+    /// # Safety
+    /// All the threads of one step call this alike.
+    #[inline(always)]
+    pub unsafe fn fit(&self, needed: usize) -> usize {
+        if leads_grid() {
+            self.report(needed);
+        }
+        needed.min(self.places.room())
+    }
+}

@@ -1,0 +1,108 @@
+//! Each is unsafe since the call must be able to read its grouping's marks, which are of the kind that it takes.
+
+use upthrust::__private::{AnyGrouping, Encoding, outline_of, running_sums, with_narrow_keys};
+use upthrust::gpu::*;
+
+use super::{Ranking, Word};
+
+#[pipeline(erased, for T in [u8, u16, u32, u64, f16, bf16, f32, f64])]
+pub unsafe fn group_sums<T: Number>(items: Slice<T>, grouping: AnyGrouping) -> impl Sequence<T> {
+    // SAFETY: the caller's promise.
+    unsafe { grouping.bind(items) }.placed(items.iter()).sum()
+}
+
+#[pipeline(erased, for T in [u8, u16, u32, u64, f16, bf16, f32, f64])]
+pub unsafe fn keyed_sums<T: Number>(items: Slice<T>, grouping: AnyGrouping) -> impl Sequence<(u64, T)> {
+    // SAFETY: the caller's promise.
+    unsafe { with_narrow_keys(grouping.bind(items).keyed(items.iter()).sum(), grouping.mark_bytes) }
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub unsafe fn group_minima<B: Word>(
+    items: Slice<B>,
+    grouping: AnyGrouping,
+    order: Ranking<B>,
+    default: B,
+) -> impl Sequence<B> {
+    // SAFETY: the caller's promise.
+    unsafe { grouping.bind(items) }
+        .placed(items.iter())
+        .min_by_key(move |&item| order.rank(item))
+        .unwrap_or(default)
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub unsafe fn keyed_minima<B: Word>(
+    items: Slice<B>,
+    grouping: AnyGrouping,
+    order: Ranking<B>,
+) -> impl Sequence<(u64, B)> {
+    // With its rank beside it, an item would take twice the shared memory.
+    let least = move |left, right| if order.rank(right) < order.rank(left) { right } else { left };
+    // SAFETY: the caller's promise.
+    unsafe { with_narrow_keys(grouping.bind(items).keyed(items.iter()).reduce(least), grouping.mark_bytes) }
+}
+
+#[pipeline(erased)]
+pub unsafe fn group_lens(items: Slice<()>, grouping: AnyGrouping) -> impl Sequence<usize> {
+    // SAFETY: the caller's promise.
+    unsafe { grouping.bind(items) }.placed(items.iter()).count()
+}
+
+#[pipeline(erased)]
+pub unsafe fn keyed_lens(items: Slice<()>, grouping: AnyGrouping) -> impl Sequence<(u64, usize)> {
+    // SAFETY: the caller's promise.
+    unsafe { with_narrow_keys(grouping.bind(items).keyed(items.iter()).count(), grouping.mark_bytes) }
+}
+
+#[pipeline(erased, for T in [u8, u16, u32, u64, f16, bf16, f32, f64])]
+pub unsafe fn group_scan<T: Number>(
+    items: Slice<T>,
+    grouping: AnyGrouping,
+    is_exclusive: bool,
+) -> impl Sequence<T> {
+    // SAFETY: the caller's promise.
+    running_sums(unsafe { grouping.bind(items) }.either(items.iter()), is_exclusive)
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64])]
+pub unsafe fn group_top<B: Word>(
+    items: Slice<B>,
+    grouping: AnyGrouping,
+    order: Ranking<B>,
+    k: usize,
+) -> impl Sequence<(usize, B)> {
+    // SAFETY: the caller's promise.
+    unsafe { grouping.bind(items) }.either(items.iter()).k_smallest_by_key(k, move |&item| order.rank(item))
+}
+
+/// For an order in which each key has a word of its own, which can then stand for it.
+#[pipeline(erased, for B in [u32, u64], for V in [(), u32, u64])]
+pub unsafe fn group_sort<B: Word, V: Element>(
+    keys: SliceMut<B>,
+    values: SliceMut<V>,
+    grouping: AnyGrouping,
+    order: Encoding<B>,
+) -> impl Effect {
+    // SAFETY: the caller's promise.
+    unsafe { grouping.bind(outline_of(&keys)) }.in_place((keys, values)).sort_as(
+        move |(key, value)| (order.encode(key), value),
+        move |(word, value)| (order.decode(word), value),
+        |left, right| left.0.cmp(&right.0),
+    )
+}
+
+#[pipeline(erased, for B in [u8, u16, u32, u64], for V in [(), u32, u64])]
+pub unsafe fn group_sort_by_rank<B: Word, V: Element>(
+    keys: SliceMut<B>,
+    values: SliceMut<V>,
+    grouping: AnyGrouping,
+    order: Ranking<B>,
+) -> impl Effect {
+    // SAFETY: the caller's promise.
+    unsafe { grouping.bind(outline_of(&keys)) }.in_place((keys, values)).sort_as(
+        move |(key, value)| (order.rank(key), key, value),
+        |(_, key, value)| (key, value),
+        |left, right| left.0.cmp(&right.0),
+    )
+}

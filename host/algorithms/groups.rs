@@ -1,0 +1,277 @@
+//! Groups of neighbouring numbers.
+
+use std::marker::PhantomData;
+
+use upthrust_kernels::__private::AnyGrouping;
+use upthrust_kernels::sequence::Span;
+
+use super::bits::seen_as;
+use super::device_code::groups;
+use crate::element::Kind;
+use crate::pipeline::Call;
+use crate::slice::Region;
+use crate::{DeviceSlice, Index, Number, Order, Payload, Result, Sequence, TupleSequence};
+
+/// What says where the groups are.
+#[derive(Clone, Copy)]
+enum Grouping<'a> {
+    Every(usize),
+    Offsets(&'a Region),
+    Keys(&'a Region),
+}
+
+impl<'a> Grouping<'a> {
+    /// Gives `call` the grouping as a pipeline's argument, and lets that call read its memory.
+    fn pass_to(self, call: impl FnOnce(AnyGrouping) -> Call<'a>) -> Call<'a> {
+        match self {
+            Self::Every(chunk_len) => {
+                call(AnyGrouping { marks: Span::NONE, mark_bytes: 0, is_keyed: false, chunk_len })
+            }
+            Self::Offsets(marks) | Self::Keys(marks) => {
+                let (mark_bytes, is_keyed) = (marks.item_bytes as u32, matches!(self, Self::Keys(_)));
+                call(AnyGrouping { marks: marks.untyped_span(), mark_bytes, is_keyed, chunk_len: 0 })
+                    .reading(marks)
+            }
+        }
+    }
+}
+
+/// Calls one of the pipelines in `groups` with the items, their grouping and any other arguments.
+macro_rules! call {
+    ($grouping:expr, $pipeline:ident $(::<$($type:ty),*>)?($($items:expr),*; $($argument:expr),*)) => {
+        // SAFETY: the call is given the marks to read. A pipeline for one kind of them is called only by the groups of that kind.
+        $grouping.pass_to(|grouping| unsafe { groups::$pipeline$(::<$($type),*>)?($($items,)* grouping, $($argument),*) })
+    };
+}
+
+/// The call that sorts `$groups` of `T`, with values whose bits are a `$value`.
+macro_rules! sort_call {
+    ($groups:expr, $values:expr, $value:ty, $order:expr) => {{
+        let (GroupsMut { items, grouping }, kind) = ($groups, Kind::of::<T>());
+        if const { size_of::<T>() >= 4 } && $order.tells_all_apart(kind) {
+            with_word_of!(T, B => call!(grouping, group_sort::<B, $value>(items.seen_as_mut(), $values; $order.encoding(kind))))
+        } else {
+            with_bits_of!(T, B => call!(grouping, group_sort_by_rank::<B, $value>(items.seen_as_mut(), $values; $order.ranking::<T, B>())))
+        }
+    }};
+}
+
+/// Numbers in groups of neighbours, from [`chunks`](DeviceSlice::chunks), [`chunks_at`](DeviceSlice::chunks_at) or
+/// [`chunk_by_key`](DeviceSlice::chunk_by_key). `K` is the type of the keys, if there are any.
+///
+/// The work is spread over the GPU whatever the sizes of the groups. Sums and extremes mean what those of a whole slice do.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// let stream = Device::auto()?.stream();
+/// let (v, offsets) = (DeviceVec::from_slice(&stream, &[3, 1, 2, 9, 5])?, DeviceVec::from_slice(&stream, &[0u32, 3, 3, 5])?);
+/// assert_eq!(v.chunks_at(&offsets).sum().to_vec()?, [6, 0, 14]);
+/// assert_eq!(v.chunks(2).inclusive_sum().to_vec()?, [3, 4, 2, 11, 5]);
+///
+/// let keys = DeviceVec::from_slice(&stream, &[7u8, 7, 4, 7, 7])?;
+/// assert_eq!(v.chunk_by_key(&keys).max().to_vec()?, [(7, 3), (4, 2), (7, 9)]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+#[must_use = "groups do nothing until one of their methods is called"]
+pub struct Groups<'a, T, K = ()> {
+    items: &'a DeviceSlice<T>,
+    grouping: Grouping<'a>,
+    keys: PhantomData<K>,
+}
+
+/// Groups to sort, from [`chunks_mut`](DeviceSlice::chunks_mut) and the like.
+///
+/// The sorts are stable merge sorts, and do not wait. Scratch is one copy of the keys and values and a bit for each, and
+/// for groups by key eight bytes more. With wrong offsets, nothing changes.
+#[must_use = "groups do nothing until one of their methods is called"]
+pub struct GroupsMut<'a, T> {
+    items: &'a mut DeviceSlice<T>,
+    grouping: Grouping<'a>,
+}
+
+impl<T: Number> DeviceSlice<T> {
+    /// Groups of `len` items, but for a shorter last one. With a length of zero, their methods give an error.
+    pub fn chunks(&self, len: usize) -> Groups<'_, T> {
+        Groups { items: self, grouping: Grouping::Every(len), keys: PhantomData }
+    }
+
+    /// The groups between neighbouring `offsets`, so there is one fewer than of those.
+    ///
+    /// They must start at zero, never fall, and end at the number of items. Otherwise the results are unspecified, and the
+    /// stream's next waiting call returns [`Error::BadOffset`](crate::Error).
+    pub fn chunks_at<'a, I: Index>(&'a self, offsets: &'a DeviceSlice<I>) -> Groups<'a, T> {
+        Groups { items: self, grouping: Grouping::Offsets(offsets.region()), keys: PhantomData }
+    }
+
+    /// The groups of neighbours whose `keys`, which must be equally many, have the same bits.
+    ///
+    /// To bring equal keys together first, use [`sort_with_values`](Self::sort_with_values).
+    pub fn chunk_by_key<'a, K: Number>(&'a self, keys: &'a DeviceSlice<K>) -> Groups<'a, T, K> {
+        Groups { items: self, grouping: Grouping::Keys(keys.region()), keys: PhantomData }
+    }
+
+    /// Like [`chunks`](Self::chunks), to sort each group.
+    pub fn chunks_mut(&mut self, len: usize) -> GroupsMut<'_, T> {
+        GroupsMut { items: self, grouping: Grouping::Every(len) }
+    }
+
+    /// Like [`chunks_at`](Self::chunks_at), to sort each group.
+    pub fn chunks_at_mut<'a, I: Index>(&'a mut self, offsets: &'a DeviceSlice<I>) -> GroupsMut<'a, T> {
+        GroupsMut { items: self, grouping: Grouping::Offsets(offsets.region()) }
+    }
+
+    /// Like [`chunk_by_key`](Self::chunk_by_key), to sort each group.
+    pub fn chunk_by_key_mut<'a, K: Number>(&'a mut self, keys: &'a DeviceSlice<K>) -> GroupsMut<'a, T> {
+        GroupsMut { items: self, grouping: Grouping::Keys(keys.region()) }
+    }
+}
+
+/// A result for each group. Scratch is under 1 MB.
+impl<'a, T: Number> Groups<'a, T> {
+    /// The sum of each group.
+    pub fn sum(self) -> impl Sequence<T> + 'a {
+        let call = with_arithmetic_of!(T, A => call!(self.grouping, group_sums::<A>(self.items.seen_as();)));
+        // SAFETY: the pipeline gives the bits of numbers of this type.
+        unsafe { call.into_sequence() }
+    }
+
+    /// The least item of each group, or `default` for an empty one.
+    pub fn min_or(self, default: T) -> impl Sequence<T> + 'a {
+        self.first_in(Order::ascending(), default)
+    }
+
+    /// The greatest item of each group, or `default` for an empty one.
+    pub fn max_or(self, default: T) -> impl Sequence<T> + 'a {
+        self.first_in(Order::descending(), default)
+    }
+
+    fn first_in(self, order: Order, default: T) -> impl Sequence<T> + 'a {
+        let call = with_bits_of!(T, B => {
+            call!(self.grouping, group_minima::<B>(self.items.seen_as(); order.nan_last().ranking::<T, B>(), seen_as(default)))
+        });
+        // SAFETY: the pipeline gives the bits of the items.
+        unsafe { call.into_sequence() }
+    }
+
+    /// The length of each group.
+    pub fn count(self) -> impl Sequence<usize> + 'a {
+        // SAFETY: the pipeline gives lengths.
+        unsafe { lens_call(self.items, self.grouping).into_sequence() }
+    }
+}
+
+/// The pipeline that gives the lengths of such groups.
+fn lens_call<'a, T: Number>(items: &'a DeviceSlice<T>, grouping: Grouping<'a>) -> Call<'a> {
+    match grouping {
+        Grouping::Keys(_) => call!(grouping, keyed_lens(items.outline();)),
+        _ => call!(grouping, group_lens(items.outline();)),
+    }
+}
+
+/// The key of each group, with a result. Each is one launch, and its scratch is under 1% of the input.
+impl<'a, T: Number, K: Number> Groups<'a, T, K> {
+    /// The key and the sum of each group.
+    pub fn sum(self) -> TupleSequence<'a, (K, T)> {
+        let call = with_arithmetic_of!(T, A => call!(self.grouping, keyed_sums::<A>(self.items.seen_as();)));
+        // SAFETY: the pipeline gives keys as wide as those it read, and the bits of numbers of this type.
+        unsafe { call.into_tuples() }
+    }
+
+    /// The key and the least item of each group.
+    pub fn min(self) -> TupleSequence<'a, (K, T)> {
+        self.first_in(Order::ascending())
+    }
+
+    /// The key and the greatest item of each group.
+    pub fn max(self) -> TupleSequence<'a, (K, T)> {
+        self.first_in(Order::descending())
+    }
+
+    fn first_in(self, order: Order) -> TupleSequence<'a, (K, T)> {
+        let call = with_bits_of!(T, B => call!(self.grouping, keyed_minima::<B>(self.items.seen_as(); order.nan_last().ranking::<T, B>())));
+        // SAFETY: as in `sum`.
+        unsafe { call.into_tuples() }
+    }
+
+    /// The key and the length of each group.
+    pub fn count(self) -> TupleSequence<'a, (K, usize)> {
+        // SAFETY: the pipeline gives keys as wide as those it read, and lengths.
+        unsafe { lens_call(self.items, self.grouping).into_tuples() }
+    }
+}
+
+impl<'a, T: Number, K> Groups<'a, T, K> {
+    /// For each item, the sum of those of its group up to and including it. Scratch is about a bit for each.
+    pub fn inclusive_sum(self) -> impl Sequence<T> + use<'a, T, K> {
+        self.running_sum(false)
+    }
+
+    /// For each item, the sum of those of its group before it.
+    pub fn exclusive_sum(self) -> impl Sequence<T> + use<'a, T, K> {
+        self.running_sum(true)
+    }
+
+    fn running_sum(self, is_exclusive: bool) -> impl Sequence<T> + use<'a, T, K> {
+        let call = with_arithmetic_of!(T, A => call!(self.grouping, group_scan::<A>(self.items.seen_as(); is_exclusive)));
+        // SAFETY: the pipeline gives the bits of numbers of this type.
+        unsafe { call.into_sequence() }
+    }
+
+    /// Group after group, what [`DeviceSlice::k_smallest`] gives, with indices into the whole slice.
+    ///
+    /// A group with fewer than `k` items gives them all. Scratch is 32 bytes for each item and 8 for each group.
+    pub fn k_smallest(self, k: usize) -> TupleSequence<'a, (usize, T)> {
+        self.k_smallest_in(k, Order::ascending())
+    }
+
+    /// Group after group, what [`DeviceSlice::k_largest`] gives.
+    pub fn k_largest(self, k: usize) -> TupleSequence<'a, (usize, T)> {
+        self.k_smallest_in(k, Order::descending())
+    }
+
+    /// Group after group, what [`DeviceSlice::k_smallest_in`] gives.
+    pub fn k_smallest_in(self, k: usize, order: Order) -> TupleSequence<'a, (usize, T)> {
+        let call = with_bits_of!(T, B => call!(self.grouping, group_top::<B>(self.items.seen_as(); order.ranking::<T, B>(), k)));
+        // SAFETY: the pipeline gives indices, and the bits of the items.
+        unsafe { call.unless(order.check(Kind::of::<T>())).into_tuples() }
+    }
+}
+
+impl<T: Number> GroupsMut<'_, T> {
+    /// Sorts each group, least first.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// let stream = Device::auto()?.stream();
+    /// let mut v = DeviceVec::from_slice(&stream, &[3, 1, 2, 9, 5])?;
+    /// v.chunks_at_mut(&DeviceVec::from_slice(&stream, &[0u32, 0, 3, 3, 5])?).sort()?;
+    /// assert_eq!(v.to_vec()?, [1, 2, 3, 5, 9]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    pub fn sort(self) -> Result<()> {
+        self.sort_in(Order::ascending())
+    }
+
+    /// Sorts each group in `order`.
+    pub fn sort_in(self, order: Order) -> Result<()> {
+        let mut nothing = Region::new(self.items.stream(), 0, self.items.len(), 0);
+        // SAFETY: items of no size are valid anywhere.
+        let values = unsafe { DeviceSlice::from_region_mut(&mut nothing) };
+        let call = sort_call!(self, values, (), order);
+        // SAFETY: the pipeline is an effect.
+        unsafe { call.unless(order.check(Kind::of::<T>())).run() }
+    }
+
+    /// Sorts each group, least first, and moves `values`, which must be equally many, with the items.
+    pub fn sort_with_values<V: Payload>(self, values: &mut DeviceSlice<V>) -> Result<()> {
+        self.sort_with_values_in(values, Order::ascending())
+    }
+
+    /// Sorts each group in `order`, and moves `values`, which must be equally many, with the items.
+    pub fn sort_with_values_in<V: Payload>(self, values: &mut DeviceSlice<V>, order: Order) -> Result<()> {
+        let call = with_word_of!(V, W => sort_call!(self, values.seen_as_mut(), W, order));
+        // SAFETY: the pipeline is an effect.
+        unsafe { call.unless(order.check(Kind::of::<T>())).run() }
+    }
+}

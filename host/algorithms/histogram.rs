@@ -1,0 +1,89 @@
+//! Counting the numbers in each bin.
+
+use std::ops::RangeBounds;
+
+use super::device_code::histograms::{self, FloatBins, Scale};
+use super::interval::{Interval, as_float};
+use crate::{DeviceSlice, Error, Number, Order, Result, Sequence};
+
+/// Items in no bin, and NaN, are not counted. Scratch is eight bytes for each bin.
+impl<T: Number> DeviceSlice<T> {
+    /// How many items there are in each of `bins` equal parts of `range`. A part holds its lower edge.
+    ///
+    /// Integers are binned exactly, with `a..=b` taken as `a..b + 1`. For floats, edge `i` is `a + (b - a) * i / bins`
+    /// as `f64` gives it, and `a..=b` puts `b` in the last bin. An empty or endless range, or no bins, is an error.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// let stream = Device::auto()?.stream();
+    /// let v = DeviceVec::from_slice(&stream, &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 50])?;
+    /// assert_eq!(v.histogram(0..10, 4).to_vec()?, [3, 2, 3, 2]);
+    /// assert_eq!(v.histogram_between(&DeviceVec::from_slice(&stream, &[1, 2, 100])?).to_vec()?, [1, 9]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    pub fn histogram<R: RangeBounds<T>>(
+        &self,
+        range: R,
+        bins: usize,
+    ) -> impl Sequence<usize> + use<'_, T, R> {
+        let range = check_bins(bins).and_then(|()| Interval::new(range));
+        let interval = Interval::or_any(&range);
+        let call = if const { crate::element::Kind::of::<T>().is_float() } {
+            let [start, end, first, last] =
+                [interval.ends[0], interval.ends[1], interval.members[0], interval.members[1]];
+            let even =
+                float_bins([start, end, first, last].map(|number| as_float(number).unwrap_or(0.0)), bins);
+            let is_finite = (even.width * bins as f64).is_finite().then_some(());
+            with_real_of!(T, F => histograms::histogram_of_floats::<F>(self.seen_as(), even)).unless(
+                is_finite
+                    .ok_or(Error::BadParameter { what: "the range is too wide for its edges to be found" }),
+            )
+        } else {
+            with_bits_of!(T, B => {
+                let test = interval.test.for_kernel::<B>();
+                histograms::histogram_of_integers::<B>(self.seen_as(), test, scale(bins, test.span.into(), size_of::<B>()), bins)
+            })
+        };
+        // SAFETY: the pipeline gives counts.
+        unsafe { call.unless(range.map(drop)).into_sequence() }
+    }
+
+    /// How many items there are from each of `edges` up to the next, as `<` compares. If those fall, the counts are unspecified.
+    pub fn histogram_between<'a>(&'a self, edges: &'a Self) -> impl Sequence<usize> + 'a {
+        let (bins, order) = (edges.len().saturating_sub(1), Order::ascending().nan_last());
+        let call = with_bits_of!(T, B => histograms::histogram_between::<B>(self.seen_as(), edges.seen_as(), order.ranking::<T, B>(), bins));
+        // SAFETY: the pipeline gives counts.
+        unsafe { call.unless(check_bins(bins)).into_sequence() }
+    }
+}
+
+fn check_bins(bins: usize) -> Result<()> {
+    if bins > 0 { Ok(()) } else { Err(Error::BadParameter { what: "a histogram needs at least one bin" }) }
+}
+
+/// The rounding adds less than one part in the width to any offset's bin, which cannot carry it over an edge.
+fn scale(bins: usize, span: u64, item_bytes: usize) -> Scale {
+    let (bins, width) = (bins as u128, u128::from(span) + 1);
+    let shifted = (bins % width) << 64;
+    let fraction = match item_bytes {
+        8 => ((shifted / width) << 64) + ((shifted % width) << 64).div_ceil(width),
+        _ => shifted.div_ceil(width) << 64,
+    };
+    Scale { whole: (bins / width) as u64, fraction: [(fraction >> 64) as u64, fraction as u64] }
+}
+
+fn float_bins([start, end, first, last]: [f64; 4], bins: usize) -> FloatBins {
+    let width = end - start;
+    // An edge is rounded at the size of the ends, and a guess at its own.
+    let edge_error = (start.abs().max(end.abs()) * f64::EPSILON).max(f64::MIN_POSITIVE);
+    let (scale, slack) = (bins as f64 / width, 4.0 * bins as f64 * (f64::EPSILON + edge_error / width));
+    FloatBins {
+        start,
+        first,
+        last,
+        width,
+        bins,
+        scale: if scale.is_normal() { scale } else { f64::NAN },
+        slack,
+    }
+}

@@ -1,0 +1,55 @@
+//! A range of numbers that is to be cut up or drawn from.
+
+use std::ops::{Bound, RangeBounds};
+
+use half::{bf16, f16};
+
+use super::bits::seen_as;
+use super::is::Comparison;
+use crate::element::{Class, Kind};
+use crate::{Error, Is, Number, Result};
+
+/// A range that is not empty, and if it is of floats, has two finite ends.
+#[derive(Clone, Copy)]
+pub struct Interval<T> {
+    /// Its ends as they were given. One that was left out is the least or the greatest number.
+    pub ends: [T; 2],
+    /// The least and the greatest number in it.
+    pub members: [T; 2],
+    /// The test for being in it.
+    pub test: Comparison,
+}
+
+impl<T: Number> Interval<T> {
+    pub fn new(range: impl RangeBounds<T>) -> Result<Self> {
+        let bounds = (range.start_bound().cloned(), range.end_bound().cloned());
+        let test = Is::in_range(bounds).lower();
+        let members =
+            test.members().ok_or(Error::BadParameter { what: "the range is empty" })?.map(seen_as::<u64, T>);
+        let given = |bound, member| {
+            if let Bound::Included(end) | Bound::Excluded(end) = bound { end } else { member }
+        };
+        let ends = [given(bounds.0, members[0]), given(bounds.1, members[1])];
+        if !ends.into_iter().all(|end| as_float(end).is_none_or(f64::is_finite)) {
+            return Err(Error::BadParameter { what: "a range of floats needs two finite ends" });
+        }
+        Ok(Self { ends, members, test })
+    }
+
+    /// What stands in for a range that has been refused, in a call that will not run.
+    pub fn or_any(interval: &Result<Self>) -> Self {
+        let zero = T::zeroed();
+        interval.clone().unwrap_or(Self { ends: [zero; 2], members: [zero; 2], test: Is::eq(zero).lower() })
+    }
+}
+
+/// The number, if it is a float.
+pub fn as_float<T: Number>(number: T) -> Option<f64> {
+    match (Kind::of::<T>().class, size_of::<T>()) {
+        (Class::Unsigned | Class::Signed, _) => None,
+        (Class::BrainFloat, _) => Some(seen_as::<T, bf16>(number).into()),
+        (Class::Float, 2) => Some(seen_as::<T, f16>(number).into()),
+        (Class::Float, 4) => Some(seen_as::<T, f32>(number).into()),
+        (Class::Float, _) => Some(seen_as(number)),
+    }
+}

@@ -1,0 +1,117 @@
+//! Merging sorted numbers, and taking them as multisets.
+
+use upthrust_kernels::__private::Keeps;
+
+use super::device_code::{merges, runs};
+use super::order::encoding;
+use crate::element::Kind;
+use crate::{DeviceSlice, Number, Payload, Sequence, TupleSequence};
+
+/// Keys with a value each, from [`with_values`](DeviceSlice::with_values).
+///
+/// Its methods do what the keys' own do, and give each key with its value.
+#[derive(Clone, Copy)]
+#[must_use = "pairs do nothing until one of their methods is called"]
+pub struct Pairs<'a, K, V> {
+    keys: &'a DeviceSlice<K>,
+    values: &'a DeviceSlice<V>,
+}
+
+macro_rules! set_operations {
+    ($($(#[$doc:meta])* $name:ident: $shared:literal, $only_left:literal, $only_right:literal;)*) => {
+        /// Sorted multisets. Each is as [`merge`](Self::merge), but for what it keeps where `m` items here equal `n` of `other`.
+        impl<T: Number> DeviceSlice<T> {$(
+            $(#[$doc])*
+            pub fn $name<'a>(&'a self, other: &'a Self) -> impl Sequence<T> + 'a {
+                self.set_operation(other, Keeps { shared: $shared, only_left: $only_left, only_right: $only_right })
+            }
+        )*}
+
+        impl<'a, K: Number, V: Payload> Pairs<'a, K, V> {$(
+            #[doc = concat!("See [`DeviceSlice::", stringify!($name), "`].")]
+            pub fn $name(self, other: Self) -> TupleSequence<'a, (K, V)> {
+                self.set_operation(other, Keeps { shared: $shared, only_left: $only_left, only_right: $only_right })
+            }
+        )*}
+    };
+}
+
+set_operations! {
+    /// These `m`, then the last `n - m` of those.
+    union: true, true, true;
+    /// The first `min(m, n)` of these.
+    intersection: true, false, false;
+    /// The last `m - n` of these.
+    difference: false, true, false;
+    /// The last `m - n` of these, or the last `n - m` of those.
+    symmetric_difference: false, true, true;
+}
+
+impl<T: Number> DeviceSlice<T> {
+    /// The items and those of `other`, in order. Of equal items, these come first.
+    ///
+    /// Both must be in the order that [`sort`](Self::sort) gives, or the results are unspecified. Scratch is under 1% of them.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// let stream = Device::auto()?.stream();
+    /// let (a, b) = (DeviceVec::from_slice(&stream, &[1, 2, 2, 5])?, DeviceVec::from_slice(&stream, &[2, 3])?);
+    /// assert_eq!(a.merge(&b).to_vec()?, [1, 2, 2, 2, 3, 5]);
+    /// assert_eq!(a.union(&b).to_vec()?, [1, 2, 2, 3, 5]);
+    /// assert_eq!(a.difference(&b).to_vec()?, [1, 2, 5]);
+    ///
+    /// let (a_ids, b_ids) = (DeviceVec::from_slice(&stream, &[10, 11, 12, 13])?, DeviceVec::from_slice(&stream, &[20, 21])?);
+    /// assert_eq!(a.with_values(&a_ids).intersection(b.with_values(&b_ids)).to_vec()?, [(2, 11)]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    pub fn merge<'a>(&'a self, other: &'a Self) -> impl Sequence<T> + 'a {
+        let call = with_bits_of!(T, B => merges::merge::<B>(self.seen_as(), other.seen_as(), encoding(Kind::of::<T>(), false)));
+        // SAFETY: the pipeline gives the bits of the items.
+        unsafe { call.into_sequence() }
+    }
+
+    fn set_operation<'a>(&'a self, other: &'a Self, keeps: Keeps) -> impl Sequence<T> + 'a {
+        let call = with_bits_of!(T, B => merges::sets::<B>(self.seen_as(), other.seen_as(), encoding(Kind::of::<T>(), false), keeps));
+        // SAFETY: the pipeline gives the bits of the items.
+        unsafe { call.into_sequence() }
+    }
+
+    /// The items as keys, with `values`, which must be equally many, to go along with them.
+    pub fn with_values<'a, V: Payload>(&'a self, values: &'a DeviceSlice<V>) -> Pairs<'a, T, V> {
+        Pairs { keys: self, values }
+    }
+}
+
+/// Calls a pipeline with the keys and values of two pairs, their order, and any other argument.
+macro_rules! combine {
+    ($pipeline:ident($left:expr, $right:expr $(, $argument:expr)?)) => {{
+        let call = with_bits_of!(K, B => with_word_of!(V, W => merges::$pipeline::<B, W>(
+            $left.keys.seen_as(),
+            $left.values.seen_as(),
+            $right.keys.seen_as(),
+            $right.values.seen_as(),
+            encoding(Kind::of::<K>(), false),
+            $($argument)?
+        )));
+        // SAFETY: the pipeline gives the bits of the keys and of the values.
+        unsafe { call.into_tuples() }
+    }};
+}
+
+impl<'a, K: Number, V: Payload> Pairs<'a, K, V> {
+    /// See [`DeviceSlice::merge`].
+    pub fn merge(self, other: Self) -> TupleSequence<'a, (K, V)> {
+        combine!(merge_pairs(self, other))
+    }
+
+    fn set_operation(self, other: Self, keeps: Keeps) -> TupleSequence<'a, (K, V)> {
+        combine!(sets_of_pairs(self, other, keeps))
+    }
+
+    /// See [`DeviceSlice::deduped`].
+    pub fn deduped(self) -> TupleSequence<'a, (K, V)> {
+        let call = with_bits_of!(K, B => with_word_of!(V, W => runs::deduped_pairs::<B, W>(self.keys.seen_as(), self.values.seen_as())));
+        // SAFETY: the pipeline gives the bits of the keys and of the values.
+        unsafe { call.into_tuples() }
+    }
+}

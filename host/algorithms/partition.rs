@@ -1,0 +1,68 @@
+//! Stable partitions.
+
+use upthrust_kernels::__private::Whole;
+
+use super::closures::Test;
+use super::device_code::partitions;
+use crate::{DeviceSlice, Is, Number, Scalar};
+
+/// Each part keeps its order. These are lazy jobs, since they give lengths: nothing moves until one is told where those go.
+impl<T: Number> DeviceSlice<T> {
+    /// Moves the items that pass `test` before the others, and gives their number. Scratch is a copy of the items.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// let mut v = DeviceVec::from_slice(&Device::auto()?.stream(), &[5, -1, 0, 3, -4])?;
+    /// assert_eq!(v.partition(Is::lt(0)).get()?, 2);
+    /// assert_eq!(v.to_vec()?, [-1, -4, 5, 0, 3]);
+    /// assert_eq!(v.partition3([Is::gt(0), Is::eq(0)]).get()?, [2, 1, 2]);
+    /// assert_eq!(v.to_vec()?, [5, 3, 0, -1, -4]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    pub fn partition<I: Test<T>>(&mut self, test: I) -> impl Scalar<usize> + use<'_, T, I> {
+        let test = test.into().lower();
+        let call = with_bits_of!(T, B => partitions::split::<B>(self.seen_as_mut(), test.for_kernel()));
+        // SAFETY: the pipeline gives a length.
+        unsafe { call.into_scalar::<Whole<usize>>() }
+    }
+
+    /// The same for three parts: what passes the first test, what else passes the second, and the rest. It gives their lengths.
+    pub fn partition3(&mut self, tests: [Is<T>; 2]) -> impl Scalar<[usize; 3]> + '_ {
+        let [first, second] = tests.map(Is::lower);
+        let call = with_bits_of!(T, B => partitions::split3::<B>(self.seen_as_mut(), first.for_kernel(), second.for_kernel()));
+        // SAFETY: the pipeline gives lengths.
+        unsafe { call.into_scalar::<Whole<[usize; 3]>>() }
+    }
+
+    /// Writes the items that pass `test` to the front of the first part, and the others to that of the second.
+    ///
+    /// It gives how many it wrote to each. A part that is too short gets what fits, as a filter's output does. Scratch is
+    /// under 1% of the items.
+    pub fn partition_into<'a, I: Test<T>>(
+        &'a self,
+        [passed, rest]: [&'a mut Self; 2],
+        test: I,
+    ) -> impl Scalar<[usize; 2]> + use<'a, T, I> {
+        let test = test.into().lower();
+        let call = with_bits_of!(T, B => {
+            partitions::split_into::<B>(self.seen_as(), test.for_kernel(), passed.seen_as_mut(), rest.seen_as_mut())
+        });
+        // SAFETY: the pipeline gives lengths.
+        unsafe { call.into_scalar::<Whole<[usize; 2]>>() }
+    }
+
+    /// The same for the three parts of [`partition3`](Self::partition3).
+    pub fn partition3_into<'a>(
+        &'a self,
+        parts: [&'a mut Self; 3],
+        tests: [Is<T>; 2],
+    ) -> impl Scalar<[usize; 3]> + 'a {
+        let [first, second] = tests.map(Is::lower);
+        let call = with_bits_of!(T, B => {
+            let [front, middle, rest] = parts.map(Self::seen_as_mut);
+            partitions::split3_into::<B>(self.seen_as(), first.for_kernel(), second.for_kernel(), front, middle, rest)
+        });
+        // SAFETY: the pipeline gives lengths.
+        unsafe { call.into_scalar::<Whole<[usize; 3]>>() }
+    }
+}

@@ -1,0 +1,69 @@
+//! Random orders and random numbers.
+
+use std::ops::RangeBounds;
+
+use super::bits::seen_as;
+use super::device_code::random;
+use super::interval::{Interval, as_float};
+use crate::element::Kind;
+use crate::{DeviceSlice, Error, Number, Real, Result, Sequence};
+
+/// The results depend only on the arguments, and are not for cryptography. None of these waits.
+impl<T: Number> DeviceSlice<T> {
+    /// The items in a random order, which is the same for all slices of this length. It takes no scratch.
+    pub fn shuffled(&self, seed: u64) -> impl Sequence<T> + '_ {
+        let call = with_bits_of!(T, B => random::shuffled::<B>(self.seen_as(), seed));
+        // SAFETY: the pipeline gives the bits of the items.
+        unsafe { call.into_sequence() }
+    }
+
+    /// Puts the items in the order of [`shuffled`](Self::shuffled). Scratch is a copy of them.
+    pub fn shuffle(&mut self, seed: u64) -> Result<()> {
+        let call = with_bits_of!(T, B => random::shuffle::<B>(self.seen_as_mut(), seed));
+        // SAFETY: the pipeline is an effect.
+        unsafe { call.run() }
+    }
+
+    /// Sets each item to a uniform draw from `range`, by [`Random`](crate::gpu::Random) for its index.
+    ///
+    /// An empty range is an error, and so is one of floats without two finite ends.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// let mut dice = DeviceVec::<u8>::zeros(&Device::auto()?.stream(), 600)?;
+    /// dice.fill_uniform(1..=6, 42)?;
+    /// assert_eq!((dice.min().get()?, dice.max().get()?), (Some(1), Some(6)));
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    pub fn fill_uniform(&mut self, range: impl RangeBounds<T>, seed: u64) -> Result<()> {
+        let Interval { ends: [start, end], members: [first, last], test } = Interval::new(range)?;
+        let call = if const { Kind::of::<T>().is_float() } {
+            with_real_of!(T, F => {
+                let [start, end, first, last] = [start, end, first, last].map(seen_as);
+                random::fill_uniform_floats::<F>(self.seen_as_mut(), start, end, first, last, seed)
+            })
+        } else {
+            with_bits_of!(T, B => random::fill_uniform_integers::<B>(self.seen_as_mut(), seen_as(first), test.for_kernel().span, seed))
+        };
+        // SAFETY: the pipeline is an effect.
+        unsafe { call.run() }
+    }
+
+    /// Sets each item to a draw from a normal distribution. The mean and the deviation must be finite, and that not negative.
+    ///
+    /// The last bits may differ between a GPU and the emulator.
+    pub fn fill_normal(&mut self, mean: T, standard_deviation: T, seed: u64) -> Result<()>
+    where
+        T: Real,
+    {
+        let is_finite = |number| as_float(number).is_some_and(f64::is_finite);
+        if !is_finite(mean) || !is_finite(standard_deviation) || standard_deviation < T::zeroed() {
+            return Err(Error::BadParameter {
+                what: "a normal distribution needs a finite mean, and a finite deviation of zero or more",
+            });
+        }
+        let call = with_real_of!(T, F => random::fill_normal::<F>(self.seen_as_mut(), seen_as(mean), seen_as(standard_deviation), seed));
+        // SAFETY: the pipeline is an effect.
+        unsafe { call.run() }
+    }
+}

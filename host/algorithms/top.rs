@@ -1,0 +1,48 @@
+//! Parts of what a sort would give, without the sort.
+
+use upthrust_kernels::__private::Whole;
+
+use super::device_code::searches;
+use super::order::encoding;
+use crate::element::Kind;
+use crate::{DeviceSlice, Error, Number, Order, Scalar, TupleSequence};
+
+impl<T: Number> DeviceSlice<T> {
+    /// The `k` least items, or all if there are fewer, each after its index. They come as [`sort`](Self::sort) would have them.
+    ///
+    /// It reads the items once, and then sorts about `2 * sqrt(k * len)` of them. Scratch is at most 64 bytes for each of those.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// let v = DeviceVec::from_slice(&Device::auto()?.stream(), &[4, 9, 1, 9, 7])?;
+    /// assert_eq!(v.k_largest(3).to_vec()?, [(1, 9), (3, 9), (4, 7)]);
+    /// assert_eq!(v.select_nth(2).get()?, 7);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    pub fn k_smallest(&self, k: usize) -> TupleSequence<'_, (usize, T)> {
+        self.k_smallest_in(k, Order::ascending())
+    }
+
+    /// The `k` greatest items, greatest first. Of equal ones, the earlier comes first.
+    pub fn k_largest(&self, k: usize) -> TupleSequence<'_, (usize, T)> {
+        self.k_smallest_in(k, Order::descending())
+    }
+
+    /// The `k` items that come first in `order`.
+    pub fn k_smallest_in(&self, k: usize, order: Order) -> TupleSequence<'_, (usize, T)> {
+        let call = with_bits_of!(T, B => searches::top::<B>(self.seen_as(), order.ranking::<T, B>(), k));
+        // SAFETY: the pipeline gives indices, and the bits of the items.
+        unsafe { call.unless(order.check(Kind::of::<T>())).into_tuples() }
+    }
+
+    /// The item that [`sort`](Self::sort) would put at `index`. Nothing moves.
+    ///
+    /// It reads the items once for each 11 bits of one, and takes under 100 KB of scratch. If there is no such index, it gives
+    /// [`Error::OutOfBounds`], or where only the device can tell, [`Error::IndexOutOfRange`].
+    pub fn select_nth(&self, index: usize) -> impl Scalar<T> + '_ {
+        let call = with_bits_of!(T, B => searches::select_nth::<B>(self.seen_as(), encoding(Kind::of::<T>(), false), index));
+        let outside = Error::OutOfBounds { start: index, end: index.saturating_add(1), len: self.len() };
+        // SAFETY: the pipeline gives the bits of an item.
+        unsafe { call.unless((index < self.len()).then_some(()).ok_or(outside)).into_scalar::<Whole<T>>() }
+    }
+}

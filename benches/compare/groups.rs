@@ -41,18 +41,42 @@ const ALL_LENS: [usize; 3] = [4, 1000, 1_000_000];
 
 pub fn at_offsets(run: &mut Run) -> Result<()> {
     let task = |work, shape, ours: Ours<u32>| move || Task::on_bits(work, shape, ours).prepared(cut);
-    let sum: Ours<u32> = |on, scratch| on.input.chunks_at(&on.offsets).sum().with_scratch(scratch).write_to(&mut on.output);
+    let sum: Ours<u32> =
+        |on, scratch| on.input.chunks_at(&on.offsets).sum().with_scratch(scratch).write_to(&mut on.output);
     add(run, &ALL_LENS, task("group_sum", Shape::Mapped, sum))?;
-    let min: Ours<f32> = |on, scratch| on.input.chunks_at(&on.offsets).min_or(f32::MAX).with_scratch(scratch).write_to(&mut on.output);
-    add(run, &[1000], || Task::on_bits("group_min", Shape::Mapped, min).prepared(|on| on.input.fill_uniform(1.0..2.0, 1).and(cut(on))))?;
-    add(run, &[4], task("group_count", Shape::Mapped, |on, _| on.input.chunks_at(&on.offsets).count().write_to(&mut on.indices)))?;
-    let scan: Ours<u32> = |on, scratch| on.input.chunks_at(&on.offsets).inclusive_sum().with_scratch(scratch).write_to(&mut on.output);
+    let min: Ours<f32> = |on, scratch| {
+        on.input.chunks_at(&on.offsets).min_or(f32::MAX).with_scratch(scratch).write_to(&mut on.output)
+    };
+    add(run, &[1000], || {
+        Task::on_bits("group_min", Shape::Mapped, min)
+            .prepared(|on| on.input.fill_uniform(1.0..2.0, 1).and(cut(on)))
+    })?;
+    add(
+        run,
+        &[4],
+        task("group_count", Shape::Mapped, |on, _| {
+            on.input.chunks_at(&on.offsets).count().write_to(&mut on.indices)
+        }),
+    )?;
+    let scan: Ours<u32> = |on, scratch| {
+        on.input.chunks_at(&on.offsets).inclusive_sum().with_scratch(scratch).write_to(&mut on.output)
+    };
     add(run, &ALL_LENS, task("group_scan", Shape::Mapped, scan))?;
-    add(run, &ALL_LENS, task("group_sort", Shape::InPlace, |on, scratch| on.items.with_scratch(scratch).chunks_at_mut(&on.offsets).sort()))?;
-    let sort_pairs: Ours<u32> = |on, scratch| on.items.with_scratch(scratch).chunks_at_mut(&on.offsets).sort_with_values(&mut on.values);
+    add(
+        run,
+        &ALL_LENS,
+        task("group_sort", Shape::InPlace, |on, scratch| {
+            on.items.with_scratch(scratch).chunks_at_mut(&on.offsets).sort()
+        }),
+    )?;
+    let sort_pairs: Ours<u32> = |on, scratch| {
+        on.items.with_scratch(scratch).chunks_at_mut(&on.offsets).sort_with_values(&mut on.values)
+    };
     add(run, &[1000], task("group_sort_pairs", Shape::InPlace, sort_pairs))?;
 
-    let top: Ours<u32> = |on, scratch| on.input.chunks(1024).k_largest(16).with_scratch(scratch).write_to((&mut on.indices, &mut on.output));
+    let top: Ours<u32> = |on, scratch| {
+        on.input.chunks(1024).k_largest(16).with_scratch(scratch).write_to((&mut on.indices, &mut on.output))
+    };
     run.add(Task::on_bits("group_top", Shape::Mapped, top).settled(|on, _| {
         on.output.chunks_mut(16).sort()?;
         cast(&mut on.indices)?.fill(POISON)
@@ -60,7 +84,11 @@ pub fn at_offsets(run: &mut Run) -> Result<()> {
 
     let repeat: Ours<u32> = |on, scratch| {
         let groups = ..on.offsets.len() - 1;
-        on.input.slice(groups).repeat_each(&on.values.slice(groups)).with_scratch(scratch).write_to(&mut on.output)
+        on.input
+            .slice(groups)
+            .repeat_each(&on.values.slice(groups))
+            .with_scratch(scratch)
+            .write_to(&mut on.output)
     };
     add(run, &[4, 1000], || Task::on_bits("repeat_each", Shape::Mapped, repeat).prepared(list_lens))?;
     let copy: Ours<u32> = |on, scratch| {
@@ -89,8 +117,13 @@ pub fn by_key(run: &mut Run) -> Result<()> {
             firsts.write_to_counted((&mut on.output, &mut on.spare_values), &mut on.count)
         }),
         ("run_lengths", Shape::Selected, |on, scratch| {
-            on.input.run_lengths().with_scratch(scratch).write_to_counted((&mut on.output, &mut on.indices), &mut on.count)
+            on.input
+                .run_lengths()
+                .with_scratch(scratch)
+                .write_to_counted((&mut on.output, &mut on.indices), &mut on.count)
         }),
     ];
-    tasks.into_iter().try_for_each(|(work, shape, ours)| add(run, &[4, 1000], || Task::on_bits(work, shape, ours).prepared(make_runs)))
+    tasks.into_iter().try_for_each(|(work, shape, ours)| {
+        add(run, &[4, 1000], || Task::on_bits(work, shape, ours).prepared(make_runs))
+    })
 }

@@ -19,8 +19,8 @@ use std::{env, fs};
 
 use peers::Peers;
 use support::{Result, Stopwatch};
-use upthrust::Device;
 use task::{Item, Shape, Task};
+use upthrust::Device;
 use work::{Contender, Work};
 
 const USAGE: &str = "options:

@@ -57,15 +57,20 @@ macro_rules! on_halves {
     ($operation:ident with values) => {
         |on, scratch| {
             let half = on.input.len() / 2;
-            let [left, right] = [0..half, half..2 * half].map(|part| (on.input.slice(part.clone()), on.values.slice(part)));
+            let [left, right] =
+                [0..half, half..2 * half].map(|part| (on.input.slice(part.clone()), on.values.slice(part)));
             let pairs = left.0.with_values(&left.1).$operation(right.0.with_values(&right.1));
-            pairs.with_scratch(scratch).write_to_counted((&mut on.output, &mut on.spare_values), &mut on.count)
+            pairs
+                .with_scratch(scratch)
+                .write_to_counted((&mut on.output, &mut on.spare_values), &mut on.count)
         }
     };
 }
 
 pub fn merges(run: &mut Run) -> Result<()> {
-    run.add(Task::on_bits("sort_by", Shape::InPlace, |on, scratch| gpu::merge_sort(&mut on.items).with_scratch(scratch).run()))?;
+    run.add(Task::on_bits("sort_by", Shape::InPlace, |on, scratch| {
+        gpu::merge_sort(&mut on.items).with_scratch(scratch).run()
+    }))?;
     run.add(Task::on_bits("sort_by_pairs", Shape::InPlace, |on, scratch| {
         gpu::merge_sort_pairs(&mut on.items, &mut on.values).with_scratch(scratch).run()
     }))?;
@@ -78,40 +83,58 @@ pub fn merges(run: &mut Run) -> Result<()> {
         ("difference", Shape::Selected, on_halves!(difference)),
         ("symmetric_difference", Shape::Selected, on_halves!(symmetric_difference)),
     ];
-    tasks.into_iter().try_for_each(|(work, shape, ours)| run.add(Task::on_bits(work, shape, ours).prepared(sort_halves)))
+    tasks
+        .into_iter()
+        .try_for_each(|(work, shape, ours)| run.add(Task::on_bits(work, shape, ours).prepared(sort_halves)))
 }
 
 pub fn selections(run: &mut Run) -> Result<()> {
-    let top: Ours<u32> = |on, scratch| on.input.k_largest(on.figure).with_scratch(scratch).write_to((&mut on.indices, &mut on.output));
+    let top: Ours<u32> = |on, scratch| {
+        on.input.k_largest(on.figure).with_scratch(scratch).write_to((&mut on.indices, &mut on.output))
+    };
     for k in [16, 1024, 65_536] {
         // CUB breaks ties in no fixed way.
-        run.add(Task::on_bits("k_largest", Shape::Mapped, top).prepared(|on| gpu::distinct(&mut on.input).run()).with_figure(k))?;
+        run.add(
+            Task::on_bits("k_largest", Shape::Mapped, top)
+                .prepared(|on| gpu::distinct(&mut on.input).run())
+                .with_figure(k),
+        )?;
     }
     run.add(Task::<u32>::on_bits("select_nth", Shape::Single, |on, scratch| {
         on.input.select_nth(on.input.len() / 2).with_scratch(scratch).write_to(&mut on.output.slice_mut(..1))
     }))?;
-    let nan_last: Ours<f32> = |on, scratch| on.items.with_scratch(scratch).sort_in(Order::ascending().nan_last());
+    let nan_last: Ours<f32> =
+        |on, scratch| on.items.with_scratch(scratch).sort_in(Order::ascending().nan_last());
     run.add(Task::new("sort_f32/nan_last", Shape::InPlace, f32::key, nan_last))
 }
 
 fn widen_counts<T: Item>(on: &mut Buffers<T>, is_peers: bool) -> upthrust::Result<()> {
     if is_peers {
         let counts = cast::<_, u32>(&mut on.indices)?.slice(..on.figure).to_vec()?;
-        on.indices.slice_mut(..on.figure).copy_from_slice(&Vec::from_iter(counts.into_iter().map(|count| count as usize)))?;
+        on.indices
+            .slice_mut(..on.figure)
+            .copy_from_slice(&Vec::from_iter(counts.into_iter().map(|count| count as usize)))?;
     }
     Ok(())
 }
 
 pub fn histograms(run: &mut Run) -> Result<()> {
-    let even: Ours<u32> = |on, scratch| on.input.histogram(0..1 << 30, on.figure).with_scratch(scratch).write_to(&mut on.indices);
+    let even: Ours<u32> = |on, scratch| {
+        on.input.histogram(0..1 << 30, on.figure).with_scratch(scratch).write_to(&mut on.indices)
+    };
     for bins in [2, 256, 4096, 65_536, 1 << 21] {
-        let task = Task::on_bits("histogram", Shape::Mapped, even).prepared(|on| on.input.fill_uniform(0..1 << 30, fastrand::u64(..)));
+        let task = Task::on_bits("histogram", Shape::Mapped, even)
+            .prepared(|on| on.input.fill_uniform(0..1 << 30, fastrand::u64(..)));
         run.add(task.settled(widen_counts).with_figure(bins))?;
     }
-    let floats: Ours<f32> = |on, scratch| on.input.histogram(-1.0..1.0, on.figure).with_scratch(scratch).write_to(&mut on.indices);
-    let task = Task::on_bits("histogram", Shape::Mapped, floats).prepared(|on| on.input.fill_uniform(-1.0..1.0, fastrand::u64(..)));
+    let floats: Ours<f32> = |on, scratch| {
+        on.input.histogram(-1.0..1.0, on.figure).with_scratch(scratch).write_to(&mut on.indices)
+    };
+    let task = Task::on_bits("histogram", Shape::Mapped, floats)
+        .prepared(|on| on.input.fill_uniform(-1.0..1.0, fastrand::u64(..)));
     run.add(task.settled(widen_counts).with_figure(256))?;
-    let between: Ours<u32> = |on, scratch| on.input.histogram_between(&on.offsets).with_scratch(scratch).write_to(&mut on.indices);
+    let between: Ours<u32> =
+        |on, scratch| on.input.histogram_between(&on.offsets).with_scratch(scratch).write_to(&mut on.indices);
     let task = Task::on_bits("histogram_between", Shape::Mapped, between).prepared(|on| {
         on.offsets.resize(on.figure + 1, 0)?;
         on.offsets.fill_uniform(.., fastrand::u64(..)).and_then(|()| on.offsets.sort())
@@ -120,10 +143,14 @@ pub fn histograms(run: &mut Run) -> Result<()> {
 }
 
 pub fn random(run: &mut Run) -> Result<()> {
-    let shuffle = Task::<u32>::on_bits("shuffle", Shape::Mapped, |on, _| on.input.shuffled(7).write_to(&mut on.output));
+    let shuffle =
+        Task::<u32>::on_bits("shuffle", Shape::Mapped, |on, _| on.input.shuffled(7).write_to(&mut on.output));
     run.add(shuffle.settled(|on, _| on.output.sort()))?;
     run.add(Task::<u32>::on_bits("fill_uniform", Shape::Mapped, |on, _| on.output.fill_uniform(0..1000, 7)))?;
     // The last bits differ, so ours are kept, and a peer's that are close count as those.
-    let normal = Task::<f32>::on_bits("fill_normal", Shape::Mapped, |on, _| on.output.fill_normal(0.0, 1.0, 7));
-    run.add(normal.settled(|on, is_peers| if is_peers { gpu::snap(&mut on.output, &on.items).run() } else { on.items.copy_from(&on.output) }))
+    let normal =
+        Task::<f32>::on_bits("fill_normal", Shape::Mapped, |on, _| on.output.fill_normal(0.0, 1.0, 7));
+    run.add(normal.settled(|on, is_peers| {
+        if is_peers { gpu::snap(&mut on.output, &on.items).run() } else { on.items.copy_from(&on.output) }
+    }))
 }

@@ -47,14 +47,28 @@ pub struct Task<T> {
 }
 
 impl<T> Task<T> {
-    pub fn new(name: impl Into<String>, shape: Shape, item: fn(&mut fastrand::Rng) -> T, ours: Ours<T>) -> Self {
+    pub fn new(
+        name: impl Into<String>,
+        shape: Shape,
+        item: fn(&mut fastrand::Rng) -> T,
+        ours: Ours<T>,
+    ) -> Self {
         Self { name: name.into(), item: Some(item), has_values: false, ..Self::on_bits("", shape, ours) }
     }
 
     /// Work on two inputs of random bits, whether it uses both or not.
     pub fn on_bits(work: &str, shape: Shape, ours: Ours<T>) -> Self {
         let name = crate::catalog::name::<T>(work);
-        Self { name, shape, item: None, has_values: true, figure: 0, ours, prepare: |_| Ok(()), settle: |_, _| Ok(()) }
+        Self {
+            name,
+            shape,
+            item: None,
+            has_values: true,
+            figure: 0,
+            ours,
+            prepare: |_| Ok(()),
+            settle: |_, _| Ok(()),
+        }
     }
 
     pub fn prepared(self, prepare: fn(&mut Buffers<T>) -> Result<()>) -> Self {

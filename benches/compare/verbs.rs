@@ -28,8 +28,10 @@ pub fn searches(run: &mut Run) -> Result<()> {
     })?;
     run.add(Task {
         name: "position_u32/early".into(),
-        prepare: |on| on.input.write(on.input.len() / 16, 0),
-        ..Task::<u32>::on_bits("", Shape::Index, |on, _| on.input.position(Is::eq(0)).unwrap_or(0).write_to(&mut on.count))
+        prepare: |on| on.input.write(on.items.len() / 16, 0),
+        ..Task::<u32>::on_bits("", Shape::Index, |on, _| {
+            on.input.position(Is::eq(0)).unwrap_or(0).write_to(&mut on.count)
+        })
     })?;
     run.add(Task {
         prepare: |on| on.input_values.copy_from(&on.input),
@@ -39,11 +41,15 @@ pub fn searches(run: &mut Run) -> Result<()> {
     })?;
     run.add(Task {
         prepare: |on| on.input.sort(),
-        ..Task::<u32>::on_bits("ordered_len", Shape::Index, |on, _| on.input.sorted_len().write_to(&mut on.count))
+        ..Task::<u32>::on_bits("ordered_len", Shape::Index, |on, _| {
+            on.input.sorted_len().write_to(&mut on.count)
+        })
     })?;
     run.add(Task {
         prepare: |on| on.input.fill_uniform(-1.0..1.0, fastrand::u64(..)),
-        ..Task::<f32>::on_bits("position_min", Shape::Index, |on, _| on.input.position_min().unwrap_or(0).write_to(&mut on.count))
+        ..Task::<f32>::on_bits("position_min", Shape::Index, |on, _| {
+            on.input.position_min().unwrap_or(0).write_to(&mut on.count)
+        })
     })
 }
 

@@ -103,7 +103,8 @@ impl<'a, T: Item> Work<'a, T> {
             _ => vec![(Cub32, "cub32"), (Cub64, "cub64"), (Thrust, "thrust")],
         };
         let name = task.name.split('/').next().unwrap_or_default().replace("_to_host", "");
-        let function = |(contender, prefix)| Some((contender, peers.function(&format!("{prefix}_{name}")).ok()?));
+        let function =
+            |(contender, prefix)| Some((contender, peers.function(&format!("{prefix}_{name}")).ok()?));
         let functions: Vec<_> = prefixes.into_iter().filter_map(function).collect();
         if functions.is_empty() { Err(format!("{name} has no peer").into()) } else { Ok(functions) }
     }
@@ -130,8 +131,13 @@ impl<'a, T: Item> Work<'a, T> {
     pub fn run(&mut self, contender: Contender) -> Result<()> {
         let buffers = &mut self.buffers;
         match contender {
-            Contender::Upthrust => (self.task.ours)(buffers, &StreamOrderedPool::default_for(buffers.input.device()))?,
-            Contender::Copy => buffers.output.copy_from(&buffers.input).and(buffers.spare_values.copy_from(&buffers.values))?,
+            Contender::Upthrust => {
+                (self.task.ours)(buffers, &StreamOrderedPool::default_for(buffers.input.device()))?
+            }
+            Contender::Copy => buffers
+                .output
+                .copy_from(&buffers.input)
+                .and(buffers.spare_values.copy_from(&buffers.values))?,
             _ => self.flipped = self.call(contender, self.peer_scratch.as_device_ptr())?.flipped == 1,
         }
         Ok(())
@@ -142,7 +148,8 @@ impl<'a, T: Item> Work<'a, T> {
         let mut call = Call {
             stream: buffers.input.stream().as_raw().ok_or("the peers need a GPU")?,
             len: buffers.input.len().try_into()?,
-            items: if self.task.shape == Shape::InPlace { &buffers.items } else { &buffers.input }.as_device_ptr(),
+            items: if self.task.shape == Shape::InPlace { &buffers.items } else { &buffers.input }
+                .as_device_ptr(),
             output: buffers.output.as_device_ptr(),
             values: buffers.values.as_device_ptr(),
             spare_values: buffers.spare_values.as_device_ptr(),
@@ -173,7 +180,8 @@ impl<'a, T: Item> Work<'a, T> {
     }
 
     fn poison_outputs(&mut self) -> Result<()> {
-        let (poison, buffers) = (bytemuck::pod_read_unaligned(&vec![POISON; size_of::<T>()]), &mut self.buffers);
+        let (poison, buffers) =
+            (bytemuck::pod_read_unaligned(&vec![POISON; size_of::<T>()]), &mut self.buffers);
         buffers.output.fill(poison)?;
         buffers.spare_values.fill(poison)?;
         cast(&mut buffers.indices)?.fill(POISON)?;

@@ -170,7 +170,11 @@ pub const STEP_THREADS: u32 = 256;
 
 /// How many such blocks should fit on a multiprocessor, for rows of this size.
 pub const fn step_resident_blocks(row_bytes: usize) -> u32 {
-    if row_bytes <= 16 { 4 } else { 1 }
+    match row_bytes {
+        0..=8 => 4,
+        9..=16 => 3,
+        _ => 1,
+    }
 }
 
 /// The largest grid of a step whose threads loop.
@@ -187,7 +191,7 @@ pub const MOST_ITEMS_FOR_A_LANE: usize = 32;
 
 /// How many results of one item a thread has in flight, if each loads this much.
 pub const fn expand_rows(item_bytes: usize) -> u32 {
-    if item_bytes == 0 { 4 } else { clamp(48 / item_bytes, 12) as u32 }
+    if item_bytes == 0 { 4 } else { clamp(32 / item_bytes, 8) as u32 }
 }
 
 /// How many runs of this length a thread takes in a scan of groups: an odd number, with at most 32 items in all.
@@ -237,7 +241,7 @@ pub struct BinsShape {
 
 /// For all histograms.
 pub const BINS: BinsShape =
-    BinsShape { most_blocks: 528, with_copies: 4096, most_in_shared: 16384, cached: 4096 };
+    BinsShape { most_blocks: 528, with_copies: 4096, most_in_shared: 16383, cached: 4096 };
 
 const fn at_least_one(bytes: usize) -> usize {
     if bytes == 0 { 1 } else { bytes }

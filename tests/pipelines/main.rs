@@ -11,8 +11,10 @@ mod adaptors;
 mod closures;
 mod ends;
 mod faults;
+mod groups;
 mod jobs;
 mod kernels;
+mod orders;
 mod records;
 mod sorts;
 

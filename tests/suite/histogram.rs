@@ -16,7 +16,7 @@ fn counts(bins: usize, chosen: impl Iterator<Item = usize>) -> Vec<usize> {
 }
 
 fn any_bins(random: &mut fastrand::Rng) -> usize {
-    [1, 2, 7, 256, 5000, 16_384, 16_385, scaled(70_001, 3_000_001)][random.usize(..8)]
+    [1, 2, 7, 256, 5000, 16_383, 16_384, scaled(70_001, 3_000_001)][random.usize(..8)]
 }
 
 fn integers_are_binned_exactly<T: TestNumber>() {

@@ -80,3 +80,46 @@ fn a_billion_keys_sort_in_several_portions_and_passes() {
             .all(|(&key, index)| (index as usize) < len && index.wrapping_mul(step) == key)
     );
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn groups_past_32_bits() {
+    let (_turn, stream) = (TURN.lock(), gpu_stream());
+    let (mut items, offsets) = (ramp(&stream), upload(&stream, &[0, 3, LEN - 2, LEN]));
+    assert_eq!(items.chunks_at(&offsets).count().to_vec(), Ok(vec![3, LEN - 5, 2]));
+    assert_eq!(items.chunks_at(&offsets).max_or(0).to_vec(), Ok(vec![2, 255, 255]));
+    assert_eq!(
+        items.chunks_at(&offsets).inclusive_sum().collect().unwrap().slice(LEN - 3..).to_vec(),
+        Ok(vec![128, 254, 253])
+    );
+    items.chunks_at_mut(&offsets).sort().unwrap();
+    let runs = items.run_lengths();
+    let (mut keys, mut lens, mut count) =
+        (upload(&stream, &[0; 300]), upload(&stream, &[0; 300]), DeviceValue::new(&stream, 0).unwrap());
+    runs.write_to_counted((&mut keys, &mut lens), &mut count).unwrap();
+    assert!(keys.take(&count).to_vec().unwrap().into_iter().eq((0..3).chain(0..=255).chain(254..=255)));
+    assert_eq!((lens.read(100), lens.sum().get()), (Ok(LEN / 256), Ok(LEN)));
+    assert_eq!(
+        keys.take(&count).repeat_each(&lens.take(&count)).collect().unwrap().equals(&items).get(),
+        Ok(true)
+    );
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn selections_and_merges_past_32_bits() {
+    let (_turn, stream) = (TURN.lock(), gpu_stream());
+    let (mut items, each) = (ramp(&stream), LEN / 256);
+    assert_eq!(items.histogram(.., 2).to_vec(), Ok(vec![LEN / 2; 2]));
+    assert_eq!(items.select_nth(LEN - each - 1).get(), Ok(254));
+    assert_eq!(items.partition(Is::lt(255)).get(), Ok(LEN - each));
+    assert_eq!(items.position(Is::eq(255)).get(), Ok(Some(LEN - each)));
+    items.replace(Is::eq(255), 254).and_then(|()| items.write(LEN - 1, 255)).unwrap();
+    assert_eq!(items.k_largest(2).to_vec(), Ok(vec![(LEN - 1, 255), (254, 254)]));
+
+    items.sort().unwrap();
+    let few = upload(&stream, &[0, 255, 255]);
+    assert_eq!(items.merge(&few).collect().unwrap().slice(LEN - 1..).to_vec(), Ok(vec![254, 255, 255, 255]));
+    assert_eq!(items.difference(&few).collect().unwrap().len(), LEN - 2);
+    assert_eq!(items.shuffled(1).collect().unwrap().sum_as::<u64>().get(), items.sum_as::<u64>().get());
+}

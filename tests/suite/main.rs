@@ -18,6 +18,7 @@ mod moves;
 mod nan_last;
 mod partition;
 mod process;
+mod promises;
 mod random;
 mod reduce;
 mod resources;

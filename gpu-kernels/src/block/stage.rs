@@ -5,7 +5,7 @@
 
 use core::ops::Range;
 
-use crate::sequence::{Destination, Pattern, Source};
+use crate::sequence::{Destination, Pattern, Source, for_each_row};
 use crate::simt::{Chunk, Global, HAS_ASYNC_COPY, LANES, Registers, Shared, finish_copies, lane, sync_warp};
 
 /// A warp's part of a tile, in shared memory.
@@ -46,7 +46,13 @@ impl<T: Copy> WarpStage<T> {
             ));
             finish_copies();
         } else {
-            source.visit_stripes::<Self>(start, self.count, |at, item| self.items.offset(at).write(item));
+            for_each_row::<Self, S>(
+                source,
+                start,
+                self.count,
+                #[inline(always)]
+                |at, item| item.map_or((), |item| self.items.offset(at).write(item)),
+            );
         }
         sync_warp();
     }

@@ -1,7 +1,7 @@
 //! Device memory, as device code sees it.
 
 use core::marker::PhantomData;
-use core::ops::Index;
+use core::ops::{Index, Range};
 
 use super::entry::Scope;
 use super::iter::{Identity, Iter, Lent, Reversed, Window};
@@ -64,6 +64,19 @@ impl<'a, T: Copy> Slice<'a, T> {
         self.scope.require_launch("a `Slice`");
         // SAFETY: the item is in the slice, which nothing writes during the launch.
         (index < self.len).then(|| unsafe { self.start.offset(index).read() })
+    }
+
+    /// The items in `range`.
+    ///
+    /// # Panics
+    /// If it is out of bounds, as indexing does, and where [`len`](Self::len) does.
+    #[inline(always)]
+    #[track_caller]
+    pub fn slice(&self, Range { start, end }: Range<usize>) -> Self {
+        if start > end || end > self.len() {
+            crate::simt::panic_out_of_bounds(start.max(end), self.len);
+        }
+        Self { start: self.start.offset(start), capacity: end - start, len: end - start, scope: self.scope }
     }
 
     /// The index of the first item that `is_before` rejects, in a slice where all that it accepts come first.

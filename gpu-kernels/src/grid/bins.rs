@@ -6,7 +6,7 @@ use super::{STEP_WARPS, Side, Steps, grid_warp};
 use crate::block::Sweep;
 use crate::operator::Select;
 use crate::sequence::Source;
-use crate::simt::{Global, LANES, Shared, SharedArena, block_count, lane, sync_block, thread_index};
+use crate::simt::{Global, LANES, Shared, SharedArena, block_count, lane, opaque, sync_block, thread_index};
 use crate::tuning::{BINS, STEP_THREADS};
 
 /// Adds up the bins that `select` gives for the items of `source`. One that is out of range is not counted.
@@ -44,26 +44,27 @@ impl Counters {
             (bins as u32).max(1).leading_zeros().saturating_sub(BINS.with_copies.leading_zeros()),
         );
         let copy_bits = spare_bits.min(LANES.ilog2());
-        Self { words: arena.take(bins << copy_bits), owners: None, bins, copy_bits }
+        Self { words: arena.take((bins + 1) << copy_bits), owners: None, bins, copy_bits }
     }
 
     #[inline(always)]
     unsafe fn clear(&self) {
         let mut word = thread_index();
-        while word < self.bins << (self.copy_bits + u32::from(self.owners.is_some())) {
+        while word < if self.owners.is_some() { 2 * self.bins } else { (self.bins + 1) << self.copy_bits } {
             self.words.offset(word).write(0);
-            word += STEP_THREADS;
+            word = opaque(word + STEP_THREADS);
         }
     }
 
+    /// Where all the bins fit. The counter after the last takes what is in none, which spares a branch.
     #[inline(always)]
-    unsafe fn count(&self, bin: usize, counts: Global<u64>) {
-        let Some(owners) = self.owners else {
-            return self
-                .words
-                .offset((bin as u32) << self.copy_bits | lane() & !(u32::MAX << self.copy_bits))
-                .increment();
-        };
+    unsafe fn count(&self, bin: Option<usize>) {
+        let bin = bin.map_or(self.bins, |bin| bin.min(self.bins as usize) as u32);
+        self.words.offset(lane() & !(u32::MAX << self.copy_bits)).offset(bin << self.copy_bits).increment();
+    }
+
+    #[inline(always)]
+    unsafe fn count_cached(&self, owners: Shared<u32>, bin: usize, counts: Global<u64>) {
         let (counter, owner) = (bin as u32 % BINS.cached, (bin / BINS.cached as usize) as u32 + 1);
         let found = owners.offset(counter).claim(owner);
         if found == 0 || found == owner {
@@ -78,9 +79,12 @@ impl Counters {
         let (mut counter, copies) = (thread_index(), 1 << self.copy_bits);
         while counter < self.bins {
             // Each lane starts at a different copy, and so in a different bank.
-            let copy =
-                |step| self.words.offset(counter << self.copy_bits | (counter + step) & (copies - 1)).read();
-            let count: u32 = (0..copies).map(copy).sum();
+            let (mut count, mut step) = (0u32, 0);
+            while step < copies {
+                count +=
+                    self.words.offset(counter << self.copy_bits | (counter + step) & (copies - 1)).read();
+                step = opaque(step + 1);
+            }
             if count > 0 {
                 let high_bits = self.owners.map_or(0, |owners| owners.offset(counter).read() as usize - 1);
                 counts.offset(high_bits * BINS.cached as usize + counter as usize).increase(count.into());
@@ -123,20 +127,28 @@ impl<S: Source> CountBins<'_, S> {
 
     #[inline(always)]
     unsafe fn count_share(&self, counters: &Counters, select: &impl Select<S::Item, Output = usize>) {
-        let (len, mut start) = (self.source.count(), grid_warp() * Sweep::<S>::BATCH);
+        let (len, warps) = (self.source.count(), block_count() as usize * STEP_WARPS);
+        if let Some(owners) = counters.owners {
+            // The atomics take longer than these loads.
+            let mut index = grid_warp() * LANES as usize + lane() as usize;
+            while index < len {
+                if let Some(bin) = select.select(self.source.read(index)).filter(|&bin| bin < self.bins) {
+                    counters.count_cached(owners, bin, self.counts);
+                }
+                index += warps * LANES as usize;
+            }
+            return;
+        }
+        let mut start = grid_warp() * Sweep::<S>::BATCH;
         while start < len {
             Sweep::visit(
                 self.source,
                 start,
                 len,
                 #[inline(always)]
-                |_, item| {
-                    if let Some(bin) = select.select(item).filter(|&bin| bin < self.bins) {
-                        counters.count(bin, self.counts);
-                    }
-                },
+                |_, item| counters.count(select.select(item)),
             );
-            start += block_count() as usize * STEP_WARPS * Sweep::<S>::BATCH;
+            start += warps * Sweep::<S>::BATCH;
         }
     }
 }

@@ -6,7 +6,7 @@ use super::tiling::{Tiling, WarpPart};
 use super::{LookBack, Side, Steps};
 use crate::block::{BlockScan, Broadcast, copy_in_batches};
 use crate::operator::{Exact, Select};
-use crate::sequence::{Pattern, Source, read_stripes};
+use crate::sequence::{Pattern, Source, for_each_row};
 use crate::simt::{LANES, Shared, ballot, block_count, earlier_lanes, fence, lane, sync_warp};
 use crate::tuning::{self, STEP_THREADS};
 
@@ -125,34 +125,28 @@ impl<T: Copy, S: Source, F: Select<S::Item, Output = (u32, T)>, const PARTS: usi
     /// Stages the warp's `count` items from `start` on, and says how many each part has.
     #[inline(always)]
     unsafe fn sift(&self, stage: &Stage<T, PARTS>, start: usize, count: u32) -> [usize; PARTS] {
-        let (mut counts, mut done) = ([0; PARTS], 0);
-        while done < count {
-            let items =
-                read_stripes::<Batch<T>, S>(self.source, start + done as usize, start + count as usize);
-            Batch::<T>::for_each(
-                #[inline(always)]
-                |row| {
-                    let chosen = if done + row * LANES + lane() < count {
-                        self.select.select(items.take(row))
-                    } else {
-                        None
-                    };
-                    let (own_part, mut rank) = (chosen.map_or(PARTS as u32, |(part, _)| part), 0);
-                    unroll!(part in 0..PARTS as u32 => {
-                        let peers = ballot(own_part == part);
-                        if own_part == part {
-                            rank = counts[part as usize] as u32 + (peers & earlier_lanes()).count_ones();
-                        }
-                        counts[part as usize] = (counts[part as usize] as u32 + peers.count_ones()) as usize;
-                    });
-                    if let Some((part, item)) = chosen {
-                        stage.place(part, rank).write(item);
+        let mut counts = [0; PARTS];
+        for_each_row::<Batch<T>, S>(
+            self.source,
+            start,
+            count,
+            #[inline(always)]
+            |_, item| {
+                let chosen = item.and_then(|item| self.select.select(item));
+                let (own_part, mut rank) = (chosen.map_or(PARTS as u32, |(part, _)| part), 0);
+                unroll!(part in 0..PARTS as u32 => {
+                    let peers = ballot(own_part == part);
+                    if own_part == part {
+                        rank = counts[part as usize] + (peers & earlier_lanes()).count_ones();
                     }
-                },
-            );
-            done += Batch::<T>::LEN * LANES;
-        }
+                    counts[part as usize] += peers.count_ones();
+                });
+                if let Some((part, item)) = chosen {
+                    stage.place(part, rank).write(item);
+                }
+            },
+        );
         sync_warp();
-        counts
+        counts.map(|count| count as usize)
     }
 }

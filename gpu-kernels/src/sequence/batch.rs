@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::{Destination, Source};
-use crate::simt::{LANES, Registers, lane};
+use crate::simt::{LANES, Registers, lane, opaque};
 
 /// The run of a source or destination that touches no memory, and so does not mind.
 pub const ANY_RUN: u32 = 32;
@@ -129,28 +129,41 @@ impl<P: Pattern, T> Pattern for Stripes<P, T> {
     const STRIDE: u32 = LANES;
 }
 
-/// This lane's batch of the rows from `start` on. The slots of items from `end` on are not set.
+/// Shows `visit` this lane's place in each row of the `count` items from `start` on, and its item there if it has one.
+///
+/// All the lanes call it equally often. Each item is read once.
 ///
 /// # Safety
 /// As for reading each. `P` has runs of one item, 32 apart.
 #[inline(always)]
-pub unsafe fn read_stripes<P: Pattern, S: Source>(
+pub unsafe fn for_each_row<P: Pattern, S: Source>(
     source: &S,
     start: usize,
-    end: usize,
-) -> Registers<S::Item> {
-    let first = start + lane() as usize;
-    if start + (P::LEN * LANES) as usize <= end {
-        return source.read_batch::<P>(first);
+    count: u32,
+    mut visit: impl FnMut(u32, Option<S::Item>),
+) {
+    let mut done = 0;
+    while count - done >= P::LEN * LANES {
+        let first = opaque(done + lane());
+        let items = source.read_batch::<P>(start + first as usize);
+        P::for_each(
+            #[inline(always)]
+            |row| visit(first + row * LANES, Some(items.take(row))),
+        );
+        done += P::LEN * LANES;
     }
-    let mut items = Registers::uninit();
-    P::for_each(
-        #[inline(always)]
-        |row| {
-            if first + P::offset(row) < end {
-                items.set(row, source.read(first + P::offset(row)));
+    // ptxas runs out of predicates for more loads than this that may be left out.
+    const ROWS: u32 = 4;
+    while done < count {
+        let (first, mut items) = (opaque(done + lane()), Registers::uninit());
+        unroll!(row in 0..(if P::LEN < ROWS { P::LEN } else { ROWS }) => {
+            if first + row * LANES < count {
+                items.set(row, source.read(start + (first + row * LANES) as usize));
             }
-        },
-    );
-    items
+        });
+        unroll!(row in 0..(if P::LEN < ROWS { P::LEN } else { ROWS }) => {
+            visit(first + row * LANES, if first + row * LANES < count { Some(items.take(row)) } else { None });
+        });
+        done += P::LEN.min(ROWS) * LANES;
+    }
 }

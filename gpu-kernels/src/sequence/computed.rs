@@ -78,9 +78,9 @@ impl Source for AnyWidth {
 
     /// With the choice made once, the loads are in flight together.
     #[inline(always)]
-    unsafe fn read_batch<P: Pattern>(&self, first: usize) -> Registers<u64> {
+    unsafe fn read_rows<P: Pattern>(&self, start: usize, last: u32) -> Registers<u64> {
         as_typed!(self, span => {
-            let words = super::read_one_by_one::<P, _>(&span, first);
+            let words = span.read_rows::<P>(start, last);
             P::collect(#[inline(always)] |slot| words.get(slot).into())
         })
     }

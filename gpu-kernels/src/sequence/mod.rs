@@ -8,7 +8,7 @@ mod span;
 mod tuples;
 
 pub use batch::{
-    ANY_RUN, Pattern, Stripes, fit_rows, fit_run, is_awkward_to_store, read_one_by_one, read_stripes,
+    ANY_RUN, Pattern, Stripes, fit_rows, fit_run, for_each_row, is_awkward_to_store, read_one_by_one,
     run_for, write_one_by_one,
 };
 pub use computed::{AnyWidth, Computed};
@@ -16,7 +16,7 @@ pub use records::{Gather, Indices, Nothing};
 pub use slot::{Delivery, Slot};
 pub use span::{Length, Span};
 
-use crate::simt::{LANES, Registers, lane};
+use crate::simt::{LANES, Registers, lane, opaque};
 
 /// The capacity of a source that never ends.
 pub const ENDLESS: usize = usize::MAX;
@@ -82,35 +82,20 @@ pub trait Source {
         consume(self.read_batch::<P>(first));
     }
 
-    /// Shows `visit` this lane's share of `count` items from `start` on, with their places among those.
+    /// This lane's batch of the rows from `start` on, in which the item `last` places after that stands for all later ones.
     ///
-    /// The lanes take neighbouring items, and a pattern's length of loads are in flight before any closure runs.
+    /// With no load left out, all are in flight together.
     ///
     /// # Safety
-    /// As for reading each. `P` has runs of one item, 32 apart.
+    /// As for reading each, and the last may be read many times. `P` has runs of one item, 32 apart.
     #[inline(always)]
-    unsafe fn visit_stripes<P: Pattern>(&self, start: usize, count: u32, visit: impl Fn(u32, Self::Item)) {
-        let mut first = lane();
-        while first < count {
-            let mut items = Registers::uninit();
-            P::for_each(
-                #[inline(always)]
-                |row| {
-                    if first + row * LANES < count {
-                        items.set(row, self.read(start + first as usize + P::offset(row)));
-                    }
-                },
-            );
-            P::for_each(
-                #[inline(always)]
-                |row| {
-                    if first + row * LANES < count {
-                        visit(first + row * LANES, items.take(row));
-                    }
-                },
-            );
-            first += P::LEN * LANES;
-        }
+    unsafe fn read_rows<P: Pattern>(&self, start: usize, last: u32) -> Registers<Self::Item> {
+        // LLVM would otherwise keep a place for each row across the caller's loop.
+        let own = opaque(lane());
+        P::collect(
+            #[inline(always)]
+            |row| self.read(start + (own + row * LANES).min(last) as usize),
+        )
     }
 
     /// Says that `count` items from `start` on will be read soon. All the block's `threads` call it alike.

@@ -91,7 +91,8 @@ fn first_descent<B: Word>(items: Slice<'_, B>, rank: impl Fn(B) -> B + Sync) -> 
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]
 pub fn position_of_least<B: Word>(items: Slice<B>, order: Ranking<B>, default: usize) -> impl Scalar<usize> {
-    let least = items.iter().enumerate().min_by_key(move |&(_, item)| order.rank(item));
+    let ranks = items.iter().map(move |item| order.rank(item)).enumerate();
+    let least = ranks.reduce(|left, right| if right.1 < left.1 { right } else { left });
     least.map(move |least| least.map_or(default, |(index, _)| index))
 }
 

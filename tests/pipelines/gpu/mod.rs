@@ -4,7 +4,9 @@ pub mod adaptors;
 pub mod closures;
 pub mod ends;
 pub mod faults;
+pub mod groups;
 pub mod kernels;
+pub mod orders;
 pub mod records;
 pub mod sorts;
 

@@ -25,8 +25,10 @@ pub fn ranges(offsets: &[usize]) -> impl Iterator<Item = Range<usize>> + Clone {
 pub fn labelled(offsets: &[usize]) -> (Vec<usize>, Vec<u8>) {
     let mut offsets = offsets.to_vec();
     offsets.dedup();
-    let labels =
-        ranges(&offsets).enumerate().flat_map(|(group, items)| items.map(move |_| (group % 3) as u8)).collect();
+    let labels = ranges(&offsets)
+        .enumerate()
+        .flat_map(|(group, items)| items.map(move |_| (group % 3) as u8))
+        .collect();
     (offsets, labels)
 }
 

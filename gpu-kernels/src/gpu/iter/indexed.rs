@@ -93,7 +93,7 @@ pub trait IndexedDeviceIterator: DeviceIterator<Select: KeepsAll> {
     fn flat_map<R, F>(self, expand: F) -> impl Results<R::Item>
     where
         Self: Rereadable,
-        R: IntoDeviceIterator,
+        R: IntoDeviceIterator<Source: Copy>,
         F: Fn(Self::Item) -> R + Sync,
     {
         let results = move |item| Dense::new(expand(item).into_device_iter());

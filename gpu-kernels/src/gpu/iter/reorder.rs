@@ -78,6 +78,11 @@ impl<S: Source> Source for Window<S> {
     }
 
     #[inline(always)]
+    unsafe fn read_rows<P: Pattern>(&self, start: usize, last: u32) -> Registers<S::Item> {
+        self.source.read_rows::<P>(self.first.wrapping_add(start), last)
+    }
+
+    #[inline(always)]
     unsafe fn lend_batch<P: Pattern>(&self, first: usize, consume: impl FnOnce(Registers<S::Item>)) {
         self.source.lend_batch::<P>(self.first.wrapping_add(first), consume);
     }

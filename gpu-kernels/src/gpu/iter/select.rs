@@ -117,13 +117,8 @@ impl<S: Source, F: Select<S::Item>> Source for Dense<S, F> {
     }
 
     #[inline(always)]
-    unsafe fn visit_stripes<P: Pattern>(&self, start: usize, count: u32, visit: impl Fn(u32, F::Output)) {
-        self.0.source.visit_stripes::<P>(
-            start,
-            count,
-            #[inline(always)]
-            |at, item| visit(at, self.0.select.select(item).unwrap_unchecked()),
-        );
+    unsafe fn read_rows<P: Pattern>(&self, start: usize, last: u32) -> Registers<F::Output> {
+        map_batch::<P, _, _>(&self.0.select, &self.0.source.read_rows::<P>(start, last))
     }
 
     #[inline(always)]

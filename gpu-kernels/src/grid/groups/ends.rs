@@ -5,7 +5,7 @@
 use core::ops::Range;
 
 use crate::grid::Sink;
-use crate::sequence::{Destination, Pattern, Source, Stripes, read_stripes};
+use crate::sequence::{Destination, Pattern, Source, Stripes};
 use crate::simt::{Global, LANES, ballot, earlier_lanes, lane, shuffle};
 
 /// Says which items end a group.
@@ -99,13 +99,13 @@ impl<S: Source<Item: Copy>, F: Fn(&S::Item, &S::Item) -> bool> Ends for Keyed<S,
         let last = (len - 1 - start).min(u32::MAX as usize) as u32;
         let (mut masks, mut row, mut carried) = (0, 0, self.keys.read(start));
         while row < P::LEN && row * LANES <= last {
-            let followers =
-                read_stripes::<Stripes<P, S::Item>, S>(&self.keys, start + (row * LANES) as usize + 1, len);
+            let first = (row * LANES + 1).min(last);
+            let followers = self.keys.read_rows::<Stripes<P, S::Item>>(start + first as usize, last - first);
             Stripes::<P, S::Item>::for_each(
                 #[inline(always)]
                 |slot| {
                     let at = (row + slot) * LANES + lane();
-                    let follower = if at < last { followers.get(slot) } else { carried };
+                    let follower = followers.get(slot);
                     // The first lane's key is what followed the last lane's in the row before.
                     let key =
                         shuffle(if lane() == LANES - 1 { carried } else { follower }, lane() + LANES - 1);
@@ -154,7 +154,9 @@ impl PlacedRows {
         let (room, mut rows_with_ends, mut row) = (sink.places.room(), ballot(masks != 0), 0);
         while rows_with_ends != 0 {
             if rows_with_ends.trailing_zeros() < Stripes::<P, S::Item>::ROWS {
-                let keys = read_stripes::<Stripes<P, S::Item>, S>(keys, start + (row * LANES) as usize, len);
+                let first = start + (row * LANES) as usize;
+                let keys =
+                    keys.read_rows::<Stripes<P, S::Item>>(first, (len - 1 - first).min(1 << 30) as u32);
                 Stripes::<P, S::Item>::for_each(
                     #[inline(always)]
                     |slot| {

@@ -9,7 +9,7 @@ use super::units::{Unit, Units};
 use crate::grid::{Scan, Side, Sink, Start, Steps, TileStates, grid_warp};
 use crate::operator::SaturatingSum;
 use crate::sequence::{Computed, Destination, Length, Pattern, Source, Span};
-use crate::simt::{LANES, abandon_launch, ballot, lane, shuffle};
+use crate::simt::{LANES, abandon_launch, ballot, lane, opaque, shuffle};
 use crate::warp;
 
 /// A thread's batch of the results of one item.
@@ -83,12 +83,9 @@ unsafe fn expand_unit<S: Source<Item: Copy>, R: Source>(
                 let Some(results) = at_least(shuffle(item, first_owner), rank + count as usize) else {
                     abandon_launch()
                 };
-                results.visit_stripes::<Batch<R>>(
-                    rank,
-                    count,
-                    #[inline(always)]
-                    |at, result| destination.write(next + at as usize, result),
-                );
+                copy_results(&results, rank, count, |at, result| {
+                    destination.write(next + at as usize, result)
+                });
                 next += count as usize;
             } else {
                 let (place, owner) = (next + lane() as usize, warp::count_at_most(ahead, lane()));
@@ -101,5 +98,24 @@ unsafe fn expand_unit<S: Source<Item: Copy>, R: Source>(
             }
         }
         first += LANES as usize;
+    }
+}
+
+/// Shows `write` the `count` results from `first` on, with their places among those.
+#[inline(always)]
+unsafe fn copy_results<R: Source>(results: &R, first: usize, count: u32, write: impl Fn(u32, R::Item)) {
+    let mut done = 0;
+    while done < count {
+        let (batch, own) =
+            (results.read_rows::<Batch<R>>(first + done as usize, count - 1 - done), opaque(done + lane()));
+        Batch::<R>::for_each(
+            #[inline(always)]
+            |row| {
+                if own + row * LANES < count {
+                    write(own + row * LANES, batch.take(row));
+                }
+            },
+        );
+        done += Batch::<R>::LEN * LANES;
     }
 }

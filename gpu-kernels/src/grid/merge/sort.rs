@@ -5,7 +5,7 @@
 use core::ops::Range;
 
 use super::spans::{Group, Pair, passes_for};
-use super::tile::{MergeTile, Share};
+use super::tile::{MergeTile, Share, load_part};
 use super::{Pieces, Table, choices};
 use crate::block::{BlockScan, TileSort};
 use crate::grid::groups::{Cuts, Ends, Marks};
@@ -13,7 +13,8 @@ use crate::grid::{Side, Steps};
 use crate::search::partition_point;
 use crate::sequence::{Pattern, Source};
 use crate::simt::{
-    Global, LANES, Shared, SharedArena, block_count, block_index, sync_block, thread_index, warp_index,
+    Global, LANES, Shared, SharedArena, block_count, block_index, opaque, sync_block, thread_index,
+    warp_index,
 };
 use crate::tuning::{MOST_GROUP_PASS_BLOCKS, MOST_TILES_THAT_SEARCH, STEP_THREADS};
 use crate::warp;
@@ -124,8 +125,10 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
                 let Range { start, end } = cuts.around(tile * Self::TILE_LEN);
                 groups.first_groups.offset(tile).write(Group { start, end });
                 if start / Self::TILE_LEN + 1 == tile {
-                    for pass in 0..(Group { start, end }).passes(Self::TILE_LEN) {
-                        groups.needed.offset(pass as usize).store(1);
+                    let mut passes = Group { start, end }.passes(Self::TILE_LEN);
+                    while passes > 0 {
+                        passes = opaque(passes - 1);
+                        groups.needed.offset(passes as usize).store(1);
                     }
                 }
             },
@@ -151,7 +154,7 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
 
     #[inline(always)]
     fn buffer(&self, is_spare: bool) -> B {
-        if is_spare { self.spare } else { self.table }
+        self.spare.or(is_spare, self.table)
     }
 
     /// The group of the first item of `tile`, if there is such an item.
@@ -226,7 +229,7 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
     ) {
         let items = self.items_of(block_index() as usize);
         let (count, first) = ((items.end - items.start) as u32, thread_index() * Share::<T>::LEN);
-        Share::load(storage.tile, 0..count, input, items.start, &self.view);
+        load_part::<Share<T>, _, T>(warp_index(), storage.tile, (input, items.start, count), &self.view);
         let mut ends = 0;
         if const { GROUPED } {
             let warp_start = items.start + (warp_index() * LANES * Share::<T>::LEN) as usize;
@@ -273,7 +276,7 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         while slot < (items.end - items.start) as u32 {
             let buffer = self.buffer(spare_slots[0].contains(&slot) | spare_slots[1].contains(&slot));
             buffer.write(items.start + slot as usize, (self.restore)(tile.offset(slot).read()));
-            slot += STEP_THREADS;
+            slot = opaque(slot + STEP_THREADS);
         }
     }
 

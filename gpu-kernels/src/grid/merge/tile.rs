@@ -5,8 +5,9 @@ use core::ops::Range;
 
 use super::Pieces;
 use crate::block::Merger;
+use crate::grid::STEP_WARPS;
 use crate::sequence::{Pattern, Source};
-use crate::simt::{LANES, Shared, SharedArena, sync_block, thread_index, warp_index};
+use crate::simt::{LANES, Shared, SharedArena, lane, opaque, sync_block, thread_index, warp_index};
 use crate::tuning::{self, STEP_THREADS};
 
 /// A thread's share of a tile of `T`.
@@ -20,26 +21,41 @@ impl<T> Pattern for Share<T> {
 
 impl<T: Copy> Share<T> {
     pub const TILE_LEN: u32 = Self::LEN * STEP_THREADS;
+}
 
-    /// Fills this warp's part of the `slots` of `tile` with what `view` makes of the items from `first` on.
-    #[inline(always)]
-    pub unsafe fn load<S: Source>(
-        tile: Shared<T>,
-        slots: Range<u32>,
-        source: &S,
-        first: usize,
-        view: impl Fn(S::Item) -> T,
-    ) {
-        let own = warp_index() * LANES * Self::LEN;
-        let (start, end) = (slots.start.max(own), slots.end.min(own + LANES * Self::LEN));
-        if start < end {
-            source.visit_stripes::<Self>(
-                first + (start - slots.start) as usize,
-                end - start,
-                #[inline(always)]
-                |at, item| tile.offset(start + at).write(view(item)),
-            );
-        }
+/// A warp's share of the loads of two pieces: enough that seven warps cover a tile, so that none needs both.
+struct Loads<T>(PhantomData<T>);
+
+impl<T> Pattern for Loads<T> {
+    const RUN: u32 = 1;
+    const ROWS: u32 = (Share::<T>::LEN * STEP_WARPS as u32).div_ceil(STEP_WARPS as u32 - 1);
+    const STRIDE: u32 = LANES;
+}
+
+/// Has the `warp`th of those that load a piece write its part of that to `stage`, as what `view` makes of the items.
+///
+/// # Safety
+/// The source has `count` items from `start` on, and may be read again.
+#[inline(always)]
+pub unsafe fn load_part<P: Pattern, S: Source, T: Copy>(
+    warp: u32,
+    stage: Shared<T>,
+    (source, start, count): (&S, usize, u32),
+    view: impl Fn(S::Item) -> T,
+) {
+    let first = warp * P::LEN * LANES;
+    if first < count {
+        let (items, own) =
+            (source.read_rows::<P>(start + first as usize, count - 1 - first), opaque(first + lane()));
+        P::for_each(
+            #[inline(always)]
+            |row| {
+                let item = view(items.take(row));
+                if own + row * LANES < count {
+                    stage.offset(own).offset(row * LANES).write(item);
+                }
+            },
+        );
     }
 }
 
@@ -66,8 +82,18 @@ impl<T: Copy> MergeTile<T> {
         right: &R,
         view: impl Fn(L::Item) -> T + Copy,
     ) {
-        Share::load(self.items, 0..pieces.left_count, left, pieces.left_start, view);
-        Share::load(self.items, pieces.left_count..pieces.count, right, pieces.right_start, view);
+        let Pieces { left_start, right_start, left_count, count } = pieces;
+        match warp_index().checked_sub(left_count.div_ceil(Loads::<T>::LEN * LANES)) {
+            None => {
+                load_part::<Loads<T>, L, T>(warp_index(), self.items, (left, left_start, left_count), view)
+            }
+            Some(warp) => load_part::<Loads<T>, R, T>(
+                warp,
+                self.items.offset(left_count),
+                (right, right_start, count - left_count),
+                view,
+            ),
+        }
         sync_block();
     }
 
@@ -78,7 +104,7 @@ impl<T: Copy> MergeTile<T> {
         pieces: Pieces,
         is_less: &impl Fn(&T, &T) -> bool,
     ) -> Option<(Range<u32>, Merger<T>)> {
-        let (first, Pieces { left_count, count, .. }) = (thread_index() * Share::<T>::LEN, pieces);
+        let (first, Pieces { left_count, count, .. }) = (opaque(thread_index() * Share::<T>::LEN), pieces);
         if first >= count {
             return None;
         }
@@ -108,7 +134,7 @@ impl<T: Copy> MergeTile<T> {
     pub unsafe fn drain(&self, count: u32, write: impl Fn(u32, T)) {
         const ROWS: u32 = 4;
         let item = |place| self.items.offset(self.order.offset(place).read().into()).read();
-        let mut place = thread_index();
+        let mut place = opaque(thread_index());
         while place + (ROWS - 1) * STEP_THREADS < count {
             let mut items = crate::simt::Registers::uninit();
             unroll!(row in 0..ROWS => {
@@ -117,11 +143,11 @@ impl<T: Copy> MergeTile<T> {
             unroll!(row in 0..ROWS => {
                 write(place + row * STEP_THREADS, items.get(row));
             });
-            place += ROWS * STEP_THREADS;
+            place = opaque(place + ROWS * STEP_THREADS);
         }
         while place < count {
             write(place, item(place));
-            place += STEP_THREADS;
+            place = opaque(place + STEP_THREADS);
         }
     }
 }

@@ -1,0 +1,29 @@
+//! What the programs in `bin/` share.
+
+pub mod gpu;
+
+use std::time::Instant;
+
+use upthrust::prelude::*;
+
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+// SAFETY: a particle is plain numbers.
+#[cfg(feature = "cust")]
+unsafe impl cust::memory::DeviceCopy for gpu::particles::Particle {}
+
+/// `realistic` on a GPU, and a size that suits the emulator there.
+pub fn size_for(stream: &Stream, realistic: usize) -> usize {
+    if stream.device().is_emulator() { realistic.min(3000) } else { realistic }
+}
+
+/// Runs `work` once to load its kernels, and once more by the clock.
+pub fn timed<T>(stream: &Stream, mut work: impl FnMut() -> upthrust::Result<T>) -> Result<T> {
+    work()?;
+    stream.synchronize()?;
+    let start = Instant::now();
+    let result = work()?;
+    stream.synchronize()?;
+    println!("{:.2?} on {}", start.elapsed(), stream.device());
+    Ok(result)
+}

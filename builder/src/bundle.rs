@@ -1,10 +1,13 @@
 //! The layout of upthrust's own `ptx/` folder. Not part of the public API.
 //!
-//! `sm_75/NAME.ptx.z` is one kernel's module, compressed with zlib. A later architecture has a file only
-//! where its code differs. A name with a `-` in it is an instance of a pipeline. `source-hash` names the source that it was all made from.
+//! `sm_75/NAME.ptx.z` is one kernel's module, [packed](packing) and then compressed with zlib. A later architecture
+//! has a file only where its code differs. A name with a `-` in it is an instance of a pipeline. `source-hash` names
+//! the source that it was all made from.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
+
+use upthrust_kernels::packing;
 
 use crate::error::{AtPath, Error};
 use crate::{Builder, ptx, tool};
@@ -69,8 +72,8 @@ pub fn source_hash(package: &Path) -> Result<String, Error> {
 }
 
 /// Appends the names and text of all Rust files.
-fn gather(folder: &Path, source: &mut Vec<u8>) -> std::io::Result<()> {
-    let mut entries = fs::read_dir(folder)?.collect::<std::io::Result<Vec<_>>>()?;
+fn gather(folder: &Path, source: &mut Vec<u8>) -> io::Result<()> {
+    let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {
         let path = entry.path();
@@ -112,7 +115,9 @@ pub fn write(folder: &Path, modules: &[Module], source_hash: &str) -> Result<(),
         fs::remove_dir_all(folder).at(folder)?;
     }
     for module in modules {
-        let compressed = miniz_oxide::deflate::compress_to_vec_zlib(module.ptx.as_bytes(), 9);
+        let mut packed = Vec::new();
+        packing::pack(module.ptx.as_bytes(), &mut packed);
+        let compressed = miniz_oxide::deflate::compress_to_vec_zlib(&packed, 9);
         tool::write(&folder.join(file_name(&module.name, module.sm)), &compressed)?;
     }
     tool::write(&folder.join(HASH_FILE), format!("{source_hash}\n").as_bytes())
@@ -139,14 +144,19 @@ pub fn list(folder: &Path) -> Result<Vec<(String, u32)>, Error> {
 
 /// The modules in `folder`, sorted.
 pub fn read(folder: &Path) -> Result<Vec<Module>, Error> {
-    list(folder)?.into_iter().map(|(name, sm)| read_one(folder, name, sm)).collect()
+    let read_one = |(name, sm): (String, u32)| {
+        let (path, mut text) = (folder.join(file_name(&name, sm)), Vec::new());
+        packing::unpack(&inflate(&path)?, &mut text)
+            .ok_or_else(|| io::Error::other("it is cut short"))
+            .at(&path)?;
+        Ok(Module { name, sm, ptx: String::from_utf8_lossy(&text).into_owned() })
+    };
+    list(folder)?.into_iter().map(read_one).collect()
 }
 
-fn read_one(folder: &Path, name: String, sm: u32) -> Result<Module, Error> {
-    let path = folder.join(file_name(&name, sm));
-    let text = miniz_oxide::inflate::decompress_to_vec_zlib(&fs::read(&path).at(&path)?);
-    let text = text.map_err(|error| std::io::Error::other(error.to_string())).at(&path)?;
-    Ok(Module { name, sm, ptx: String::from_utf8_lossy(&text).into_owned() })
+fn inflate(path: &Path) -> Result<Vec<u8>, Error> {
+    let packed = miniz_oxide::inflate::decompress_to_vec_zlib(&fs::read(path).at(path)?);
+    packed.map_err(|error| io::Error::other(error.to_string())).at(path)
 }
 
 /// Where a module is, within the folder.
@@ -157,7 +167,12 @@ pub fn file_name(name: &str, sm: u32) -> String {
 /// Lets the macros find the pipelines in `folder`. Those in the package's doctests run on the emulator alone.
 pub fn offer_pipelines(folder: &Path) -> Result<(), Error> {
     let pipelines = list(folder)?.into_iter().filter(|(name, _)| Module::is_pipeline(name));
-    let modules = pipelines.map(|(name, sm)| read_one(folder, name, sm)).collect::<Result<Vec<_>, _>>()?;
+    // The tables need only each module's signature, which packing leaves as it is.
+    let still_packed = |(name, sm): (String, u32)| {
+        let ptx = String::from_utf8_lossy(&inflate(&folder.join(file_name(&name, sm)))?).into_owned();
+        Ok(Module { name, sm, ptx })
+    };
+    let modules = pipelines.map(still_packed).collect::<Result<Vec<_>, Error>>()?;
     let output = crate::module::Output::open()?;
     output.add_tables(&modules, |module| folder.join(file_name(&module.name, module.sm)), true)?;
     output.allow_emulator_only()

@@ -44,11 +44,14 @@ macro_rules! for_each_tuple {
 pub mod simt;
 
 pub mod block;
+pub mod extremes;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 pub mod grid;
 pub mod key;
 pub mod operator;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod packing;
 #[cfg(feature = "built-ins")]
 pub mod plans;
 pub mod search;

@@ -2,14 +2,20 @@
 
 use core::ops::{Add, Range, Shr, Sub};
 
+/// An index: `u32` within a tile, and otherwise `usize`.
+pub trait Place:
+    Copy + Ord + From<u8> + Add<Output = Self> + Sub<Output = Self> + Shr<u32, Output = Self>
+{
+}
+
+impl Place for u32 {}
+impl Place for usize {}
+
 /// The first index in `range` that `is_before` rejects, where all that it accepts come first.
 ///
 /// Whatever it answers, it is asked only about indices in the range, and the result is at most its end.
 #[inline(always)]
-pub fn partition_point<I>(Range { mut start, mut end }: Range<I>, is_before: impl Fn(I) -> bool) -> I
-where
-    I: Copy + Ord + From<u8> + Add<Output = I> + Sub<Output = I> + Shr<u32, Output = I>,
-{
+pub fn partition_point<I: Place>(Range { mut start, mut end }: Range<I>, is_before: impl Fn(I) -> bool) -> I {
     while start < end {
         let middle = start + ((end - start) >> 1);
         if is_before(middle) {
@@ -19,4 +25,22 @@ where
         }
     }
     start
+}
+
+/// The same, asking first only about multiples of `stride`. Searches that ask about the same items find them cached.
+#[inline(always)]
+pub fn partition_point_by_strides(
+    Range { start, end }: Range<usize>,
+    stride: usize,
+    is_before: impl Fn(usize) -> bool,
+) -> usize {
+    let strides = partition_point(
+        start.div_ceil(stride)..end.div_ceil(stride),
+        #[inline(always)]
+        |count| is_before(count * stride),
+    );
+    partition_point(
+        start.max((strides * stride).saturating_sub(stride - 1))..end.min(strides * stride),
+        is_before,
+    )
 }

@@ -177,8 +177,37 @@ pub const fn step_resident_blocks(row_bytes: usize) -> u32 {
     }
 }
 
+/// The same for a merge, whose blocks spend much of their time waiting for their loads.
+pub const fn merge_resident_blocks(item_bytes: usize) -> u32 {
+    match item_bytes {
+        0..=4 => 5,
+        _ => step_resident_blocks(item_bytes),
+    }
+}
+
+/// How many tiles ahead a block of a merge prefetches.
+pub const MERGE_PREFETCH_DISTANCE: usize = 128;
+
+/// A tile whose groups are all this short sorts them by insertion.
+pub const MOST_ITEMS_TO_INSERT: u32 = 48;
+
+/// How many keys a thread takes in a search for runs.
+pub const RUN_ITEMS: u32 = 28;
+
+/// The most bytes of keys that a thread compares at a time.
+pub const KEY_BATCH_BYTES: usize = 112;
+
+/// The largest grid of warps that each find the least items of some chunks.
+pub const MOST_PODIUM_BLOCKS: usize = 2112;
+
+/// The longest chunk whose least items one warp finds.
+pub const MOST_ITEMS_FOR_A_PODIUM: usize = 8192;
+
 /// The largest grid of a step whose threads loop.
 pub const MOST_STEP_BLOCKS: usize = 8448;
+
+/// The largest grid of a step that checks offsets.
+pub const MOST_CHECK_BLOCKS: usize = 1056;
 
 /// The most warps that share groups out. It does not follow the card, so that float sums are the same on all.
 pub const MOST_UNITS: usize = 8448;
@@ -193,6 +222,9 @@ pub const MOST_ITEMS_FOR_A_LANE: usize = 32;
 pub const fn expand_rows(item_bytes: usize) -> u32 {
     if item_bytes == 0 { 4 } else { clamp(32 / item_bytes, 8) as u32 }
 }
+
+/// How many it has in flight where they come from several items.
+pub const MIXED_ROWS: u32 = 5;
 
 /// How many runs of this length a thread takes in a scan of groups: an odd number, with at most 32 items in all.
 pub const fn group_scan_runs(item_bytes: usize, run: u32) -> u32 {
@@ -215,7 +247,7 @@ pub const fn merge_items(item_bytes: usize) -> u32 {
 pub const MOST_TILES_THAT_SEARCH: usize = 528;
 
 /// The largest grid of a pass over groups.
-pub const MOST_GROUP_PASS_BLOCKS: usize = 2112;
+pub const MOST_GROUP_PASS_BLOCKS: usize = 1056;
 
 /// How many items of this size a thread of a partition has in flight.
 pub const fn split_rows(item_bytes: usize) -> u32 {
@@ -253,8 +285,14 @@ pub const SWEEP_BATCH_BYTES: usize = 64;
 /// The largest grid of a search. All its blocks should be resident, or they would not move through the items together.
 pub const MOST_FIND_BLOCKS: usize = 528;
 
-/// How many batches a warp of a search reads before it asks whether another has found something.
+/// The most batches that a warp of a search reads before it asks whether another has found something.
 pub const BATCHES_BETWEEN_POLLS: u32 = 8;
+
+/// How many words hold the answer, since one would keep the warps waiting.
+pub const FIND_COPIES: u32 = 32;
 
 /// Up to this many items are simply sorted to find the least of them.
 pub const MOST_SORTED_FOR_TOP: usize = 8192;
+
+/// Otherwise the items are cut into at least this many shares, if they can be, to keep the GPU busy.
+pub const LEAST_SHARES_FOR_TOP: usize = 1 << 18;

@@ -2,11 +2,12 @@
 
 use std::marker::PhantomData;
 
-use upthrust_kernels::__private::AnyGrouping;
+use upthrust_kernels::__private::{AnyGrouping, Bits, FloatExtreme, IntegerExtreme};
 use upthrust_kernels::sequence::Span;
 
 use super::bits::seen_as;
 use super::device_code::groups;
+use super::order::encoding;
 use crate::element::Kind;
 use crate::pipeline::Call;
 use crate::slice::Region;
@@ -52,6 +53,23 @@ macro_rules! sort_call {
             with_word_of!(T, B => call!(grouping, group_sort::<B, $value>(items.seen_as_mut(), $values; $order.encoding(kind))))
         } else {
             with_bits_of!(T, B => call!(grouping, group_sort_by_rank::<B, $value>(items.seen_as_mut(), $values; $order.ranking::<T, B>())))
+        }
+    }};
+}
+
+/// The call that finds the least or the greatest item of `$groups` of `T`, with one of two pipelines.
+macro_rules! extreme_call {
+    ($groups:expr, $greatest:expr, $for_integers:ident, $for_floats:ident $(, $default:expr)?) => {{
+        let (Groups { items, grouping, .. }, kind) = ($groups, Kind::of::<T>());
+        if const { Kind::of::<T>().is_float() } {
+            with_type!(const { size_of::<T>() }, B => {
+                let order = FloatExtreme { encoding: encoding(kind, $greatest), infinity: B::truncate(kind.infinity().unwrap_or(0)) };
+                call!(grouping, $for_floats::<B>(items.seen_as(); order $(, seen_as($default))?))
+            }, 2 => u16, 4 => u32, _ => u64)
+        } else {
+            with_bits_of!(T, B => {
+                call!(grouping, $for_integers::<B>(items.seen_as(); IntegerExtreme(encoding(kind, $greatest)) $(, seen_as($default))?))
+            })
         }
     }};
 }
@@ -138,18 +156,16 @@ impl<'a, T: Number> Groups<'a, T> {
 
     /// The least item of each group, or `default` for an empty one.
     pub fn min_or(self, default: T) -> impl Sequence<T> + 'a {
-        self.first_in(Order::ascending(), default)
+        self.extreme(false, default)
     }
 
     /// The greatest item of each group, or `default` for an empty one.
     pub fn max_or(self, default: T) -> impl Sequence<T> + 'a {
-        self.first_in(Order::descending(), default)
+        self.extreme(true, default)
     }
 
-    fn first_in(self, order: Order, default: T) -> impl Sequence<T> + 'a {
-        let call = with_bits_of!(T, B => {
-            call!(self.grouping, group_minima::<B>(self.items.seen_as(); order.nan_last().ranking::<T, B>(), seen_as(default)))
-        });
+    fn extreme(self, greatest: bool, default: T) -> impl Sequence<T> + 'a {
+        let call = extreme_call!(self, greatest, group_least_integers, group_least_floats, default);
         // SAFETY: the pipeline gives the bits of the items.
         unsafe { call.into_sequence() }
     }
@@ -180,16 +196,16 @@ impl<'a, T: Number, K: Number> Groups<'a, T, K> {
 
     /// The key and the least item of each group.
     pub fn min(self) -> TupleSequence<'a, (K, T)> {
-        self.first_in(Order::ascending())
+        self.extreme(false)
     }
 
     /// The key and the greatest item of each group.
     pub fn max(self) -> TupleSequence<'a, (K, T)> {
-        self.first_in(Order::descending())
+        self.extreme(true)
     }
 
-    fn first_in(self, order: Order) -> TupleSequence<'a, (K, T)> {
-        let call = with_bits_of!(T, B => call!(self.grouping, keyed_minima::<B>(self.items.seen_as(); order.nan_last().ranking::<T, B>())));
+    fn extreme(self, greatest: bool) -> TupleSequence<'a, (K, T)> {
+        let call = extreme_call!(self, greatest, keyed_least_integers, keyed_least_floats);
         // SAFETY: as in `sum`.
         unsafe { call.into_tuples() }
     }
@@ -198,6 +214,15 @@ impl<'a, T: Number, K: Number> Groups<'a, T, K> {
     pub fn count(self) -> TupleSequence<'a, (K, usize)> {
         // SAFETY: the pipeline gives keys as wide as those it read, and lengths.
         unsafe { lens_call(self.items, self.grouping).into_tuples() }
+    }
+}
+
+impl<'a, T: Payload, K: Number> Groups<'a, T, K> {
+    /// The key and the first item of each group.
+    pub(super) fn first(self) -> TupleSequence<'a, (K, T)> {
+        let call = with_word_of!(T, B => call!(self.grouping, keyed_firsts::<B>(self.items.seen_as();)));
+        // SAFETY: the pipeline gives keys as wide as those it read, and the bits of the items.
+        unsafe { call.into_tuples() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use upthrust_kernels::__private::Keeps;
 
-use super::device_code::{merges, runs};
+use super::device_code::merges;
 use super::order::encoding;
 use crate::element::Kind;
 use crate::{DeviceSlice, Number, Payload, Sequence, TupleSequence};
@@ -110,8 +110,6 @@ impl<'a, K: Number, V: Payload> Pairs<'a, K, V> {
 
     /// See [`DeviceSlice::deduped`].
     pub fn deduped(self) -> TupleSequence<'a, (K, V)> {
-        let call = with_bits_of!(K, B => with_word_of!(V, W => runs::deduped_pairs::<B, W>(self.keys.seen_as(), self.values.seen_as())));
-        // SAFETY: the pipeline gives the bits of the keys and of the values.
-        unsafe { call.into_tuples() }
+        self.values.chunk_by_key(self.keys).first()
     }
 }

@@ -6,6 +6,7 @@ use std::ptr;
 use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::{CUfunction, CUfunction_attribute};
+use upthrust_kernels::packing;
 
 use super::{Context, Handle};
 use crate::{Result, lock};
@@ -121,5 +122,7 @@ impl Modules {
 }
 
 fn inflate(compressed: &[u8]) -> Vec<u8> {
-    miniz_oxide::inflate::decompress_to_vec_zlib(compressed).expect("the build embeds compressed text")
+    let (packed, mut text) = (miniz_oxide::inflate::decompress_to_vec_zlib(compressed), Vec::new());
+    packed.ok().and_then(|packed| packing::unpack(&packed, &mut text)).expect("the build embeds packed text");
+    text
 }

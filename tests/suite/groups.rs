@@ -122,6 +122,38 @@ fn sorts<T: TestNumber>() {
     });
 }
 
+#[test]
+fn least_items_of_short_chunks() {
+    let (stream, mut random) = (stream(), rng());
+    for chunk_len in [1, 7, 32, 33, 289, 1024] {
+        let items = Vec::from_iter((0..scaled(3, 300) * chunk_len + 5).map(|_| random.i16(-40..40)));
+        for k in [1, 16, 32] {
+            let least = ranges(&every(chunk_len, items.len()))
+                .flat_map(|chunk| {
+                    let mut ranked = Vec::from_iter(chunk.map(|index| (index, items[index])));
+                    ranked.sort_by_key(|&(_, item)| item);
+                    ranked.into_iter().take(k)
+                })
+                .collect::<Vec<_>>();
+            assert_eq!(upload(&stream, &items).chunks(chunk_len).k_smallest(k).to_vec().unwrap(), least);
+        }
+    }
+}
+
+/// Around the lengths up to which a tile sorts by insertion, and a warp mends a group that two tiles share.
+#[test]
+fn short_groups_are_sorted_stably() {
+    let (stream, mut random) = (stream(), rng());
+    for chunk_len in [3, 20, 32, 33, 48, 49] {
+        let items = Vec::from_iter((0..scaled(9000, 900_000)).map(|_| random.u32(..9)));
+        let mut expected = Vec::from_iter(0..items.len());
+        let (mut keys, mut indices) = (upload(&stream, &items), upload(&stream, &expected));
+        keys.chunks_mut(chunk_len).sort_with_values(&mut indices).unwrap();
+        expected.chunks_mut(chunk_len).for_each(|chunk| chunk.sort_by_key(|&index| items[index]));
+        assert_same_bits(&indices.to_vec().unwrap(), &expected);
+    }
+}
+
 fn least_items<T: TestNumber>() {
     check_property(12_000, |len, offset, random| {
         let (stream, items, listed) = (stream(), mixed::<T>(len, random), offsets(len, random));

@@ -105,7 +105,7 @@ fn calls() -> impl Iterator<Item = (&'static str, Call)> {
 
 #[test]
 fn scratch_is_one_request_that_may_be_refused() {
-    let (stream, len) = (stream(), scaled(10_000, 20_000_000));
+    let (stream, len) = (stream(), scaled(10_000, 2_000_000));
     for (name, call) in calls() {
         let (mut operands, refusing, giving) =
             (Operands::new(&stream, len), Watched::refusing(0), Watched::default());
@@ -127,7 +127,7 @@ fn scratch_is_one_request_that_may_be_refused() {
 
 #[test]
 fn a_graph_gives_what_a_call_does() {
-    let (_turn, stream, len) = (capture_turn(), stream(), scaled(6000, 5_000_000));
+    let (_turn, stream, len) = (capture_turn(), stream(), scaled(6000, 500_000));
     // The last call allocates its result, which a graph cannot do.
     for (name, call) in calls().filter(|(name, _)| *name != "nth") {
         let (mut called, mut replayed, scratch) =

@@ -11,7 +11,7 @@ for_types!(encoding_and_decoding: u8, f16, i32, f64);
 for_types!(ranges_are_copied: u8, u16, f32, u64);
 
 fn encoding_and_decoding<T: TestNumber>() {
-    check_property(30_000, |len, offset, random| {
+    check_property(scaled(30_000, 10_000), |len, offset, random| {
         let (stream, offsets) = (stream(), offsets(len, random));
         let (items, lens) =
             (mixed::<T>(offsets.len() - 1, random), ranges(&offsets).map(|run| run.len()).collect_vec());

@@ -9,7 +9,7 @@ use crate::support::*;
 for_types!(as_a_stable_sort_has_them: u8, f16, f32, i64);
 
 fn as_a_stable_sort_has_them<T: TestNumber>() {
-    check_property(60_000, |len, offset, random| {
+    check_property(scaled(60_000, 10_000), |len, offset, random| {
         let (stream, mut items, (order, compare)) =
             (stream(), mixed::<T>(len, random), any_order::<T>(random));
         // Then all the least items are in a few neighbouring shares.
@@ -34,6 +34,18 @@ fn as_a_stable_sort_has_them<T: TestNumber>() {
             assert_same_bits(&[input.view().select_nth(index).get().unwrap()], &[items[index]]);
         }
     });
+}
+
+#[test]
+fn shares_of_several_batches_hide_no_item() {
+    let (stream, mut random, len) = (stream(), rng(), scaled(1 << 16, 1 << 25) + 77);
+    let items = Vec::from_iter((0..len).map(|_| random.u32(..len as u32)));
+    let input = upload(&stream, &items);
+    for k in [1, 1000, len / 512] {
+        let least =
+            items.iter().copied().zip(0..).skip(1).k_smallest(k).map(|(item, index)| (index - 1, item));
+        assert_eq!(input.slice(1..).k_smallest(k).to_vec().unwrap(), least.collect_vec());
+    }
 }
 
 #[test]

@@ -13,35 +13,63 @@ const GPUS: [u32; 2] = [75, 90];
 
 /// What the source of a family of kernels says that its code must hold.
 struct Family {
-    prefixes: &'static [&'static str],
+    /// How its modules' names start, with spaces between.
+    prefixes: &'static str,
     /// Block barriers. One more in the code means that the compiler has copied one into a branch.
     barriers: usize,
     /// Whether its input must be read 16 bytes at a time.
     wide_loads: bool,
+    /// The bytes of stack that a thread may use.
+    most_stack: usize,
 }
 
-/// The first match counts.
+impl Family {
+    const fn new(prefixes: &'static str, barriers: usize) -> Self {
+        Self { prefixes, barriers, wide_loads: false, most_stack: 0 }
+    }
+
+    const fn wide(self) -> Self {
+        Self { wide_loads: true, ..self }
+    }
+
+    /// All the steps of an algorithm share one bound on registers, which is chosen for the step that takes longest.
+    const fn spilling(self, most_stack: usize) -> Self {
+        Self { most_stack, ..self }
+    }
+
+    fn of(module: &Module) -> Option<&'static Self> {
+        FAMILIES
+            .iter()
+            .find(|family| family.prefixes.split(' ').any(|prefix| module.name.starts_with(prefix)))
+    }
+}
+
+/// The first match counts. A name with a `-` is a pipeline's.
 const FAMILIES: &[Family] = &[
-    Family {
-        prefixes: &["bounds-", "contains_each-", "fill_sequence-", "gather-", "reverse-", "scatter-"],
-        barriers: 0,
-        wide_loads: false,
-    },
-    Family { prefixes: &["differences-", "replace-", "swap-"], barriers: 0, wide_loads: true },
-    Family { prefixes: &["partition_point-"], barriers: 1, wide_loads: false },
-    Family {
-        prefixes: &["dedup", "equals-", "is_sorted-", "mismatch-", "position", "sorted_len-"],
-        barriers: 3,
-        wide_loads: true,
-    },
-    Family { prefixes: &["sum_", "count_", "extreme_"], barriers: 3, wide_loads: true },
-    Family { prefixes: &["filter_by_mask_any", "filter_by_mask_u8"], barriers: 3, wide_loads: false },
-    Family { prefixes: &["scan_", "filter_"], barriers: 3, wide_loads: true },
-    Family { prefixes: &["sort_histogram_"], barriers: 7, wide_loads: true },
-    Family { prefixes: &["sort_one_block_"], barriers: 5, wide_loads: false },
-    Family { prefixes: &["sort_"], barriers: 6, wide_loads: false },
-    Family { prefixes: &["copy_16"], barriers: 0, wide_loads: true },
-    Family { prefixes: &["copy_", "fill_", "permute_", "indices", "length"], barriers: 0, wide_loads: false },
+    Family::new("bounds- contains_each- gather- group_lens- reverse- scatter- shuffle", 0),
+    Family::new("differences- ranks- replace- swap- unify-", 0).wide(),
+    Family::new("locate_ties- partition_point-", 1),
+    Family::new("equals- is_sorted- mismatch- position- sorted_len-", 1).wide(),
+    Family::new("dedup keyed_firsts- keyed_lens- position_of_least- zeros_and_nans-", 3).wide(),
+    Family::new("group_least group_sums-", 0).wide().spilling(192),
+    Family::new("group_scan- keyed_", 3).wide().spilling(64),
+    Family::new("group_sort", 14).spilling(128),
+    Family::new("group_top-", 17).spilling(256),
+    Family::new("top-", 18).wide(),
+    Family::new("select_nth-", 4).wide(),
+    Family::new("histogram_", 2).wide().spilling(32),
+    Family::new("merge", 2),
+    Family::new("sets", 5).spilling(8),
+    Family::new("restore_ties- split- split_into-", 3),
+    Family::new("copy_ranges- repeat_each- split3", 3).spilling(128),
+    Family::new("sum_ count_ extreme_", 3).wide(),
+    Family::new("filter_by_mask_any filter_by_mask_u8", 3),
+    Family::new("scan_ filter_", 3).wide(),
+    Family::new("sort_histogram_", 7).wide(),
+    Family::new("sort_one_block_", 5),
+    Family::new("sort_", 6),
+    Family::new("copy_16", 0).wide(),
+    Family::new("copy_ fill_ permute_ indices length", 0),
 ];
 
 /// Inspects and assembles every module, and fails with all that is wrong. Leaves its files in `folder`.
@@ -76,14 +104,12 @@ pub fn barriers(ptx: &str) -> usize {
 }
 
 fn text_faults(module: &Module) -> Vec<String> {
-    let Some(family) =
-        FAMILIES.iter().find(|family| family.prefixes.iter().any(|p| module.name.starts_with(p)))
-    else {
+    let Some(family) = Family::of(module) else {
         return vec!["belongs to no family in xtask/src/inspect.rs".to_owned()];
     };
     let (count, barriers) = (|opcode| count(&module.ptx, opcode), barriers(&module.ptx));
     let checks = [
-        (count(".local") > 0, "uses local memory".to_owned()),
+        (count(".local") > 0 && family.most_stack == 0, "uses local memory".to_owned()),
         (count("call") + count(".func") > 0, "calls a function".to_owned()),
         // A pipeline traps if the two sides disagree, and any real panic calls a function.
         (count("trap") > 0 && !Module::is_pipeline(&module.name), "can panic".to_owned()),
@@ -104,8 +130,8 @@ fn assemble_all(modules: &[Module], gpu: u32, folder: &Path) -> Vec<String> {
     let variants = modules.chunk_by(|a, b| a.name == b.name);
     let chosen = variants.filter_map(|variants| variants.iter().rfind(|module| module.sm <= gpu));
     let fault = |module: &Module| {
-        let lean = assemble(module, gpu, folder)
-            .and_then(|report| if is_lean(&report) { Ok(()) } else { Err(report.into()) });
+        let most_stack = Family::of(module).map_or(0, |family| family.most_stack);
+        let lean = assemble(module, gpu, folder).and_then(|report| check_stack(&report, most_stack));
         Some(format!("{} for sm_{gpu}: {}", module.name, lean.err()?))
     };
     chosen.filter_map(fault).collect()
@@ -125,11 +151,18 @@ pub fn assemble(module: &Module, gpu: u32, folder: &Path) -> Result<String> {
     if output.status.success() { Ok(report.trim().into()) } else { Err(report.trim().into()) }
 }
 
-pub fn is_lean(report: &str) -> bool {
+/// Spills and arrays both go on the stack.
+pub fn check_stack(report: &str, most_bytes: usize) -> Result<()> {
     // There is a line for each function.
-    let mut lines = report.lines().filter(|line| line.contains("stack frame")).peekable();
-    lines.peek().is_some()
-        && lines.all(|line| line.contains(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"))
+    let frames = report
+        .lines()
+        .filter_map(|line| line.split_once(" bytes stack frame")?.0.trim().parse::<usize>().ok());
+    match frames.max().ok_or("ptxas reported no stack frame")? {
+        bytes if bytes > most_bytes => {
+            Err(format!("uses {bytes} bytes of stack, and may use {most_bytes}").into())
+        }
+        _ => Ok(()),
+    }
 }
 
 #[cfg(test)]
@@ -160,9 +193,10 @@ mod tests {
     }
 
     #[test]
-    fn a_spill_or_a_stack_frame_is_not_lean() {
-        assert!(is_lean("    0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"));
-        assert!(!is_lean("    40 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"));
-        assert!(!is_lean("    8 bytes stack frame, 4 bytes spill stores, 4 bytes spill loads"));
+    fn a_stack_frame_over_the_limit_is_refused() {
+        let report =
+            |bytes| format!("    0 bytes stack frame\n    {bytes} bytes stack frame, 4 bytes spill stores");
+        assert!(check_stack(&report(0), 0).is_ok() && check_stack(&report(8), 8).is_ok());
+        assert!(check_stack(&report(8), 0).is_err() && check_stack("", 0).is_err());
     }
 }

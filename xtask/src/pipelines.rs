@@ -8,10 +8,11 @@ use serde_json::Value;
 use upthrust_build::bundle::Module;
 
 use crate::Result;
-use crate::inspect::{assemble, barriers, is_lean};
+use crate::inspect::{assemble, barriers, check_stack};
 
 /// Every package with a `Builder::module`.
-const PACKAGES: [&str; 3] = ["example-pipelines", "upthrust-compare", "upthrust-pipeline-tests"];
+const PACKAGES: [&str; 4] =
+    ["example-pipelines", "example-programs", "upthrust-compare", "upthrust-pipeline-tests"];
 
 /// Its kernels are timed, so they must not spill either.
 const TIMED: &str = "upthrust-compare";
@@ -92,5 +93,5 @@ fn check_one(package: &str, module: &Module, folder: &Path) -> Result<()> {
         return Err(format!("has {found} barriers, which its source does not").into());
     }
     let report = assemble(module, if package == TIMED { 90 } else { 75 }, folder)?;
-    if package == TIMED && !is_lean(&report) { Err(report.into()) } else { Ok(()) }
+    if package == TIMED { check_stack(&report, 0) } else { Ok(()) }
 }

@@ -45,10 +45,10 @@ impl<T: Copy> Merger<T> {
         Self { tile, left, right, left_head, right_head }
     }
 
-    /// The next item, after its slot in the tile.
+    /// The next item, after its slot in the tile. Past the end, that is the last item, in a slot that is not its own.
     ///
     /// # Safety
-    /// There is one.
+    /// The tile has not changed.
     #[inline(always)]
     pub unsafe fn next(&mut self, is_less: &impl Fn(&T, &T) -> bool) -> (u32, T) {
         let takes_right = self.left.start >= self.left.end
@@ -67,7 +67,9 @@ impl<T: Copy> Merger<T> {
 }
 
 /// A sort of each group in a tile, of which each thread holds a pattern's length of neighbouring items.
-pub struct TileSort<T, G> {
+///
+/// Unless it is `GROUPED`, they are all one group.
+pub struct TileSort<T, G, const GROUPED: bool> {
     /// Room for all the threads' items.
     pub tile: Shared<T>,
     /// How many of them are to be sorted.
@@ -80,15 +82,37 @@ pub struct TileSort<T, G> {
     pub limit: u32,
 }
 
-impl<T: Copy, G: Fn(u32) -> Range<u32>> TileSort<T, G> {
+impl<T: Copy, G: Fn(u32) -> Range<u32>, const GROUPED: bool> TileSort<T, G, GROUPED> {
+    /// Sorts each thread's items among themselves.
+    ///
     /// # Safety
-    /// Collective over the block. `P`'s slots of `items` are set.
+    /// `P`'s slots of `items` are set.
+    #[inline(always)]
+    pub unsafe fn sort_shares<P: Pattern>(
+        &self,
+        items: &mut Registers<T>,
+        is_less: &impl Fn(&T, &T) -> bool,
+    ) {
+        let past_count = u32::MAX.unbounded_shl(self.count.saturating_sub(thread_index() * P::LEN + 1));
+        if !GROUPED && past_count.trailing_zeros() >= P::LEN - 1 {
+            // With no test of an end, this takes two fifths fewer instructions.
+            sort_own::<P, T>(items, 0, is_less);
+        } else {
+            sort_own::<P, T>(items, self.ends | past_count, is_less);
+        }
+    }
+
+    /// Then sorts them all.
+    ///
+    /// # Safety
+    /// Collective over the block, with the sorted shares.
     #[inline(always)]
     #[track_caller]
-    pub unsafe fn sort<P: Pattern>(&self, items: &mut Registers<T>, is_less: &impl Fn(&T, &T) -> bool) {
-        let first = thread_index() * P::LEN;
-        let past_count = u32::MAX.unbounded_shl(self.count.saturating_sub(first + 1));
-        sort_own::<P, T>(items, self.ends | past_count, is_less);
+    pub unsafe fn merge_shares<P: Pattern>(
+        &self,
+        items: &mut Registers<T>,
+        is_less: &impl Fn(&T, &T) -> bool,
+    ) {
         let mut threads = 1;
         while threads * P::LEN < self.count {
             self.stage::<P>(items);
@@ -96,6 +120,31 @@ impl<T: Copy, G: Fn(u32) -> Range<u32>> TileSort<T, G> {
             self.merge_runs::<P>(threads, items, is_less);
             sync_block();
             threads *= 2;
+        }
+    }
+
+    /// Or, where all groups are short, sorts by insertion the one that ends here and starts in an earlier thread.
+    ///
+    /// # Safety
+    /// The sorted shares are staged, and each thread calls this once before the next barrier.
+    #[inline(always)]
+    pub unsafe fn insert_shares<P: Pattern>(&self, is_less: &impl Fn(&T, &T) -> bool) {
+        if self.ends == 0 {
+            return;
+        }
+        let Range { start, end } = (self.group_at)(thread_index());
+        let mut next = (start / P::LEN + 1) * P::LEN;
+        while next < end {
+            let (item, mut hole) = (self.tile.offset(next).read(), next);
+            while hole > start
+                && let earlier = self.tile.offset(hole - 1).read()
+                && is_less(&item, &earlier)
+            {
+                self.tile.offset(hole).write(earlier);
+                hole -= 1;
+            }
+            self.tile.offset(hole).write(item);
+            next += 1;
         }
     }
 
@@ -133,7 +182,8 @@ impl<T: Copy, G: Fn(u32) -> Range<u32>> TileSort<T, G> {
         }
         let mut merger =
             Merger::after(from - start, self.tile, front(start, middle), front(middle, end), is_less);
-        let moved = u32::MAX << (from - first) & u32::MAX >> (32 - (to - first));
+        let moved =
+            if GROUPED { u32::MAX << (from - first) & u32::MAX >> (32 - (to - first)) } else { u32::MAX };
         P::for_each(
             #[inline(always)]
             |slot| {

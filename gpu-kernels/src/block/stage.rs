@@ -153,18 +153,31 @@ pub const fn batch_len<T>() -> u32 {
 pub fn copy_in_batches<T>(range: Range<u32>, read: impl Fn(u32) -> T, write: impl Fn(u32, T)) {
     let mut first = range.start + lane();
     while first < range.end {
-        let mut items = Registers::uninit();
-        unroll!(row in 0..batch_len::<T>() => {
-            if first + row * LANES < range.end {
-                items.set(row, read(first + row * LANES));
-            }
-        });
-        unroll!(row in 0..batch_len::<T>() => {
-            if first + row * LANES < range.end {
-                // SAFETY: the slot was set above, under the same condition.
-                write(first + row * LANES, unsafe { items.take(row) });
-            }
-        });
+        copy_batch(
+            first,
+            range.end,
+            #[inline(always)]
+            |at| read(at),
+            #[inline(always)]
+            |at, item| write(at, item),
+        );
         first += batch_len::<T>() * LANES;
     }
+}
+
+/// One thread's batch of that: `first` and every 32nd after it, as far as they are below `end`.
+#[inline(always)]
+pub fn copy_batch<T>(first: u32, end: u32, read: impl Fn(u32) -> T, write: impl Fn(u32, T)) {
+    let mut items = Registers::uninit();
+    unroll!(row in 0..batch_len::<T>() => {
+        if first + row * LANES < end {
+            items.set(row, read(first + row * LANES));
+        }
+    });
+    unroll!(row in 0..batch_len::<T>() => {
+        if first + row * LANES < end {
+            // SAFETY: the slot was set above, under the same condition.
+            write(first + row * LANES, unsafe { items.take(row) });
+        }
+    });
 }

@@ -31,6 +31,14 @@ unsafe impl<B: Element> Element for crate::key::Encoding<B> {}
 #[diagnostic::do_not_recommend]
 unsafe impl<B: Element> Element for crate::key::InRange<B> {}
 
+// SAFETY: as above.
+#[diagnostic::do_not_recommend]
+unsafe impl<B: Element> Element for crate::extremes::IntegerExtreme<B> {}
+
+// SAFETY: as above.
+#[diagnostic::do_not_recommend]
+unsafe impl<B: Element> Element for crate::extremes::FloatExtreme<B> {}
+
 // SAFETY: as above. Its address is only a number until a launch is told that it may read there.
 #[diagnostic::do_not_recommend]
 unsafe impl Element for super::entry::AnyGrouping {}

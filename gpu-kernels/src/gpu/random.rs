@@ -63,20 +63,42 @@ impl Random {
     /// Normal, with mean 0 and variance 1.
     #[inline(always)]
     pub fn normal_f32(&mut self) -> f32 {
-        box_muller(self.f32(), sine(self.f32(), 7, |term| term as f32))
+        box_muller(ln(1.0 - self.f32()), sine(self.f32(), 7, |term| term as f32))
     }
 
     /// Normal, with mean 0 and variance 1.
     #[inline(always)]
     pub fn normal_f64(&mut self) -> f64 {
-        box_muller(self.f64(), sine(self.f64(), 11, |term| term))
+        box_muller(Float::ln(1.0 - self.f64()), sine(self.f64(), 11, |term| term))
     }
 }
 
 #[inline(always)]
-fn box_muller<F: Float>(uniform: F, sine: F) -> F {
-    let logarithm = (F::ONE - uniform).ln();
+fn box_muller<F: Float>(logarithm: F, sine: F) -> F {
     (-(logarithm + logarithm)).sqrt() * sine
+}
+
+/// The first `terms` of a power series, which has at most 16.
+#[inline(always)]
+fn series<F: Float>(x: F, terms: u32, coefficient: impl Fn(u32) -> F) -> F {
+    let mut sum = coefficient(terms - 1);
+    unroll!(step in 0..15 => {
+        if let Some(power) = terms.checked_sub(step + 2) {
+            sum = sum.mul_add(x, coefficient(power));
+        }
+    });
+    sum
+}
+
+/// The logarithm of a positive, normal number, with no branch and no division.
+#[inline(always)]
+fn ln(number: f32) -> f32 {
+    const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
+    // What is left is within a third of 1.
+    let exponent = (number.to_bits() as i32 - (2.0f32 / 3.0).to_bits() as i32) >> MANTISSA_BITS;
+    let excess = f32::from_bits(number.to_bits().wrapping_sub((exponent as u32) << MANTISSA_BITS)) - 1.0;
+    let quotient = series(-excess, 13, |power| 1.0 / (power + 1) as f32);
+    Float::mul_add(exponent as f32, core::f32::consts::LN_2, excess * quotient)
 }
 
 /// The sine of the angle that is `share` of the way from -π/2 to π/2, from `terms` of its series.
@@ -84,15 +106,19 @@ fn box_muller<F: Float>(uniform: F, sine: F) -> F {
 /// That is spread as the sine of any angle is, and needs none of the code that reduces a large one.
 #[inline(always)]
 fn sine<F: Float>(share: F, terms: u32, narrow: impl Fn(f64) -> F) -> F {
-    let angle = (share - narrow(0.5)) * narrow(core::f64::consts::PI);
-    let mut sum = F::ONE;
-    unroll!(step in 0..10 => {
-        let order = 2 * 10u32.saturating_sub(step);
-        if order < 2 * terms {
-            sum = (angle * angle * narrow(-1.0 / f64::from(order * (order + 1)))).mul_add(sum, F::ONE);
+    const fn odd_factorial(n: u32) -> f64 {
+        if n == 0 { 1.0 } else { (2 * n * (2 * n + 1)) as f64 * odd_factorial(n - 1) }
+    }
+    const COEFFICIENTS: [f64; 16] = {
+        let (mut coefficients, mut n) = ([0.0; 16], 0);
+        while n < coefficients.len() {
+            coefficients[n] = 1.0 / odd_factorial(n as u32);
+            n += 1;
         }
-    });
-    angle * sum
+        coefficients
+    };
+    let angle = (share - narrow(0.5)) * narrow(core::f64::consts::PI);
+    angle * series(-(angle * angle), terms, |power| narrow(COEFFICIENTS[power as usize % 16]))
 }
 
 #[inline(always)]
@@ -114,6 +140,15 @@ fn philox(mut counter: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_logarithm_of_every_uniform_draw_is_close() {
+        for steps in 1..=1u32 << 24 {
+            let number = steps as f32 / (1 << 24) as f32;
+            let exact = libm::log(number.into());
+            assert!((f64::from(ln(number)) - exact).abs() <= -exact * 3e-7, "{number}");
+        }
+    }
 
     /// The known answers that Random123 publishes.
     #[test]

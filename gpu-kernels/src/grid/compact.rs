@@ -117,6 +117,7 @@ impl<S: Source, F: Select<S::Item>, D, C: Destination<Item = usize>> GridKernel 
 where
     Self: Kernel,
 {
+    #[inline(always)]
     fn blocks(&self) -> usize {
         Tiling::most_tiles(Self::SHAPE, self.source.capacity())
     }
@@ -128,6 +129,7 @@ where
 {
     const STATE_WORDS: usize = TileStates::words_for::<u64>();
 
+    #[inline(always)]
     fn set_states(&mut self, states: TileStates) {
         self.states = states;
     }

@@ -5,14 +5,18 @@ use core::marker::PhantomData;
 use super::{STEP_WARPS, Side, Steps, grid_warp};
 use crate::block::Sweep;
 use crate::sequence::Source;
-use crate::simt::{Global, ballot, block_count, lane, shuffle};
-use crate::tuning::{BATCHES_BETWEEN_POLLS, MOST_FIND_BLOCKS};
+use crate::simt::{Global, ballot, block_count, fence, lane, shuffle, sync_block, thread_index};
+use crate::tuning::{BATCHES_BETWEEN_POLLS, FIND_COPIES, MOST_FIND_BLOCKS};
+use crate::warp;
 
-/// Where the steps after a search can read its result.
+/// How many words apart the copies of the result are, so that different parts of the cache serve them.
+const COPY_STRIDE: usize = 32;
+
+/// What a search of an `S` has found so far.
 pub struct Found<S>(Global<u64>, PhantomData<S>);
 
 impl<S: Source> Found<S> {
-    /// Searches `source` for an item that `passes`. The warps move through it together.
+    /// Searches `source` for an item that `passes`, and has one thread `report` its index. The warps move through it together.
     ///
     /// # Safety
     /// As for [`Steps::launch`].
@@ -21,25 +25,39 @@ impl<S: Source> Found<S> {
         steps: &mut Steps<M>,
         source: &S,
         passes: impl Fn(S::Item) -> bool,
-    ) -> Self {
-        let found = Self(steps.zeroed(1), PhantomData);
+        report: impl FnOnce(Option<usize>),
+    ) {
+        let found = Self(steps.zeroed(FIND_COPIES as usize * COPY_STRIDE), PhantomData);
+        let arrivals = steps.states::<u8>(0).counter;
         steps.launch(
             source.capacity().div_ceil(STEP_WARPS * Sweep::<S>::BATCH).min(MOST_FIND_BLOCKS),
             |_| (),
             #[inline(always)]
-            |()| found.search_share(source, &passes),
+            |()| {
+                found.search_share(source, &passes);
+                sync_block();
+                if thread_index() == 0 {
+                    fence();
+                    if arrivals.draw(block_count()) == block_count() - 1 {
+                        fence();
+                        report(found.index());
+                    }
+                }
+            },
         );
-        found
     }
 
     /// The index of the first item that is known to pass.
-    ///
-    /// # Safety
-    /// The search has begun.
     #[inline(always)]
-    pub unsafe fn index(&self) -> Option<usize> {
+    unsafe fn index(&self) -> Option<usize> {
         // With the bits flipped, zero means none.
-        Some(self.0.load()).filter(|&flipped| flipped != 0).map(|flipped| !flipped as usize)
+        let flipped = self.copy(grid_warp()).load();
+        (flipped != 0).then_some(!flipped as usize)
+    }
+
+    #[inline(always)]
+    fn copy(&self, number: usize) -> Global<u64> {
+        self.0.offset(number % FIND_COPIES as usize * COPY_STRIDE)
     }
 
     #[inline(always)]
@@ -56,17 +74,16 @@ impl<S: Source> Found<S> {
                 |at, item| first = first.min(if passes(item) { at } else { u32::MAX }),
             );
             if ballot(first != u32::MAX) != 0 {
-                let first = crate::warp::reduce(first, u32::min);
-                if lane() == 0 {
-                    self.0.raise(!(start as u64 + u64::from(first)));
+                let index = start + shuffle(warp::reduce(first, u32::min), 0) as usize;
+                if lane() < FIND_COPIES {
+                    self.copy(lane() as usize).raise(!(index as u64));
                 }
                 return;
             }
             (start, batches) = (start + stride, batches + 1);
-            // All the warps read one word, which the cache cannot serve for every batch.
-            if batches % BATCHES_BETWEEN_POLLS == 0
-                && shuffle(self.index(), 0).is_some_and(|index| index < start)
-            {
+            // The further it has come, the less a few more batches matter.
+            let asks = batches <= BATCHES_BETWEEN_POLLS / 2 || batches % BATCHES_BETWEEN_POLLS == 0;
+            if asks && shuffle(self.index(), 0).is_some_and(|index| index < start) {
                 return;
             }
         }

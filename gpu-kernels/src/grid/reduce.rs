@@ -38,7 +38,11 @@ where
     D: Destination<Item = Option<Op::Output>>,
 {
     const THREADS: u32 = REDUCE.threads;
-    const RESIDENT_BLOCKS: u32 = if size_of::<Op::Total>() <= 8 { REDUCE.resident_blocks } else { 1 };
+    const RESIDENT_BLOCKS: u32 = if size_of::<Op::Total>() <= if S::ITEM_BYTES >= 4 { 16 } else { 8 } {
+        REDUCE.resident_blocks
+    } else {
+        1
+    };
     type Storage = Storage<Op::Total>;
 
     #[inline(always)]

@@ -8,11 +8,11 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::{Control, Cooperative, Faults, TileStates};
-use crate::block::copy_in_batches;
+use crate::block::{batch_len, copy_batch};
 use crate::sequence::{Destination, ENDLESS, Source, Span};
 use crate::simt::{
-    Global, LANES, SharedArena, abandon_launch, block_count, block_index, finish_thread, thread_index,
-    warp_index,
+    Global, LANES, SharedArena, abandon_launch, block_count, block_index, finish_thread, lane, opaque,
+    thread_index, warp_index,
 };
 use crate::tuning::{MOST_STEP_BLOCKS, STEP_THREADS};
 
@@ -130,6 +130,12 @@ impl<M: Side> Steps<M> {
         } else {
             TileStates { words: self.zeroed(words), ..self.control }
         }
+    }
+
+    /// What `read` gives, if this is a launch that comes after the steps so far. The host cannot read what they leave.
+    #[inline(always)]
+    pub fn in_launch<T>(&self, read: impl FnOnce() -> T) -> Option<T> {
+        (M::IS_LAUNCH && self.found.steps <= self.given.step).then(read)
     }
 
     /// A step in which each thread of `blocks` calls `run`, with the shared memory that `storage` lays out.
@@ -257,23 +263,24 @@ impl<M: Side> Steps<M> {
         read: impl Fn(usize) -> T,
         write: impl Fn(usize, T),
     ) {
-        const WARP_LEN: usize = 8 * LANES as usize;
+        let warp_len = (batch_len::<T>() * LANES) as usize;
         self.launch(
-            capacity.div_ceil(STEP_WARPS * WARP_LEN).min(MOST_STEP_BLOCKS),
+            capacity.div_ceil(STEP_WARPS * warp_len).min(MOST_STEP_BLOCKS),
             |_| (),
             #[inline(always)]
             |()| {
                 let Range { mut start, end } = range();
-                start += grid_warp() * WARP_LEN;
+                start += grid_warp() * warp_len;
                 while start < end {
-                    copy_in_batches(
-                        0..(end - start).min(WARP_LEN) as u32,
+                    copy_batch(
+                        opaque(lane()),
+                        (end - start).min(warp_len) as u32,
                         #[inline(always)]
                         |at| read(start + at as usize),
                         #[inline(always)]
                         |at, item| write(start + at as usize, item),
                     );
-                    start += block_count() as usize * STEP_WARPS * WARP_LEN;
+                    start += block_count() as usize * STEP_WARPS * warp_len;
                 }
             },
         );

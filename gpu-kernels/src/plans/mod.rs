@@ -1,13 +1,12 @@
 //! The built-ins: the combinations of source, operator and destination that ship compiled.
 
 mod catalog;
-mod extremes;
 pub mod float;
 mod predicates;
 mod sums;
 mod units;
 
-pub use extremes::{FloatExtreme, IntegerExtreme};
+pub use crate::extremes::{FloatExtreme, IntegerExtreme};
 pub use predicates::{Count, Flagged, Masked};
 pub use sums::{FloatSum, WideningSum};
 pub use units::{Cycle, Permuted, Repeat, Shorter, Units};

@@ -1,7 +1,5 @@
 //! Which items a thread reads before it uses the first, so that its loads are wide and overlap.
 
-use core::marker::PhantomData;
-
 use super::{Destination, Source};
 use crate::simt::{LANES, Registers, lane, opaque};
 
@@ -112,21 +110,6 @@ pub unsafe fn write_one_by_one<P: Pattern, D: Destination + ?Sized>(
         #[inline(always)]
         |slot| destination.write(first + P::offset(slot), items.take(slot)),
     );
-}
-
-/// Rows of 32 neighbouring items of type `T`, one for each lane. A whole number of such batches is as long as `P`.
-pub struct Stripes<P, T>(PhantomData<(P, T)>);
-
-impl<P: Pattern, T> Pattern for Stripes<P, T> {
-    const RUN: u32 = 1;
-    const ROWS: u32 = {
-        let mut rows = 16;
-        while rows > 1 && (rows as usize * size_of::<T>() > MOST_RUN_BYTES || !P::LEN.is_multiple_of(rows)) {
-            rows -= 1;
-        }
-        rows
-    };
-    const STRIDE: u32 = LANES;
 }
 
 /// Shows `visit` this lane's place in each row of the `count` items from `start` on, and its item there if it has one.

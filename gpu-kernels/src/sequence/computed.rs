@@ -1,7 +1,6 @@
 //! Sources and destinations that are told at run time what their items are.
 
-use super::{Destination, Length, Pattern, Source, Span};
-use crate::simt::Registers;
+use super::{Destination, Length, Source, Span};
 
 /// What a function gives for each index.
 #[derive(Clone, Copy)]
@@ -57,6 +56,8 @@ macro_rules! as_typed {
     };
 }
 
+pub(crate) use as_typed;
+
 #[allow(clippy::useless_conversion)]
 impl Source for AnyWidth {
     type Item = u64;
@@ -74,15 +75,6 @@ impl Source for AnyWidth {
     #[inline(always)]
     unsafe fn read(&self, index: usize) -> u64 {
         as_typed!(self, span => span.read(index).into())
-    }
-
-    /// With the choice made once, the loads are in flight together.
-    #[inline(always)]
-    unsafe fn read_rows<P: Pattern>(&self, start: usize, last: u32) -> Registers<u64> {
-        as_typed!(self, span => {
-            let words = span.read_rows::<P>(start, last);
-            P::collect(#[inline(always)] |slot| words.get(slot).into())
-        })
     }
 
     #[inline(always)]

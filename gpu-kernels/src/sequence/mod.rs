@@ -8,9 +8,10 @@ mod span;
 mod tuples;
 
 pub use batch::{
-    ANY_RUN, Pattern, Stripes, fit_rows, fit_run, for_each_row, is_awkward_to_store, read_one_by_one,
-    run_for, write_one_by_one,
+    ANY_RUN, Pattern, fit_rows, fit_run, for_each_row, is_awkward_to_store, read_one_by_one, run_for,
+    write_one_by_one,
 };
+pub(crate) use computed::as_typed;
 pub use computed::{AnyWidth, Computed};
 pub use records::{Gather, Indices, Nothing};
 pub use slot::{Delivery, Slot};

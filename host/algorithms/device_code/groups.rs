@@ -1,6 +1,8 @@
 //! Each is unsafe since the call must be able to read its grouping's marks, which are of the kind that it takes.
 
-use upthrust::__private::{AnyGrouping, Encoding, outline_of, running_sums, with_narrow_keys};
+use upthrust::__private::{
+    AnyGrouping, Encoding, FloatExtreme, IntegerExtreme, outline_of, running_sums, with_narrow_keys,
+};
 use upthrust::gpu::*;
 
 use super::{Ranking, Word};
@@ -18,29 +20,51 @@ pub unsafe fn keyed_sums<T: Number>(items: Slice<T>, grouping: AnyGrouping) -> i
 }
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]
-pub unsafe fn group_minima<B: Word>(
+pub unsafe fn group_least_integers<B: Word>(
     items: Slice<B>,
     grouping: AnyGrouping,
-    order: Ranking<B>,
+    order: IntegerExtreme<B>,
     default: B,
 ) -> impl Sequence<B> {
     // SAFETY: the caller's promise.
-    unsafe { grouping.bind(items) }
-        .placed(items.iter())
-        .min_by_key(move |&item| order.rank(item))
-        .unwrap_or(default)
+    unsafe { grouping.bind(items) }.placed(items.iter()).fold(order).unwrap_or(default)
+}
+
+#[pipeline(erased, for B in [u16, u32, u64])]
+pub unsafe fn group_least_floats<B: Word>(
+    items: Slice<B>,
+    grouping: AnyGrouping,
+    order: FloatExtreme<B>,
+    default: B,
+) -> impl Sequence<B> {
+    // SAFETY: the caller's promise.
+    unsafe { grouping.bind(items) }.placed(items.iter()).fold(order).unwrap_or(default)
 }
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]
-pub unsafe fn keyed_minima<B: Word>(
+pub unsafe fn keyed_least_integers<B: Word>(
     items: Slice<B>,
     grouping: AnyGrouping,
-    order: Ranking<B>,
+    order: IntegerExtreme<B>,
 ) -> impl Sequence<(u64, B)> {
-    // With its rank beside it, an item would take twice the shared memory.
-    let least = move |left, right| if order.rank(right) < order.rank(left) { right } else { left };
     // SAFETY: the caller's promise.
-    unsafe { with_narrow_keys(grouping.bind(items).keyed(items.iter()).reduce(least), grouping.mark_bytes) }
+    unsafe { with_narrow_keys(grouping.bind(items).keyed(items.iter()).fold(order), grouping.mark_bytes) }
+}
+
+#[pipeline(erased, for B in [u16, u32, u64])]
+pub unsafe fn keyed_least_floats<B: Word>(
+    items: Slice<B>,
+    grouping: AnyGrouping,
+    order: FloatExtreme<B>,
+) -> impl Sequence<(u64, B)> {
+    // SAFETY: the caller's promise.
+    unsafe { with_narrow_keys(grouping.bind(items).keyed(items.iter()).fold(order), grouping.mark_bytes) }
+}
+
+#[pipeline(erased, for B in [u32, u64])]
+pub unsafe fn keyed_firsts<B: Word>(items: Slice<B>, grouping: AnyGrouping) -> impl Sequence<(u64, B)> {
+    // SAFETY: the caller's promise.
+    unsafe { with_narrow_keys(grouping.bind(items).keyed(items.iter()).first(), grouping.mark_bytes) }
 }
 
 #[pipeline(erased)]

@@ -28,6 +28,38 @@ pub fn histogram_of_integers<B: Word>(
     items.iter().filter_map(bin).histogram(bins)
 }
 
+/// A type in which the bin of a float is guessed.
+pub trait Guess: Float + Sync {
+    const EPSILON: f64;
+    const MIN_POSITIVE: f64;
+
+    fn narrow(number: f64) -> Self;
+
+    /// A whole number that is below the mantissa's range, as an index. A negative one is past all such indices.
+    fn wrap(self) -> usize;
+}
+
+macro_rules! guesses {
+    ($($float:ident: $integer:ident),*) => {$(
+        impl Guess for $float {
+            const EPSILON: f64 = $float::EPSILON as f64;
+            const MIN_POSITIVE: f64 = $float::MIN_POSITIVE as f64;
+
+            #[inline(always)]
+            fn narrow(number: f64) -> Self {
+                number as Self
+            }
+
+            #[inline(always)]
+            fn wrap(self) -> usize {
+                (self as $integer).cast_unsigned() as usize
+            }
+        }
+    )*};
+}
+
+guesses!(f32: i32, f64: i64);
+
 /// Bins of one width, with the edges that [`edge`](Self::edge) gives.
 #[derive(Clone, Copy, Element)]
 #[repr(C)]
@@ -50,6 +82,19 @@ impl FloatBins {
         self.start + self.width * bin as f64 / self.bins as f64
     }
 
+    /// Gives the bin of a number that is far enough from every edge for arithmetic of its own width to tell.
+    #[inline(always)]
+    fn clear_bin_of<F: Guess>(&self) -> impl Fn(F) -> Option<usize> + Sync + use<F> {
+        let slack = self.slack + 4.0 * F::EPSILON * self.bins as f64;
+        let scale = if self.scale >= F::MIN_POSITIVE { self.scale } else { f64::NAN };
+        let [start, scale, half, margin] = [self.start, scale, 0.5, 0.5 - slack].map(F::narrow);
+        move |number| {
+            let guess = (number - start) * scale;
+            let is_clear = Float::abs(guess - Float::floor(guess) - half) < margin;
+            is_clear.then(|| Float::floor(guess).wrap())
+        }
+    }
+
     #[inline(always)]
     fn bin_of(&self, number: f64) -> Option<usize> {
         if !(self.first..=self.last).contains(&number) {
@@ -65,8 +110,12 @@ impl FloatBins {
 }
 
 #[pipeline(erased, for T in [f16, bf16, f32, f64])]
-pub fn histogram_of_floats<T: Real>(items: Slice<T>, bins: FloatBins) -> impl Sequence<usize> {
-    items.iter().filter_map(move |item| bins.bin_of(item.to_total().into())).histogram(bins.bins)
+pub fn histogram_of_floats<T: Real<Total: Guess>>(items: Slice<T>, bins: FloatBins) -> impl Sequence<usize> {
+    let clear_bin_of = bins.clear_bin_of();
+    let bin_of = move |number: T::Total| {
+        clear_bin_of(number).unwrap_or_else(|| bins.bin_of(number.into()).unwrap_or(usize::MAX))
+    };
+    items.iter().map(move |item| bin_of(item.to_total())).histogram(bins.bins)
 }
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]

@@ -1,4 +1,4 @@
-use upthrust::__private::{InRange, admits_range, outline_of};
+use upthrust::__private::{InRange, admits_range, opaque, outline_of};
 use upthrust::gpu::*;
 
 use super::Word;
@@ -20,7 +20,12 @@ pub fn reverse<B: Word>(items: SliceMut<B>) -> impl Effect {
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]
 pub fn swap<B: Word>(left: SliceMut<B>, right: SliceMut<B>) -> impl Effect {
-    left.iter_mut().zip(right).for_each(|(left, right)| core::mem::swap(left, right))
+    // With the test, each store waits for both loads. One that meets the load of its own line on the way costs 10%.
+    left.iter_mut().zip(right).for_each(|(left, right)| {
+        if opaque(*left != *right) {
+            core::mem::swap(left, right);
+        }
+    })
 }
 
 #[pipeline(erased, for B in [u8, u16, u32, u64])]

@@ -40,8 +40,16 @@ impl<T: Copy, const N: usize> BlockSort<T, N> {
             #[inline(always)]
             |slot| items[slot as usize],
         );
-        TileSort { tile: self.tile, count, ends: 0, group_at: |_| 0..count, limit: u32::MAX }
-            .sort::<Self>(&mut own, &is_less);
+        // As a group, so that the items after the count stay as they are.
+        let sort = TileSort::<_, _, true> {
+            tile: self.tile,
+            count,
+            ends: 0,
+            group_at: |_| 0..count,
+            limit: u32::MAX,
+        };
+        sort.sort_shares::<Self>(&mut own, &is_less);
+        sort.merge_shares::<Self>(&mut own, &is_less);
         *items = array_from(
             #[inline(always)]
             |index| own.get(index as u32),

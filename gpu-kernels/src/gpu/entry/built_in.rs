@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::{Argument, Frame, Readable, Visitor};
 use crate::gpu::ends::Sum;
-use crate::gpu::groups::{ByKey, Grouping, InPlace, Placed};
+use crate::gpu::groups::{ByKey, Grouping, InPlace, Keys, Placed};
 use crate::gpu::iter::{Iter, KeepsAll, Window};
 use crate::gpu::procedures::{InSteps, NthWord};
 use crate::gpu::sealed::Sealed;
@@ -38,6 +38,14 @@ pub struct Either<P, K> {
 }
 
 type AnyKeys = ByKey<Window<AnyWidth>>;
+
+/// The window is only ever that of a whole slice.
+impl Keys for Window<AnyWidth> {
+    #[inline(always)]
+    fn ends(self) -> impl Ends {
+        self.source
+    }
+}
 
 /// A grouping that has been bound to a launch.
 pub type Bound<'a> = Either<Placed<'a>, AnyKeys>;
@@ -130,8 +138,8 @@ impl<'a> Grouping for Bound<'a> {
 
 impl<A: Ends, B: Ends> Ends for Either<A, B> {
     #[inline(always)]
-    unsafe fn masks<P: Pattern>(&self, start: usize, len: usize) -> u32 {
-        on_either!(self, ends => ends.masks::<P>(start, len))
+    unsafe fn among<P: Pattern>(&self, first: usize, len: usize) -> u32 {
+        on_either!(self, ends => ends.among::<P>(first, len))
     }
 
     #[inline(always)]

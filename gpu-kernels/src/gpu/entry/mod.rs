@@ -19,12 +19,14 @@ pub use built_in::{AnyGrouping, admits_range, nth_word, outline_of, running_sums
 pub use frame::{Column, Frame, KeyLayout, MOST_COLUMNS, SortSurvey, Survey};
 pub use handwritten::{SharedStorage, from_raw_parts, from_raw_parts_mut, kernel, standalone};
 pub use landing::{Landing, Optional, Outputs, Whole, effect, scalar, sequence};
-pub use visit::{Measure, Outline, Run, Visitor, mix};
+pub use visit::{Measure, Outline, Run, Stepwise, Visitor, mix};
 
 pub use super::sort_key::KeyWord;
+pub use crate::extremes::{FloatExtreme, IntegerExtreme};
 pub use crate::grid::merge::Keeps;
 pub use crate::key::{Bits, Encoding, InRange};
 pub use crate::search::partition_point;
+pub use crate::simt::opaque;
 pub use crate::{__entry as entry, __sides as sides};
 
 /// Keeps the device's half of what a macro has generated. The host crate's macro of this name keeps the other.

@@ -7,7 +7,7 @@ use crate::grid::{Compact, Cooperative, GridKernel, Reduce, Scan, Side, Steps, T
 use crate::operator::{Operator, Select};
 use crate::sequence::{Destination, Refusal, Source};
 use crate::simt::{Kernel, Mark, SharedArena, abandon_launch, leave_mark, run_kernel};
-use crate::tuning::{STEP_THREADS, step_resident_blocks};
+use crate::tuning::STEP_THREADS;
 
 /// Hashes the figures that the two sides must agree on.
 pub const fn mix(figures: &[u64]) -> u64 {
@@ -71,6 +71,15 @@ where
     const SIGNATURE: u64 = mix(&[4, figures_of::<S, D>(), size_of::<F::Output>() as u64]);
 }
 
+/// A plan that takes steps.
+pub trait Stepwise {
+    /// The largest thing that its threads hold several of.
+    type Row;
+
+    /// How many of its blocks should fit on a multiprocessor.
+    const RESIDENT_BLOCKS: u32;
+}
+
 /// What is done with a plan's kernel.
 pub trait Visitor: Side + Sized {
     /// What comes of it.
@@ -81,11 +90,15 @@ pub trait Visitor: Side + Sized {
     /// which describe live memory that nothing else uses against the rules of borrowing.
     unsafe fn visit<K: Stage>(frame: &Frame, survey: Survey, kernel: K) -> Self::Output;
 
-    /// The same for a plan whose `direct` names its steps, with rows of type `Row`.
+    /// The same for a plan `P`, whose `direct` names its steps.
     ///
     /// # Safety
     /// As for [`visit`](Self::visit), and the steps before the frame's are done.
-    unsafe fn direct<Row>(frame: &Frame, survey: Survey, direct: impl Fn(&mut Steps<Self>)) -> Self::Output;
+    unsafe fn direct<P: Stepwise>(
+        frame: &Frame,
+        survey: Survey,
+        direct: impl Fn(&mut Steps<Self>),
+    ) -> Self::Output;
 }
 
 /// What the host needs to know of a pipeline to launch it.
@@ -130,8 +143,12 @@ impl<Layout: Mark> Visitor for Measure<Layout> {
         }
     }
 
-    unsafe fn direct<Row>(frame: &Frame, survey: Survey, direct: impl Fn(&mut Steps<Self>)) -> Outline {
-        let outline = Self::visit(frame, survey, Directed::<Row, _>::new(|_| ()));
+    unsafe fn direct<P: Stepwise>(
+        frame: &Frame,
+        survey: Survey,
+        direct: impl Fn(&mut Steps<Self>),
+    ) -> Outline {
+        let outline = Self::visit(frame, survey, Directed::<P, _>::new(|_| ()));
         let mut steps = Steps::new(frame.provision, SharedArena::default(), frame.states, frame.faults);
         if outline.survey.refusal.is_none() {
             direct(&mut steps);
@@ -163,8 +180,8 @@ impl<Layout: Mark> Visitor for Run<Layout> {
     }
 
     #[inline(always)]
-    unsafe fn direct<Row>(frame: &Frame, survey: Survey, direct: impl Fn(&mut Steps<Self>)) {
-        let kernel = Directed::<Row, _>::new(
+    unsafe fn direct<P: Stepwise>(frame: &Frame, survey: Survey, direct: impl Fn(&mut Steps<Self>)) {
+        let kernel = Directed::<P, _>::new(
             #[inline(always)]
             |shared| direct(&mut Steps::new(frame.provision, shared, frame.states, frame.faults)),
         );
@@ -173,18 +190,18 @@ impl<Layout: Mark> Visitor for Run<Layout> {
 }
 
 /// The kernel of a plan that takes steps. Each of those has a shape of its own.
-struct Directed<Row, F>(F, PhantomData<Row>);
+struct Directed<P, F>(F, PhantomData<P>);
 
-impl<Row, F: Fn(SharedArena)> Directed<Row, F> {
+impl<P: Stepwise, F: Fn(SharedArena)> Directed<P, F> {
     #[inline(always)]
     fn new(run: F) -> Self {
         Self(run, PhantomData)
     }
 }
 
-impl<Row, F: Fn(SharedArena)> Kernel for Directed<Row, F> {
+impl<P: Stepwise, F: Fn(SharedArena)> Kernel for Directed<P, F> {
     const THREADS: u32 = STEP_THREADS;
-    const RESIDENT_BLOCKS: u32 = step_resident_blocks(size_of::<Row>());
+    const RESIDENT_BLOCKS: u32 = P::RESIDENT_BLOCKS;
     type Storage = SharedArena;
 
     #[inline(always)]
@@ -198,15 +215,15 @@ impl<Row, F: Fn(SharedArena)> Kernel for Directed<Row, F> {
     }
 }
 
-impl<Row, F: Fn(SharedArena)> GridKernel for Directed<Row, F> {
+impl<P: Stepwise, F: Fn(SharedArena)> GridKernel for Directed<P, F> {
     fn blocks(&self) -> usize {
         1
     }
 }
 
-impl<Row, F: Fn(SharedArena)> Stage for Directed<Row, F> {
+impl<P: Stepwise, F: Fn(SharedArena)> Stage for Directed<P, F> {
     const STATE_WORDS: usize = 0;
-    const SIGNATURE: u64 = mix(&[8, size_of::<Row>() as u64, align_of::<Row>() as u64]);
+    const SIGNATURE: u64 = mix(&[8, size_of::<P::Row>() as u64, align_of::<P::Row>() as u64]);
 }
 
 struct Signature<Layout, K>(PhantomData<(Layout, K)>);

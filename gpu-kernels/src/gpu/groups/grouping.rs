@@ -2,11 +2,13 @@
 
 use core::marker::PhantomData;
 
+use crate::gpu::iter::Dense;
 use crate::gpu::procedures::check_finite;
 use crate::gpu::sort_key::is_equal;
 use crate::gpu::{Integer, Slice, SortKey};
 use crate::grid::groups::{Cuts, Ends, Keyed, find_runs};
 use crate::grid::{Side, Sink, Steps};
+use crate::operator::Select;
 use crate::sequence::{Length, Refusal, Source, Span};
 use crate::simt::Global;
 
@@ -103,14 +105,20 @@ impl<'a> Grouping for Placed<'a> {
 #[derive(Clone, Copy)]
 pub struct ByKey<K>(pub(in crate::gpu) K);
 
-impl<K: Source<Item: SortKey> + Copy> ByKey<K> {
+/// A source whose runs are groups.
+pub trait Keys: Source<Item: SortKey> + Copy {
+    /// Where those end.
+    fn ends(self) -> impl Ends;
+}
+
+impl<S: Source + Copy, F: Select<S::Item, Output: SortKey> + Copy> Keys for Dense<S, F> {
     #[inline(always)]
-    pub(in crate::gpu) fn keyed(&self) -> Keyed<K, impl Fn(&K::Item, &K::Item) -> bool + use<K>> {
-        Keyed { keys: self.0, is_same: is_equal }
+    fn ends(self) -> impl Ends {
+        Keyed { keys: self, is_same: is_equal }
     }
 }
 
-impl<K: Source<Item: SortKey> + Copy> Grouping for ByKey<K> {
+impl<K: Keys> Grouping for ByKey<K> {
     fn check(&self, items: &impl Source) -> Result<(), Refusal> {
         check_finite(items).and(check_finite(&self.0))?;
         let (expected, found) = (items.capacity(), self.0.capacity());
@@ -136,12 +144,12 @@ impl<K: Source<Item: SortKey> + Copy> Grouping for ByKey<K> {
             count: Span { start: count, length: Length::exactly(1) },
             ..Sink::fitting(places, steps.faults)
         };
-        find_runs(steps, &self.keyed(), len, &sink, |_, run| run.end);
+        find_runs(steps, &self.0.ends(), (capacity, len), &sink, |run| run.end);
         Cuts::ending_at(ends, capacity, Length { capacity, count, skipped: 0 }, capacity, len)
     }
 
     #[inline(always)]
     unsafe fn ends<M: Side, S: Source>(&self, _: &mut Steps<M>, _: &S) -> impl Ends + use<K, M, S> {
-        self.keyed()
+        self.0.ends()
     }
 }

@@ -5,10 +5,11 @@ mod totals;
 
 use core::cmp::{Ordering, Reverse};
 use core::convert::identity;
+use core::ops::Range;
 
-pub use grouping::{ByKey, Grouping, Placed};
+pub use grouping::{ByKey, Grouping, Keys, Placed};
 
-use self::totals::{EachGroup, Len, Running, Total};
+use self::totals::{EachGroup, Len, Running, Spanned, Total};
 use super::ends::{Combine, Sum, first_least, mapping};
 use super::iter::{Dense, Iter, KeepsAll};
 use super::procedures::{InSteps, SmallestOfGroups, SortRows};
@@ -36,8 +37,10 @@ pub struct InPlace<C>(pub(super) C);
 impl<'a, T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy>
     Groups<Iter<S, F>, Placed<'a>>
 {
+    /// For the built-ins.
+    #[doc(hidden)]
     #[inline(always)]
-    fn fold<Op: Operator<Item = T, Output = T>>(self, operator: Op) -> impl Results<Option<T>> {
+    pub fn fold<Op: Operator<Item = T, Output = T>>(self, operator: Op) -> impl Results<Option<T>> {
         let Iter { source, select } = self.items;
         InSteps(EachGroup { source, grouping: self.grouping, work: Total(mapping(select, operator)) })
     }
@@ -76,26 +79,28 @@ impl<'a, T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + 
     }
 }
 
-impl<T: Copy, S, F, Keys> Groups<Iter<S, F>, ByKey<Keys>>
+impl<T: Copy, S, F, Labels> Groups<Iter<S, F>, ByKey<Labels>>
 where
     S: Source + Copy,
     F: Select<S::Item, Output = T> + KeepsAll + Copy,
-    Keys: Source<Item: SortKey> + Copy,
+    Labels: Keys,
 {
+    /// For the built-ins.
+    #[doc(hidden)]
     #[inline(always)]
-    fn fold<Op: Operator<Item = T, Output = T>>(self, operator: Op) -> impl Results<(Keys::Item, T)> {
+    pub fn fold<Op: Operator<Item = T, Output = T>>(self, operator: Op) -> impl Results<(Labels::Item, T)> {
         InSteps(EachGroup { source: Dense::new(self.items), grouping: self.grouping, work: Total(operator) })
     }
 
     /// The key of each group, and its items combined.
     #[inline(always)]
-    pub fn reduce(self, combine: impl Fn(T, T) -> T + Sync) -> impl Results<(Keys::Item, T)> {
+    pub fn reduce(self, combine: impl Fn(T, T) -> T + Sync) -> impl Results<(Labels::Item, T)> {
         self.fold(Combine::in_order(combine))
     }
 
     /// The key and the sum of each group.
     #[inline(always)]
-    pub fn sum(self) -> impl Results<(Keys::Item, T)>
+    pub fn sum(self) -> impl Results<(Labels::Item, T)>
     where
         T: Number,
     {
@@ -104,8 +109,18 @@ where
 
     /// The key and the length of each group.
     #[inline(always)]
-    pub fn count(self) -> impl Results<(Keys::Item, usize)> {
-        InSteps(EachGroup { source: self.items.source, grouping: self.grouping, work: Len })
+    pub fn count(self) -> impl Results<(Labels::Item, usize)> {
+        let work = Spanned(|items: Range<usize>| items.end - items.start);
+        InSteps(EachGroup { source: self.items.source, grouping: self.grouping, work })
+    }
+
+    /// The key and the first item of each group. No other item is read.
+    #[inline(always)]
+    pub fn first(self) -> impl Results<(Labels::Item, T)> {
+        let source = Dense::new(self.items);
+        // SAFETY: a group by key has items, and those are the source's.
+        let work = Spanned(move |items: Range<usize>| unsafe { source.read(items.start) });
+        InSteps(EachGroup { source, grouping: self.grouping, work })
     }
 
     /// The key of each group, and its first item with the least `key`.
@@ -113,7 +128,7 @@ where
     pub fn min_by_key<K: SortKey>(
         self,
         key: impl Fn(&T) -> K + Sync + Copy,
-    ) -> impl Results<(Keys::Item, T)> {
+    ) -> impl Results<(Labels::Item, T)> {
         self.keyed_by(key).reduce(first_least).map(|(group, (_, item))| (group, item))
     }
 
@@ -122,7 +137,7 @@ where
     pub fn max_by_key<K: SortKey>(
         self,
         key: impl Fn(&T) -> K + Sync + Copy,
-    ) -> impl Results<(Keys::Item, T)> {
+    ) -> impl Results<(Labels::Item, T)> {
         self.min_by_key(move |item| Reverse(key(item)))
     }
 }

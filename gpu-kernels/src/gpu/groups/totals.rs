@@ -1,8 +1,9 @@
 //! The totals, running totals and lengths of groups.
 
-use super::{ByKey, Grouping, Placed};
+use core::ops::Range;
+
+use super::{ByKey, Grouping, Keys, Placed};
 use crate::block::Fold;
-use crate::gpu::SortKey;
 use crate::gpu::entry::Survey;
 use crate::gpu::procedures::Procedure;
 use crate::grid::groups::{GroupScan, find_runs, reduce_groups};
@@ -22,6 +23,9 @@ pub struct Total<Op>(pub Op);
 
 /// Its items are counted.
 pub struct Len;
+
+/// A function is given the indices of its items.
+pub struct Spanned<F>(pub F);
 
 /// Its items are scanned: exclusively, if there is an initial total.
 pub struct Running<Op: Operator>(pub Op, pub Option<Op::Total>);
@@ -78,19 +82,18 @@ impl<S: Source> Procedure for EachGroup<S, Placed<'_>, Len> {
     #[inline(always)]
     unsafe fn direct<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = usize>>) {
         let cuts = self.grouping.of(&self.source);
-        steps.for_each(
-            cuts.most_groups,
+        let room = steps.in_launch(|| sink.places.room()).unwrap_or(0);
+        cuts.check_each(
+            steps,
             #[inline(always)]
-            || {
-                sink.fit(cuts.groups.get());
-                cuts.groups.get().max(1)
+            |group, items| {
+                if group < room {
+                    sink.places.write(group, items.end - items.start);
+                }
             },
             #[inline(always)]
-            |group| {
-                cuts.admits(group, sink.faults);
-                if group < cuts.groups.get().min(sink.places.room()) {
-                    sink.places.write(group, cuts.items(group).len());
-                }
+            |_| {
+                sink.fit(cuts.groups.get());
             },
         );
     }
@@ -99,11 +102,11 @@ impl<S: Source> Procedure for EachGroup<S, Placed<'_>, Len> {
 impl<T: Copy, S, K, Op> Procedure for EachGroup<S, ByKey<K>, Total<Op>>
 where
     S: Source<Item = T>,
-    K: Source<Item: SortKey> + Copy,
+    K: Keys,
     Op: Operator<Item = T, Output = T>,
 {
     type Item = (K::Item, T);
-    type Row = Self::Item;
+    type Row = (T, Op::Total);
 
     checks_its_grouping!();
 
@@ -117,14 +120,15 @@ where
         let (source, len) = (&self.source, self.grouping.len(&self.source));
         GroupScan { source, len, operator: &self.work.0, initial: None }.each_group(
             steps,
-            &self.grouping.keyed(),
+            &self.grouping.0,
+            &self.grouping.0.ends(),
             sink,
         );
     }
 }
 
-impl<S: Source, K: Source<Item: SortKey> + Copy> Procedure for EachGroup<S, ByKey<K>, Len> {
-    type Item = (K::Item, usize);
+impl<T, S: Source, K: Keys, F: Fn(Range<usize>) -> T> Procedure for EachGroup<S, ByKey<K>, Spanned<F>> {
+    type Item = (K::Item, T);
     type Row = K::Item;
 
     checks_its_grouping!();
@@ -136,8 +140,15 @@ impl<S: Source, K: Source<Item: SortKey> + Copy> Procedure for EachGroup<S, ByKe
 
     #[inline(always)]
     unsafe fn direct<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = Self::Item>>) {
-        let len = self.grouping.len(&self.source);
-        find_runs(steps, &self.grouping.keyed(), len, sink, |key, run| (key, run.end - run.start));
+        let (keys, bounds) = (self.grouping.0, (self.source.capacity(), self.grouping.len(&self.source)));
+        find_runs(
+            steps,
+            &keys.ends(),
+            bounds,
+            sink,
+            #[inline(always)]
+            |run| (keys.read(run.end - 1), self.work.0(run)),
+        );
     }
 }
 

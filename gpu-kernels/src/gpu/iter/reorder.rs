@@ -126,6 +126,26 @@ impl<S: Source> Source for Reversed<S> {
     }
 
     #[inline(always)]
+    fn is_aligned(&self, first: usize, run: u32) -> bool {
+        self.0.is_aligned(count_of(self).wrapping_sub(first), run)
+    }
+
+    /// A pattern is its own mirror image.
+    #[inline(always)]
+    unsafe fn lend_batch<P: Pattern>(&self, first: usize, consume: impl FnOnce(Registers<S::Item>)) {
+        self.0.lend_batch::<P>(
+            self.count() - 1 - first - P::offset(P::LEN - 1),
+            #[inline(always)]
+            |items| {
+                consume(P::collect(
+                    #[inline(always)]
+                    |slot| items.take(P::LEN - 1 - slot),
+                ))
+            },
+        );
+    }
+
+    #[inline(always)]
     unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
         self.0.prefetch(self.count() - start - count as usize, count, threads);
     }

@@ -25,12 +25,13 @@ impl<S: Source, F: Select<S::Item, Output = bool>> Procedure for Position<S, F> 
 
     #[inline(always)]
     unsafe fn direct<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = Self::Item>>) {
-        let found = Found::search(
+        Found::search(
             steps,
             &self.0.source,
             #[inline(always)]
             |item| self.0.select.select(item) == Some(true),
+            #[inline(always)]
+            |index| sink.places.write(0, index),
         );
-        steps.once(|| sink.places.write(0, found.index()));
     }
 }

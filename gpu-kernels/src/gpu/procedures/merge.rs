@@ -7,6 +7,7 @@ use crate::gpu::entry::Survey;
 use crate::grid::merge::{Keeps, Merge};
 use crate::grid::{Side, Sink, Steps};
 use crate::sequence::{Destination, Refusal, Source};
+use crate::tuning::merge_resident_blocks;
 
 pub struct Merged<L, R, F> {
     pub left: L,
@@ -32,6 +33,7 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> Orderin
 {
     type Item = T;
     type Row = T;
+    const RESIDENT_BLOCKS: u32 = merge_resident_blocks(size_of::<T>());
 
     fn check(&self) -> Result<(), Refusal> {
         let is_finite = self.left.capacity().checked_add(self.right.capacity()).is_some();
@@ -59,6 +61,7 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> Orderin
 {
     type Item = T;
     type Row = T;
+    const RESIDENT_BLOCKS: u32 = merge_resident_blocks(size_of::<T>());
 
     fn check(&self) -> Result<(), Refusal> {
         self.0.check()

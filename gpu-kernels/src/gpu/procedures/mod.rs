@@ -3,7 +3,9 @@
 mod find;
 mod merge;
 mod nth;
+mod podium;
 mod rearrange;
+mod shortlist;
 mod spread;
 mod top;
 
@@ -14,11 +16,12 @@ pub use rearrange::{PartitionInPlace, PartitionInto, Shuffle, SortRows};
 pub use spread::{FlatMap, Histogram};
 pub use top::{Smallest, SmallestOfGroups};
 
-use super::entry::{Frame, Survey, Visitor};
+use super::entry::{Frame, Stepwise, Survey, Visitor};
 use super::sealed::Sealed;
 use super::{Effect, Results, Scalar, Sequence};
 use crate::grid::{Side, Sink, Steps};
 use crate::sequence::{Destination, ENDLESS, Nothing, Refusal, Source};
+use crate::tuning::step_resident_blocks;
 
 /// An algorithm with its inputs.
 pub trait Procedure {
@@ -26,6 +29,9 @@ pub trait Procedure {
     type Item;
     /// The largest thing that its threads hold several of.
     type Row;
+
+    /// How many of its blocks should fit on a multiprocessor.
+    const RESIDENT_BLOCKS: u32 = step_resident_blocks(size_of::<Self::Row>());
 
     /// Refuses what the host can see is wrong.
     fn check(&self) -> Result<(), Refusal>;
@@ -58,13 +64,18 @@ impl<P: Procedure> InSteps<P> {
             if refusal.is_none() { self.0.survey() } else { Survey { refusal, ..Survey::exactly(0) } };
         let Frame { room: capacity, count, only_counts, faults, .. } = *frame;
         let sink = Sink { places, capacity, count, only_counts, faults };
-        V::direct::<P::Row>(
+        V::direct::<Self>(
             frame,
             survey,
             #[inline(always)]
             |steps| self.0.direct(steps, &sink),
         )
     }
+}
+
+impl<P: Procedure> Stepwise for InSteps<P> {
+    type Row = P::Row;
+    const RESIDENT_BLOCKS: u32 = P::RESIDENT_BLOCKS;
 }
 
 impl<P> Sealed for InSteps<P> {}

@@ -2,6 +2,8 @@
 //!
 //! Each round counts the next digit of the keys that match all the digits found so far, and picks the one that has the index.
 
+use core::marker::PhantomData;
+
 use super::{Procedure, check_finite};
 use crate::block::BlockScan;
 use crate::gpu::SortKey;
@@ -23,6 +25,23 @@ pub struct NthWord<S, F> {
     pub index: usize,
     /// How many bits of that word can be set.
     pub low_bits: u32,
+}
+
+/// Where the words of a key have been left.
+pub struct FoundKey<K>(Global<u64>, PhantomData<K>);
+
+impl<K: SortKey> FoundKey<K> {
+    /// # Safety
+    /// The steps that find it are done.
+    #[inline(always)]
+    pub unsafe fn is_at_least(&self, key: &K) -> bool {
+        let mut is_at_least = true;
+        unroll!(word in 0..K::KEY_BITS.div_ceil(64) => {
+            let (own, other) = (self.0.offset(word as usize).read(), KeyWord::of(key, word));
+            is_at_least = (own > other) | ((own == other) & is_at_least);
+        });
+        is_at_least
+    }
 }
 
 /// Some neighbouring bits of one of a key's words.
@@ -85,6 +104,38 @@ impl<K: SortKey, S: Source, F: Select<S::Item, Output = K> + Copy> NthWord<S, F>
         }
     }
 
+    /// Names the steps that find the key. If there are too few, it is unspecified.
+    ///
+    /// # Safety
+    /// As for [`Steps::launch`].
+    #[inline(always)]
+    pub unsafe fn find<M: Side>(&self, steps: &mut Steps<M>) -> FoundKey<K> {
+        let (source, rounds) = (&self.keys.source, self.schedule(0).0);
+        let progress = Progress { words: steps.zeroed(Self::WORDS as usize), smaller: steps.zeroed(1) };
+        let counts = steps.zeroed::<u64>(rounds as usize * DIGITS);
+        steps.repeat(
+            rounds,
+            2,
+            #[inline(always)]
+            |steps, round| {
+                let (counts, digit) = (counts.offset(round as usize * DIGITS), self.schedule(round).1);
+                CountBins { source, bins: DIGITS, counts }.launch(
+                    steps,
+                    #[inline(always)]
+                    || FilterMap(self.keys.select, Self::matcher(progress, digit)),
+                );
+                steps.launch(
+                    1,
+                    #[inline(always)]
+                    |arena| BlockScan::new(arena, STEP_THREADS, 0),
+                    #[inline(always)]
+                    |scan| self.pick(&scan, counts, progress, digit),
+                );
+            },
+        );
+        FoundKey(progress.words, PhantomData)
+    }
+
     /// # Safety
     /// Collective over one block.
     #[inline(always)]
@@ -122,29 +173,7 @@ impl<K: SortKey, S: Source, F: Select<S::Item, Output = K> + Copy> Procedure for
 
     #[inline(always)]
     unsafe fn direct<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = Self::Item>>) {
-        let (source, rounds) = (&self.keys.source, self.schedule(0).0);
-        let progress = Progress { words: steps.zeroed(Self::WORDS as usize), smaller: steps.zeroed(1) };
-        let counts = steps.zeroed::<u64>(rounds as usize * DIGITS);
-        steps.repeat(
-            rounds,
-            2,
-            #[inline(always)]
-            |steps, round| {
-                let (counts, digit) = (counts.offset(round as usize * DIGITS), self.schedule(round).1);
-                CountBins { source, bins: DIGITS, counts }.launch(
-                    steps,
-                    #[inline(always)]
-                    || FilterMap(self.keys.select, Self::matcher(progress, digit)),
-                );
-                steps.launch(
-                    1,
-                    #[inline(always)]
-                    |arena| BlockScan::new(arena, STEP_THREADS, 0),
-                    #[inline(always)]
-                    |scan| self.pick(&scan, counts, progress, digit),
-                );
-            },
-        );
-        steps.once(|| sink.places.write(0, (self.index < source.count()).then(|| progress.words.read())));
+        let (source, FoundKey(words, _)) = (&self.keys.source, self.find(steps));
+        steps.once(|| sink.places.write(0, (self.index < source.count()).then(|| words.read())));
     }
 }

@@ -12,6 +12,7 @@ use crate::grid::merge::{MergeSort, Table};
 use crate::grid::{Side, Sink, Split, Steps};
 use crate::operator::Select;
 use crate::sequence::{Destination, ENDLESS, Refusal, Source};
+use crate::tuning::{merge_resident_blocks, step_resident_blocks};
 
 /// The iterator gives each item after the index of its part.
 pub struct PartitionInto<'a, S, F, T, const PARTS: usize> {
@@ -188,6 +189,11 @@ where
 {
     type Item = ();
     type Row = T;
+    const RESIDENT_BLOCKS: u32 = if G::IS_GROUPED {
+        step_resident_blocks(size_of::<T>())
+    } else {
+        merge_resident_blocks(size_of::<T>())
+    };
 
     fn check(&self) -> Result<(), Refusal> {
         let rows = self.table.rows();
@@ -210,6 +216,7 @@ where
             spare: table.spare(steps, capacity),
             capacity,
             len,
+            likely_len: capacity,
             limit: ENDLESS,
             view,
             restore,

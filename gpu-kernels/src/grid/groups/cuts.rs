@@ -3,10 +3,11 @@
 use core::ops::Range;
 
 use super::Marks;
-use crate::grid::{Faults, Side, Steps};
+use crate::grid::{Faults, STEP_WARPS, Side, Steps, grid_warp, leads_grid};
 use crate::search::partition_point;
-use crate::sequence::Length;
-use crate::simt::{Global, LANES};
+use crate::sequence::{Length, Pattern};
+use crate::simt::{Global, LANES, block_count, lane, opaque, shuffle};
+use crate::tuning::MOST_CHECK_BLOCKS;
 
 /// Where the groups of `len` items are. Whatever a list holds, no end that it gives is past the items.
 #[derive(Clone, Copy)]
@@ -27,7 +28,17 @@ pub struct Cuts {
     is_users: bool,
 }
 
+/// A thread's batch of ends.
+impl Pattern for Cuts {
+    const RUN: u32 = 1;
+    const ROWS: u32 = 8;
+    const STRIDE: u32 = LANES;
+}
+
 impl Cuts {
+    /// Groups that a warp checks at a time.
+    const BATCH: usize = (Self::LEN * LANES) as usize;
+
     /// Groups of `chunk_len`, which is not zero.
     #[inline(always)]
     pub fn even(capacity: usize, len: usize, chunk_len: usize) -> Self {
@@ -117,28 +128,117 @@ impl Cuts {
         self.items(partition_point(0..self.groups.get(), |group| self.end(group) <= index))
     }
 
-    /// Whether the offsets on either side of `group` are right. If not, that is recorded for the host.
+    /// Records it for the host if the offset after `group` is below the one before it, or past the items.
     ///
     /// # Safety
-    /// There is such a group, or it is 0 and there is none.
+    /// There is such a group.
     #[inline(always)]
-    pub unsafe fn admits(&self, group: usize, faults: Faults) -> bool {
-        if !self.is_users {
+    pub unsafe fn check(&self, group: usize, faults: Faults) {
+        if self.is_users && !self.admits(self.listed(group.wrapping_sub(1))..self.listed(group)) {
+            faults.note_offset(group + 1);
+        }
+    }
+
+    #[inline(always)]
+    fn admits(&self, Range { start, end }: Range<usize>) -> bool {
+        (start <= end) & (end <= self.len)
+    }
+
+    /// Whether the offsets start at zero and reach the length, or this is not the thread that asks. If not, that is
+    /// recorded for the host.
+    ///
+    /// # Safety
+    /// All the threads of a step call this.
+    #[inline(always)]
+    pub unsafe fn check_edges(&self, faults: Faults) -> bool {
+        if !self.is_users || !leads_grid() {
             return true;
         }
-        let groups = self.groups.get();
-        let wrong = if groups == 0 {
-            (self.len > 0).then_some(0)
-        } else {
-            let (start, end) = (self.listed(group.wrapping_sub(1)), self.listed(group));
-            if group == 0 && start != 0 {
-                Some(0)
-            } else {
-                (end < start || end > self.len || (group + 1 == groups && end < self.len))
-                    .then_some(group + 1)
-            }
+        let wrong = match self.groups.get() {
+            0 => (self.len > 0).then_some(0),
+            _ if self.listed(usize::MAX) != 0 => Some(0),
+            groups => (self.listed(groups - 1) < self.len).then_some(groups),
         };
         wrong.inspect(|&index| faults.note_offset(index)).is_none()
+    }
+
+    /// A step that shows `visit` each group with its items, or with none if its offsets are wrong.
+    ///
+    /// Each thread then tells `finish` whether all that it saw were right.
+    ///
+    /// # Safety
+    /// As for [`Steps::launch`].
+    #[inline(always)]
+    pub unsafe fn check_each<M: Side>(
+        &self,
+        steps: &mut Steps<M>,
+        visit: impl Fn(usize, Range<usize>),
+        finish: impl FnOnce(bool),
+    ) {
+        let faults = steps.faults;
+        steps.launch(
+            self.most_groups.div_ceil(STEP_WARPS * Self::BATCH).min(MOST_CHECK_BLOCKS),
+            |_| (),
+            #[inline(always)]
+            |()| {
+                // With the choice made once, the loads of a batch are in flight together.
+                let wrong = if self.chunk_len > 0 {
+                    self.check_share(
+                        #[inline(always)]
+                        |group| self.len.min((group + 1) * self.chunk_len),
+                        visit,
+                    )
+                } else if self.is_wide {
+                    self.check_share(
+                        #[inline(always)]
+                        |group| self.ends.cast::<usize>().offset(group).read(),
+                        visit,
+                    )
+                } else {
+                    self.check_share(
+                        #[inline(always)]
+                        |group| self.ends.cast::<u32>().offset(group).read() as usize,
+                        visit,
+                    )
+                };
+                wrong.inspect(|group| faults.note_offset(group + 1));
+                finish(self.check_edges(faults) & wrong.is_none());
+            },
+        );
+    }
+
+    /// Gives the first of this thread's groups that is wrong.
+    #[inline(always)]
+    unsafe fn check_share(
+        &self,
+        end_of: impl Fn(usize) -> usize,
+        visit: impl Fn(usize, Range<usize>),
+    ) -> Option<usize> {
+        let (groups, mut first, mut wrong) = (self.groups.get(), grid_warp() * Self::BATCH, usize::MAX);
+        while first < groups {
+            let (last, own) = ((groups - 1 - first).min(Self::BATCH) as u32, opaque(lane()));
+            let ends = Self::collect(
+                #[inline(always)]
+                |row| end_of(first + (own + row * LANES).min(last) as usize),
+            );
+            let mut carried = if first == 0 { 0 } else { end_of(first - 1) };
+            Self::for_each(
+                #[inline(always)]
+                |row| {
+                    // The first lane's start is the last lane's end in the row before.
+                    let (end, group) = (ends.get(row), first + (own + row * LANES) as usize);
+                    let start = shuffle(if own == LANES - 1 { carried } else { end }, own + LANES - 1);
+                    if own + row * LANES <= last {
+                        let is_right = self.admits(start..end);
+                        wrong = wrong.min(if is_right { usize::MAX } else { group });
+                        visit(group, if is_right { start } else { end }..end);
+                    }
+                    carried = end;
+                },
+            );
+            first += block_count() as usize * STEP_WARPS * Self::BATCH;
+        }
+        (wrong != usize::MAX).then_some(wrong)
     }
 
     /// Says of each item whether it ends a group. If the ends are listed, that takes a step, which also checks them.
@@ -150,18 +250,20 @@ impl Cuts {
         if self.chunk_len > 0 {
             return Marks { chunk_len: self.chunk_len, bits: Global::NULL, is_wrong: Global::NULL };
         }
-        let (is_wrong, faults) = (steps.zeroed::<u32>(1), steps.faults);
+        let is_wrong = steps.zeroed::<u32>(1);
         let bits = steps.zeroed::<u32>(self.capacity.div_ceil(LANES as usize));
-        steps.for_each(
-            self.most_groups,
-            || self.groups.get().max(1),
+        self.check_each(
+            steps,
             #[inline(always)]
-            |group| {
-                if !self.admits(group, faults) {
+            |_, Range { start, end }| {
+                if start < end {
+                    bits.offset((end - 1) / LANES as usize).set_bits(1 << ((end - 1) % LANES as usize));
+                }
+            },
+            #[inline(always)]
+            |are_right| {
+                if !are_right {
                     is_wrong.store(1);
-                } else if self.len > 0 && !self.items(group).is_empty() {
-                    let last = self.end(group) - 1;
-                    bits.offset(last / LANES as usize).set_bits(1 << (last % LANES as usize));
                 }
             },
         );

@@ -1,20 +1,18 @@
 //! Which items are the last of their groups.
-//!
-//! A warp takes up to 32 *rows* of 32 neighbouring items. Each lane holds the *mask* of one row, with a bit for each end.
 
-use core::ops::Range;
+use core::marker::PhantomData;
 
-use crate::grid::Sink;
-use crate::sequence::{Destination, Pattern, Source, Stripes};
-use crate::simt::{Global, LANES, ballot, earlier_lanes, lane, shuffle};
+use crate::sequence::{AnyWidth, Pattern, Source, as_typed, fit_run};
+use crate::simt::{Global, LANES, opaque};
+use crate::tuning::KEY_BATCH_BYTES;
 
 /// Says which items end a group.
 pub trait Ends {
-    /// This lane's mask, of the rows that start at `start`: a pattern's length of them. Rows past `len` have no ends.
+    /// One bit for each end among a pattern's length of neighbours, from `first` on. None is past the `len` items.
     ///
     /// # Safety
-    /// Collective over the warp. There are `len` items, and `start` is a multiple of 32.
-    unsafe fn masks<P: Pattern>(&self, start: usize, len: usize) -> u32;
+    /// There are `len` items, and `first` is a multiple of the pattern's length, which is at most 32.
+    unsafe fn among<P: Pattern>(&self, first: usize, len: usize) -> u32;
 
     /// As for [`Source::prefetch`].
     ///
@@ -22,20 +20,15 @@ pub trait Ends {
     /// There are such items.
     #[inline(always)]
     unsafe fn prefetch(&self, _start: usize, _count: u32, _threads: u32) {}
-
-    /// One bit for each end among this lane's own neighbouring items, a pattern's length of them, from the warp's `masks`.
-    ///
-    /// # Safety
-    /// Collective over the warp.
-    #[inline(always)]
-    unsafe fn own_ends<P: Pattern>(masks: u32) -> u32 {
-        let first = lane() * P::LEN;
-        let [low, high] = [shuffle(masks, first / LANES), shuffle(masks, first / LANES + 1)];
-        ((u64::from(high) << 32 | u64::from(low)) >> (first % LANES)) as u32 & u32::MAX >> (32 - P::LEN)
-    }
 }
 
-/// The ends of [`Cuts`](super::Cuts).
+/// How many of a pattern's length of neighbours, from `first` on, are among the `len` items.
+#[inline(always)]
+fn count_of<P: Pattern>(first: usize, len: usize) -> u32 {
+    len.saturating_sub(first).min(P::LEN as usize) as u32
+}
+
+/// The ends of [`Cuts`](super::Cuts). The last item of all may be left out.
 #[derive(Clone, Copy)]
 pub struct Marks {
     /// If it is not zero, the length of a group.
@@ -54,30 +47,26 @@ impl Marks {
     pub unsafe fn are_right(&self) -> bool {
         self.is_wrong.is_null() || self.is_wrong.read() == 0
     }
-
-    /// The mask of the row at `start`, but for the last item of all.
-    ///
-    /// # Safety
-    /// The row's first item is there, and its index is a multiple of 32.
-    #[inline(always)]
-    unsafe fn row(&self, start: usize) -> u32 {
-        if self.chunk_len == 0 {
-            return self.bits.offset(start / LANES as usize).read();
-        }
-        let (mut mask, mut end) = (0, self.chunk_len - 1 - start % self.chunk_len);
-        while end < LANES as usize {
-            mask |= 1 << end;
-            end += self.chunk_len;
-        }
-        mask
-    }
 }
 
 impl Ends for Marks {
     #[inline(always)]
-    unsafe fn masks<P: Pattern>(&self, start: usize, len: usize) -> u32 {
-        let row_start = start + (lane() * LANES) as usize;
-        if lane() < P::LEN && row_start < len { self.row(row_start) } else { 0 }
+    unsafe fn among<P: Pattern>(&self, first: usize, len: usize) -> u32 {
+        let count = count_of::<P>(first, len);
+        if count == 0 {
+            return 0;
+        }
+        if self.chunk_len == 0 {
+            let word_of = |item: usize| u64::from(self.bits.offset(item / LANES as usize).read());
+            let words = word_of(first + count as usize - 1) << LANES | word_of(first);
+            return (words >> (first % LANES as usize)) as u32 & u32::MAX >> (LANES - count);
+        }
+        let (mut ends, mut end) = (0, self.chunk_len - 1 - first % self.chunk_len);
+        while end < count as usize {
+            ends |= 1 << end;
+            end = opaque(end + self.chunk_len);
+        }
+        ends
     }
 }
 
@@ -90,32 +79,70 @@ pub struct Keyed<S, F> {
     pub is_same: F,
 }
 
+/// A batch of a thread's keys. Its last batch may overlap the one before it.
+struct Neighbours<P, S>(PhantomData<(P, S)>);
+
+impl<P: Pattern, S: Source> Neighbours<P, S> {
+    const KEY_BYTES: usize =
+        if S::ITEM_BYTES > size_of::<S::Item>() { S::ITEM_BYTES } else { size_of::<S::Item>() };
+    const RUNS: u32 = P::LEN / Self::RUN;
+    const BATCHES: u32 = {
+        let batches = (P::LEN as usize * Self::KEY_BYTES).div_ceil(KEY_BATCH_BYTES) as u32;
+        if batches == 0 {
+            1
+        } else if batches > Self::RUNS {
+            Self::RUNS
+        } else {
+            batches
+        }
+    };
+}
+
+impl<P: Pattern, S: Source> Pattern for Neighbours<P, S> {
+    const RUN: u32 = 1 << (fit_run(S::RUN, S::ITEM_BYTES) | P::LEN).trailing_zeros();
+    const ROWS: u32 = Self::RUNS.div_ceil(Self::BATCHES);
+    const STRIDE: u32 = Self::RUN;
+}
+
+impl<S: Source<Item: Copy>, F: Fn(&S::Item, &S::Item) -> bool> Keyed<S, F> {
+    /// The ends in the batch at `first`, which is aligned, and which another key follows.
+    #[inline(always)]
+    unsafe fn in_batch<B: Pattern>(&self, first: usize) -> u32 {
+        let (keys, follower) = (self.keys.read_batch::<B>(first), self.keys.read(first + B::LEN as usize));
+        let mut ends = 0;
+        B::for_each(
+            #[inline(always)]
+            |slot| {
+                let next = if slot + 1 < B::LEN { keys.get(slot + 1) } else { follower };
+                if !(self.is_same)(&keys.get(slot), &next) {
+                    ends |= 1 << slot;
+                }
+            },
+        );
+        ends
+    }
+}
+
 impl<S: Source<Item: Copy>, F: Fn(&S::Item, &S::Item) -> bool> Ends for Keyed<S, F> {
     #[inline(always)]
-    unsafe fn masks<P: Pattern>(&self, start: usize, len: usize) -> u32 {
-        if start >= len {
-            return 0;
+    unsafe fn among<P: Pattern>(&self, first: usize, len: usize) -> u32 {
+        let (mut ends, mut done) = (0, 0);
+        if first + (P::LEN as usize) < len && self.keys.is_aligned(0, Neighbours::<P, S>::RUN) {
+            while done < P::LEN {
+                let skipped = done.min(P::LEN - Neighbours::<P, S>::LEN);
+                ends |= self.in_batch::<Neighbours<P, S>>(first + skipped as usize) << skipped;
+                done = opaque(done + Neighbours::<P, S>::LEN);
+            }
+            return ends;
         }
-        let last = (len - 1 - start).min(u32::MAX as usize) as u32;
-        let (mut masks, mut row, mut carried) = (0, 0, self.keys.read(start));
-        while row < P::LEN && row * LANES <= last {
-            let first = (row * LANES + 1).min(last);
-            let followers = self.keys.read_rows::<Stripes<P, S::Item>>(start + first as usize, last - first);
-            Stripes::<P, S::Item>::for_each(
-                #[inline(always)]
-                |slot| {
-                    let at = (row + slot) * LANES + lane();
-                    let follower = followers.get(slot);
-                    // The first lane's key is what followed the last lane's in the row before.
-                    let key =
-                        shuffle(if lane() == LANES - 1 { carried } else { follower }, lane() + LANES - 1);
-                    let mask = ballot(at == last || (at < last && !(self.is_same)(&key, &follower)));
-                    (masks, carried) = (if lane() == row + slot { mask } else { masks }, follower);
-                },
-            );
-            row += Stripes::<P, S::Item>::ROWS;
+        while done < count_of::<P>(first, len) {
+            let index = first + done as usize;
+            let is_end =
+                index + 1 == len || !(self.is_same)(&self.keys.read(index), &self.keys.read(index + 1));
+            ends |= u32::from(is_end) << done;
+            done = opaque(done + 1);
         }
-        masks
+        ends
     }
 
     #[inline(always)]
@@ -124,66 +151,15 @@ impl<S: Source<Item: Copy>, F: Fn(&S::Item, &S::Item) -> bool> Ends for Keyed<S,
     }
 }
 
-/// A warp's rows, once it knows what precedes them.
-pub struct PlacedRows {
-    /// The index of their first item.
-    pub start: usize,
-    /// How many items there are in all.
-    pub len: usize,
-    /// This lane's mask.
-    pub masks: u32,
-    /// How many groups end before the rows.
-    pub groups_before: usize,
-    /// Where the last of those ends.
-    pub last_end: usize,
-}
-
-impl PlacedRows {
-    /// Writes what `result` gives for the key and the items of each group that ends here.
-    ///
-    /// # Safety
-    /// Collective over the warp. All the warps of the step call it, of which the first does so even if there are no items.
+/// Runs of the same word, compared at their own width.
+impl Ends for AnyWidth {
     #[inline(always)]
-    pub unsafe fn write_groups<P: Pattern, S: Source<Item: Copy>, D: Destination>(
-        self,
-        keys: &S,
-        sink: &Sink<D>,
-        result: impl Fn(S::Item, Range<usize>) -> D::Item,
-    ) {
-        let Self { start, len, masks, groups_before: mut group, mut last_end } = self;
-        let (room, mut rows_with_ends, mut row) = (sink.places.room(), ballot(masks != 0), 0);
-        while rows_with_ends != 0 {
-            if rows_with_ends.trailing_zeros() < Stripes::<P, S::Item>::ROWS {
-                let first = start + (row * LANES) as usize;
-                let keys =
-                    keys.read_rows::<Stripes<P, S::Item>>(first, (len - 1 - first).min(1 << 30) as u32);
-                Stripes::<P, S::Item>::for_each(
-                    #[inline(always)]
-                    |slot| {
-                        let (mask, row_start) =
-                            (shuffle(masks, row + slot), start + ((row + slot) * LANES) as usize);
-                        let end_of = |ends: u32| {
-                            if ends == 0 {
-                                last_end
-                            } else {
-                                row_start + (LANES - ends.leading_zeros()) as usize
-                            }
-                        };
-                        let place = group + (mask & earlier_lanes()).count_ones() as usize;
-                        if mask >> lane() & 1 == 1 && place < room {
-                            let items = end_of(mask & earlier_lanes())..row_start + lane() as usize + 1;
-                            sink.places.write(place, result(keys.get(slot), items));
-                        }
-                        (group, last_end) = (group + mask.count_ones() as usize, end_of(mask));
-                    },
-                );
-            }
-            rows_with_ends >>= Stripes::<P, S::Item>::ROWS;
-            row += Stripes::<P, S::Item>::ROWS;
-        }
-        let has_last_item = len.saturating_sub(1).wrapping_sub(start) < (P::LEN * LANES) as usize;
-        if has_last_item && lane() == 0 {
-            sink.report(group);
-        }
+    unsafe fn among<P: Pattern>(&self, first: usize, len: usize) -> u32 {
+        as_typed!(self, keys => Keyed { keys, is_same: PartialEq::eq }.among::<P>(first, len))
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
+        Source::prefetch(self, start, count, threads);
     }
 }

@@ -8,8 +8,9 @@ use super::Cuts;
 use super::units::{Unit, Units};
 use crate::grid::{Scan, Side, Sink, Start, Steps, TileStates, grid_warp};
 use crate::operator::SaturatingSum;
-use crate::sequence::{Computed, Destination, Length, Pattern, Source, Span};
-use crate::simt::{LANES, abandon_launch, ballot, lane, opaque, shuffle};
+use crate::sequence::{Destination, Length, Pattern, Source, Span, read_one_by_one};
+use crate::simt::{LANES, Registers, abandon_launch, ballot, lane, opaque, shuffle};
+use crate::tuning::MIXED_ROWS;
 use crate::warp;
 
 /// A thread's batch of the results of one item.
@@ -19,6 +20,47 @@ impl<R: Source> Pattern for Batch<R> {
     const RUN: u32 = 1;
     const ROWS: u32 = crate::tuning::expand_rows(R::ITEM_BYTES);
     const STRIDE: u32 = LANES;
+}
+
+/// How many results each item has.
+struct Counts<'a, S, F> {
+    source: &'a S,
+    items: Length,
+    results: &'a F,
+}
+
+impl<S: Source, R: Source, F: Fn(S::Item) -> R> Source for Counts<'_, S, F> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn capacity(&self) -> usize {
+        self.source.capacity()
+    }
+
+    #[inline(always)]
+    unsafe fn count(&self) -> usize {
+        self.items.get()
+    }
+
+    #[inline(always)]
+    unsafe fn read(&self, index: usize) -> usize {
+        (self.results)(self.source.read(index)).count()
+    }
+
+    /// All the loads come first, since the function may branch.
+    #[inline(always)]
+    unsafe fn read_batch<P: Pattern>(&self, first: usize) -> Registers<usize> {
+        let items = read_one_by_one::<P, S>(self.source, first);
+        P::collect(
+            #[inline(always)]
+            |slot| (self.results)(items.take(slot)).count(),
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
+        self.source.prefetch(start, count, threads);
+    }
 }
 
 /// Gives `sink` the items of the source that `results` makes of each item of `source`, one after another.
@@ -36,7 +78,7 @@ pub unsafe fn expand<M: Side, S: Source<Item: Copy>, R: Source, D: Destination<I
     let capacity = source.capacity();
     let ends = steps.scratch::<usize>(capacity);
     steps.launch_cooperative(Scan {
-        source: Computed { capacity, length: items, item: |index| results(source.read(index)).count() },
+        source: Counts { source, items, results },
         operator: SaturatingSum,
         start: Start::INCLUSIVE,
         destination: Span { start: ends, length: Length::exactly(capacity) },
@@ -58,7 +100,7 @@ pub unsafe fn expand<M: Side, S: Source<Item: Copy>, R: Source, D: Destination<I
     );
 }
 
-/// Each lane holds one of 32 neighbouring items at a time.
+/// Each lane holds one of 32 neighbouring items at a time, while the next 32 are on their way.
 #[inline(always)]
 unsafe fn expand_unit<S: Source<Item: Copy>, R: Source>(
     source: &S,
@@ -70,9 +112,14 @@ unsafe fn expand_unit<S: Source<Item: Copy>, R: Source>(
     // A closure that gives fewer results the second time leaves places that nothing can fill.
     let at_least = |item, count: usize| Some(results(item)).filter(|results| results.count() >= count);
     let (mut first, mut next) = (groups.start, places.start);
+    if next >= places.end {
+        return;
+    }
+    let (mut upcoming, mut first_start) = (item_and_end(source, cuts, first), cuts.start(first));
     while next < places.end {
-        let own = (first + lane() as usize).min(cuts.groups.get() - 1);
-        let (item, start, end) = (source.read(own), cuts.start(own), cuts.end(own).min(places.end));
+        first += LANES as usize;
+        let (item, end) = core::mem::replace(&mut upcoming, item_and_end(source, cuts, first));
+        let (start, end) = (warp::from_earlier(end, 1).unwrap_or(first_start), end.min(places.end));
         let last_end = shuffle(end, LANES - 1);
         while next < last_end {
             let ahead = end.saturating_sub(next).min(1 << 30) as u32;
@@ -88,17 +135,37 @@ unsafe fn expand_unit<S: Source<Item: Copy>, R: Source>(
                 });
                 next += count as usize;
             } else {
-                let (place, owner) = (next + lane() as usize, warp::count_at_most(ahead, lane()));
-                let (item, rank) = (shuffle(item, owner), place.wrapping_sub(shuffle(start, owner)));
-                if place < last_end {
-                    let Some(results) = at_least(item, rank + 1) else { abandon_launch() };
-                    destination.write(place, results.read(rank));
-                }
-                next = last_end.min(next + LANES as usize);
+                let (count, mut batch) =
+                    ((last_end - next).min((MIXED_ROWS * LANES) as usize) as u32, Registers::uninit());
+                let lead = next.wrapping_sub(start);
+                unroll!(row in 0..MIXED_ROWS => {
+                    let at = row * LANES + lane();
+                    if row * LANES < count {
+                        let owner = warp::count_at_most(ahead, at);
+                        let (item, rank) = (shuffle(item, owner), shuffle(lead, owner).wrapping_add(at as usize));
+                        if at < count {
+                            let Some(results) = at_least(item, rank + 1) else { abandon_launch() };
+                            batch.set(row, results.read(rank));
+                        }
+                    }
+                });
+                unroll!(row in 0..MIXED_ROWS => {
+                    if row * LANES + lane() < count {
+                        destination.write(next + (row * LANES + lane()) as usize, batch.take(row));
+                    }
+                });
+                next += count as usize;
             }
         }
-        first += LANES as usize;
+        first_start = last_end;
     }
+}
+
+/// This lane's item among those from `first` on, or the last of all, and where its results end.
+#[inline(always)]
+unsafe fn item_and_end<S: Source>(source: &S, cuts: &Cuts, first: usize) -> (S::Item, usize) {
+    let own = (first + lane() as usize).min(cuts.groups.get() - 1);
+    (source.read(own), cuts.end(own))
 }
 
 /// Shows `write` the `count` results from `first` on, with their places among those.

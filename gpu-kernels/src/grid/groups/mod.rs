@@ -6,6 +6,7 @@
 mod cuts;
 mod ends;
 mod expand;
+mod listing;
 mod reduce;
 mod runs;
 mod scan;

@@ -6,7 +6,7 @@
 use super::Cuts;
 use super::units::{Unit, Units};
 use crate::block::Fold;
-use crate::grid::{STEP_WARPS, Side, Sink, Steps, grid_warp, leads_grid};
+use crate::grid::{STEP_WARPS, Side, Sink, Steps, grid_warp};
 use crate::operator::{Joined, Operator};
 use crate::sequence::{Destination, Length, Source, Span};
 use crate::simt::{Global, LANES, ballot, lane, shuffle};
@@ -52,9 +52,7 @@ pub unsafe fn reduce_groups<M, S, Op, D>(
         |()| {
             let units = Units::of(cuts);
             sink.fit(cuts.groups.get());
-            if leads_grid() && cuts.groups.get() == 0 {
-                cuts.admits(0, sink.faults);
-            }
+            cuts.check_edges(sink.faults);
             if grid_warp() < units.count {
                 fold_unit(&fold, cuts, units.find(cuts, grid_warp()), &edges, sink, write);
             }
@@ -82,7 +80,7 @@ unsafe fn fold_unit<S: Source, Op: Operator<Item = S::Item>, D>(
         let group = first + lane() as usize;
         let (mut start, mut end) = (items.end, items.end);
         if group < groups.end {
-            cuts.admits(group, sink.faults);
+            cuts.check(group, sink.faults);
             end = cuts.end(group).min(items.end);
         }
         if group <= groups.end {

@@ -2,15 +2,15 @@
 
 use core::marker::PhantomData;
 
-use super::ends::PlacedRows;
-use super::{Ends, Keyed};
+use super::Ends;
+use super::listing::{EndList, PlacedEnds};
 use crate::block::{BlockScan, Broadcast, WarpStage};
 use crate::grid::scan::advance;
 use crate::grid::tiling::{Tiling, WarpPart};
 use crate::grid::{LookBack, Side, Sink, Steps};
 use crate::operator::{Operator, whole_totals};
 use crate::sequence::{Destination, Pattern, Source};
-use crate::simt::{LANES, Run, Shared, block_count, lane, shuffle, sync_warp};
+use crate::simt::{LANES, Run, Shared, SharedArena, block_count, lane};
 use crate::tuning::{self, STEP_THREADS};
 
 /// A scan of the first `len` items of `source`.
@@ -71,11 +71,12 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> GroupScan
         self.launch(
             steps,
             ends,
+            |_| (),
             #[inline(always)]
-            |stage, rows| {
-                let fitting = sink.places.room().saturating_sub(rows.start).min(stage.count as usize) as u32;
-                WarpStage { count: fitting, ..stage }.store(&sink.places, rows.start);
-                if rows.start == 0 && lane() == 0 {
+            |(), stage, PlacedEnds { start, .. }| {
+                let fitting = sink.places.room().saturating_sub(start).min(stage.count as usize) as u32;
+                WarpStage { count: fitting, ..stage }.store(&sink.places, start);
+                if start == 0 && lane() == 0 {
                     sink.report(self.len);
                 }
             },
@@ -85,38 +86,42 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> GroupScan
     /// Gives `sink` the key of each group, and the result of its last item.
     ///
     /// # Safety
-    /// As for [`Steps::launch`]. There are as many keys.
+    /// As for [`Steps::launch`]. There are as many keys, and `ends` has the last of them.
     #[inline(always)]
-    pub unsafe fn each_group<M: Side, K: Source<Item: Copy>, D: Destination<Item = (K::Item, T)>>(
+    pub unsafe fn each_group<M: Side, K: Source>(
         &self,
         steps: &mut Steps<M>,
-        keyed: &Keyed<K, impl Fn(&K::Item, &K::Item) -> bool>,
-        sink: &Sink<D>,
+        keys: &K,
+        ends: &impl Ends,
+        sink: &Sink<impl Destination<Item = (K::Item, T)>>,
     ) {
         self.launch(
             steps,
-            keyed,
+            ends,
+            EndList::<Share<T>>::new,
             #[inline(always)]
-            |stage, rows| {
-                sync_warp();
-                let start = rows.start;
-                rows.write_groups::<Share<T>, K, D>(
-                    &keyed.keys,
+            |list, stage, ends| {
+                let start = ends.start;
+                list.write_groups(
+                    ends,
                     sink,
                     #[inline(always)]
-                    |key, items| (key, stage.items.offset((items.end - 1 - start) as u32).read()),
+                    |items| {
+                        (keys.read(items.end - 1), stage.items.offset((items.end - 1 - start) as u32).read())
+                    },
                 );
             },
         );
     }
 
-    /// Leaves each warp's results in its stage for `deliver`.
+    /// Leaves each warp's results in its stage for `deliver`, which gets `storage` of its own too.
     #[inline(always)]
-    unsafe fn launch<M: Side, E: Ends>(
+    unsafe fn launch<M: Side, Storage>(
         &self,
         steps: &mut Steps<M>,
-        ends: &E,
-        deliver: impl FnOnce(WarpStage<T>, PlacedRows),
+        ends: &impl Ends,
+        storage: impl Fn(&mut SharedArena) -> Storage,
+        deliver: impl FnOnce(Storage, WarpStage<T>, PlacedEnds),
     ) {
         let (tallying, nothing) = (Tallying(self.operator), Tally { ends: 0, open: None });
         let whole = Tiling::fixed(Share::<T>::LEN, self.source.capacity());
@@ -126,10 +131,10 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> GroupScan
             #[inline(always)]
             |arena| {
                 let scan = BlockScan::new(arena, STEP_THREADS, nothing);
-                (Broadcast::new(arena), scan, LookBack::new(arena), whole.take_stage(arena))
+                (Broadcast::new(arena), scan, LookBack::new(arena), whole.take_stage(arena), storage(arena))
             },
             #[inline(always)]
-            |(ticket, scan, look_back, stage)| {
+            |(ticket, scan, look_back, stage, storage)| {
                 let tiling = Tiling::fixed(Share::<T>::LEN, self.len);
                 if let Some((start, count)) = tiling.tile_ahead() {
                     self.source.prefetch(start, count, STEP_THREADS);
@@ -142,8 +147,8 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> GroupScan
                 let WarpPart { start, count, stage } = tiling.warp_part(tile, stage);
                 let stage = WarpStage { items: stage, count };
                 stage.load(self.source, start);
-                let masks = ends.masks::<Share<T>>(start, self.len);
-                let own = Segment::of(stage, E::own_ends::<Share<T>>(masks));
+                let ends = ends.among::<Share<T>>(start + (lane() * Share::<T>::LEN) as usize, self.len);
+                let own = Segment::of(stage, ends);
 
                 let first = Tally { ends: 0, open: self.initial };
                 let before = scan.exclusive_scan(
@@ -156,8 +161,12 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> GroupScan
                     |total| look_back.prefix(&states, &tallying, Some(first), tile, total).unwrap_or(first),
                 );
                 own.walk::<true, Op>(self.operator, before.open, self.initial);
-                let groups_before = shuffle(before.ends, 0);
-                deliver(stage, PlacedRows { start, len: self.len, masks, groups_before, last_end: 0 });
+                let groups_before = before.ends;
+                deliver(
+                    storage,
+                    stage,
+                    PlacedEnds { start, len: self.len, ends, groups_before, last_end: 0 },
+                );
             },
         );
     }

@@ -18,9 +18,10 @@ pub use table::Table;
 
 use self::tile::{MergeTile, Share};
 use super::{Side, Sink, Steps};
-use crate::search::partition_point;
+use crate::search::partition_point_by_strides;
 use crate::sequence::{Destination, Source};
 use crate::simt::block_index;
+use crate::tuning::{MERGE_PREFETCH_DISTANCE, STEP_THREADS};
 
 /// How many of the first `done` items of a merge can come from the left.
 #[inline(always)]
@@ -51,6 +52,16 @@ impl Pieces {
             count: count as u32,
         }
     }
+
+    /// Says that the pieces will be loaded soon.
+    ///
+    /// # Safety
+    /// The sources have them. All the block's threads call it alike.
+    #[inline(always)]
+    unsafe fn prefetch(self, left: &impl Source, right: &impl Source) {
+        left.prefetch(self.left_start, self.left_count, STEP_THREADS);
+        right.prefetch(self.right_start, self.count - self.left_count, STEP_THREADS);
+    }
 }
 
 /// Two sorted inputs.
@@ -72,23 +83,32 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
     /// As for [`Steps::launch`].
     #[inline(always)]
     pub unsafe fn all<M: Side>(&self, steps: &mut Steps<M>, sink: &Sink<impl Destination<Item = T>>) {
-        let cuts = steps.scratch::<usize>(self.most_tiles() + 1);
+        let tiles = self.most_tiles(Self::TILE_LEN);
+        let cuts = steps.scratch::<usize>(tiles + 1);
         steps.for_each(
-            self.most_tiles() + 1,
-            || self.most_tiles() + 1,
+            tiles + 1,
+            || tiles + 1,
             #[inline(always)]
-            |tile| cuts.offset(tile).write(self.cut(tile)),
+            |tile| cuts.offset(tile).write(self.cut(tile, Self::TILE_LEN)),
         );
         steps.launch(
-            self.most_tiles(),
+            tiles,
             MergeTile::new,
             #[inline(always)]
             |stage| {
                 let (tile, len) = (block_index() as usize, sink.fit(self.len()));
                 let items = self.items_of(tile);
                 if items.start < len {
-                    let pieces =
-                        Pieces::of(items.clone(), [cuts.offset(tile).read(), cuts.offset(tile + 1).read()]);
+                    let pieces_of = |tile| {
+                        Pieces::of(
+                            self.items_of(tile),
+                            [cuts.offset(tile).read(), cuts.offset(tile + 1).read()],
+                        )
+                    };
+                    let pieces = pieces_of(tile);
+                    if tile + MERGE_PREFETCH_DISTANCE < tiles {
+                        pieces_of(tile + MERGE_PREFETCH_DISTANCE).prefetch(self.left, self.right);
+                    }
                     stage.load(pieces, self.left, self.right, |item| item);
                     stage.merge(pieces, &self.is_less);
                     let fitting = (items.end.min(len) - items.start) as u32;
@@ -99,8 +119,8 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
     }
 
     #[inline(always)]
-    fn most_tiles(&self) -> usize {
-        self.left.capacity().saturating_add(self.right.capacity()).div_ceil(Self::TILE_LEN).max(1)
+    fn most_tiles(&self, tile_len: usize) -> usize {
+        self.left.capacity().saturating_add(self.right.capacity()).div_ceil(tile_len).max(1)
     }
 
     #[inline(always)]
@@ -115,10 +135,11 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
 
     /// How many of the items before `tile` come from the left.
     #[inline(always)]
-    unsafe fn cut(&self, tile: usize) -> usize {
-        let done = self.items_of(tile).start;
-        partition_point(
+    unsafe fn cut(&self, tile: usize, tile_len: usize) -> usize {
+        let done = self.len().min(tile * tile_len);
+        partition_point_by_strides(
             choices(done, self.left.count(), self.right.count()),
+            tile_len,
             #[inline(always)]
             |taken| !(self.is_less)(&self.right.read(done - taken - 1), &self.left.read(taken)),
         )

@@ -1,17 +1,19 @@
 //! Sorted multisets: a merge that keeps an item or not, by whether the other input has a *partner* for it.
 //!
-//! Among equal items, the nth on the left is the partner of the nth on the right.
+//! Among equal items, the nth on the left is the partner of the nth on the right. The inputs are cut so that partners
+//! stay together, first for the tiles and then for their threads, and so a tile may get one item more than its share.
+
+use core::ops::Range;
 
 use super::tile::{MergeTile, Share};
 use super::{Merge, Pieces};
-use crate::block::{BlockScan, Broadcast};
+use crate::block::{BlockScan, Broadcast, Merger};
 use crate::grid::{LookBack, Side, Sink, Steps};
 use crate::operator::WrappingSum;
-use crate::search::partition_point;
-use crate::sequence::Pattern;
-use crate::sequence::{Destination, Source};
-use crate::simt::{Shared, block_count, lane, sync_block, thread_index};
-use crate::tuning::STEP_THREADS;
+use crate::search::{Place, partition_point};
+use crate::sequence::{Destination, Pattern, Source};
+use crate::simt::{block_count, block_index, lane, opaque, sync_block, thread_index};
+use crate::tuning::{PREFETCH_DISTANCE, STEP_THREADS};
 
 /// Which items an operation keeps. Of two partners, that is at most the left.
 #[derive(Clone, Copy)]
@@ -25,82 +27,55 @@ pub struct Keeps {
     pub only_right: bool,
 }
 
-/// Where a tile starts.
-#[derive(Clone, Copy)]
-struct Cut {
-    from_left: usize,
-    /// For each input, how many items before its piece are equal to the first in it.
-    ranks: [usize; 2],
-}
-
-/// One input, of which a piece is in shared memory.
-struct Input<'a, S: Source> {
-    source: &'a S,
-    piece: Shared<S::Item>,
-    start: usize,
-    count: u32,
-    /// The last item of this thread's, and how many before it are equal to it.
-    last: Option<(S::Item, usize)>,
-    first_rank: usize,
-}
-
-impl<S: Source<Item: Copy>> Input<'_, S> {
-    /// How many items before the one `at` that place in the piece are equal to it. A thread asks in order.
-    #[inline(always)]
-    unsafe fn rank(
-        &mut self,
-        at: u32,
-        item: S::Item,
-        is_less: &impl Fn(&S::Item, &S::Item) -> bool,
-    ) -> usize {
-        let is_smaller = |earlier: u32| is_less(&self.piece.offset(earlier).read(), &item);
-        let rank = match self.last {
-            Some((last, rank)) => {
-                if is_less(&last, &item) {
-                    0
-                } else {
-                    rank + 1
-                }
-            }
-            None if at > 0 && is_smaller(at - 1) => 0,
-            None => match partition_point(0..at, is_smaller) {
-                0 => at as usize + self.first_rank,
-                first => (at - first) as usize,
-            },
-        };
-        self.last = Some((item, rank));
-        rank
-    }
-
-    /// The item `at` a place counted from the start of the piece, which wraps if it is before that.
-    #[inline(always)]
-    unsafe fn get(&self, at: usize) -> Option<S::Item> {
-        if at < self.count as usize {
-            return Some(self.piece.offset(at as u32).read());
-        }
-        let index = self.start.wrapping_add(at);
-        if index < self.source.count() { Some(self.source.read(index)) } else { None }
-    }
-}
-
-/// How many items before `index` are equal to the one there.
+/// The same as [`partition_point`], where the point is likely to be near the end.
 #[inline(always)]
-unsafe fn rank_in<S: Source>(
-    source: &S,
-    index: usize,
-    is_less: &impl Fn(&S::Item, &S::Item) -> bool,
-) -> usize {
-    if index == 0 || index >= source.count() {
-        return 0;
+fn point_near_end<I: Place>(Range { start, mut end }: Range<I>, is_before: impl Fn(I) -> bool) -> I {
+    let mut step = I::from(1);
+    while step <= end - start && !is_before(end - step) {
+        (end, step) = (end - step, step + step);
     }
-    let item = source.read(index);
-    let is_smaller = |earlier: usize| is_less(&source.read(earlier), &item);
-    // Most runs are short.
-    let near = index.saturating_sub(16);
-    index - partition_point(if is_smaller(near) { near + 1..index } else { 0..near }, is_smaller)
+    partition_point(if step <= end - start { end - step + I::from(1) } else { start }..end, is_before)
+}
+
+/// Moves the cut of a merge so that it parts no partners. As many items are then before it, or one more.
+#[inline(always)]
+fn between_partners<I: Place, T>(
+    [from_left, from_right]: [I; 2],
+    right_len: I,
+    (left, right): (impl Fn(I) -> T, impl Fn(I) -> T),
+    is_less: &impl Fn(&T, &T) -> bool,
+) -> [I; 2] {
+    let (done, one) = (from_left + from_right, I::from(1));
+    if from_right == right_len {
+        return [from_left, from_right];
+    }
+    // A merge gives all of a run on the left first. Here, those of the run that it has given are dealt out in turn.
+    let item = right(from_right);
+    let left_start = point_near_end(
+        I::from(0)..from_left,
+        #[inline(always)]
+        |at| is_less(&left(at), &item),
+    );
+    let right_start = point_near_end(
+        I::from(0)..from_right,
+        #[inline(always)]
+        |at| is_less(&right(at), &item),
+    );
+    let given = done - left_start - right_start;
+    let fair_end = from_right.max(right_len.min(right_start + ((given + one) >> 1)));
+    let right_end = point_near_end(
+        from_right..fair_end,
+        #[inline(always)]
+        |at| !is_less(&item, &right(at)),
+    );
+    // If an odd one out has a partner, that comes too.
+    let left_end = (done - right_end).max(from_left.min(left_start + (right_end - right_start)));
+    [left_end, right_end]
 }
 
 impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> Merge<'_, L, R, F> {
+    const SET_TILE_LEN: usize = Self::TILE_LEN - 1;
+
     /// Gives `sink` the items that the operation `keeps`, in order.
     ///
     /// # Safety
@@ -112,50 +87,49 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
         keeps: Keeps,
         sink: &Sink<impl Destination<Item = T>>,
     ) {
-        let tiles = self.most_tiles();
-        let (cuts, states) = (steps.scratch::<Cut>(tiles + 1), steps.states::<u64>(tiles));
+        let tiles = self.most_tiles(Self::SET_TILE_LEN);
+        let (cuts, states) = (steps.scratch::<[usize; 2]>(tiles + 1), steps.states::<u64>(tiles));
         steps.for_each(
             tiles + 1,
             || tiles + 1,
             #[inline(always)]
             |tile| {
-                let from_left = self.cut(tile);
-                let from_right = self.items_of(tile).start - from_left;
-                let ranks = [
-                    rank_in(self.left, from_left, &self.is_less),
-                    rank_in(self.right, from_right, &self.is_less),
-                ];
-                cuts.offset(tile).write(Cut { from_left, ranks });
+                let from_left = self.cut(tile, Self::SET_TILE_LEN);
+                let cut = [from_left, self.len().min(tile * Self::SET_TILE_LEN) - from_left];
+                let inputs = (
+                    #[inline(always)]
+                    |at| self.left.read(at),
+                    #[inline(always)]
+                    |at| self.right.read(at),
+                );
+                cuts.offset(tile).write(between_partners(cut, self.right.count(), inputs, &self.is_less));
             },
         );
+        let pieces_of = |tile: u32| {
+            let [start, end] = [cuts.offset(tile as usize).read(), cuts.offset(tile as usize + 1).read()];
+            Pieces::of(start[0] + start[1]..end[0] + end[1], [start[0], end[0]])
+        };
         steps.launch(
             tiles,
             #[inline(always)]
             |arena| {
                 let (ticket, scan) = (Broadcast::new(arena), BlockScan::new(arena, STEP_THREADS, 0u32));
-                (
-                    ticket,
-                    scan,
-                    LookBack::new(arena),
-                    arena.take::<[usize; 2]>(1),
-                    MergeTile::new(arena),
-                    arena.take(Share::<T>::TILE_LEN),
-                )
+                let (stage, packed) = (MergeTile::new(arena), arena.take(Share::<T>::TILE_LEN));
+                (ticket, scan, LookBack::new(arena), arena.take::<[usize; 2]>(1), stage, packed)
             },
             #[inline(always)]
             |(ticket, scan, look_back, place, stage, packed)| {
+                if block_index() + PREFETCH_DISTANCE < block_count() {
+                    pieces_of(block_index() + PREFETCH_DISTANCE).prefetch(self.left, self.right);
+                }
                 let tile = ticket.share(|| states.counter.draw(block_count()));
-                let items = self.items_of(tile as usize);
-                if tile > 0 && items.is_empty() {
+                let remaining = self.len().saturating_sub(tile as usize * Self::SET_TILE_LEN);
+                if tile > 0 && remaining == 0 {
                     return;
                 }
-                let cut = cuts.offset(tile as usize).read();
-                let pieces = Pieces::of(
-                    items.clone(),
-                    [cut.from_left, cuts.offset(tile as usize + 1).read().from_left],
-                );
+                let pieces = pieces_of(tile);
                 stage.load(pieces, self.left, self.right, |item| item);
-                let kept = self.choose(&stage, pieces, cut, keeps);
+                let kept = self.choose(&stage, pieces, keeps);
 
                 let before = scan.exclusive_scan(
                     kept,
@@ -170,18 +144,22 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
                         0
                     },
                 );
-                for rank in 0..kept {
-                    packed
-                        .offset(before + rank)
-                        .write(stage.order.offset(thread_index() * Share::<T>::LEN + rank).read());
-                }
+                let own = stage.order.offset(thread_index() * Share::<T>::LEN);
+                Share::<T>::for_each(
+                    #[inline(always)]
+                    |rank| {
+                        if rank < kept {
+                            packed.offset(before).offset(rank).write(own.offset(rank).read());
+                        }
+                    },
+                );
                 sync_block();
 
                 let [start, count] = place.read();
                 let fitting = sink.places.room().saturating_sub(start).min(count) as u32;
                 MergeTile { order: packed, ..stage }
                     .drain(fitting, |at, item| sink.places.write(start + at as usize, item));
-                if thread_index() == 0 && items.end == self.len() {
+                if thread_index() == 0 && remaining <= Self::SET_TILE_LEN {
                     sink.report(start + count);
                 }
             },
@@ -190,49 +168,43 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
 
     /// Lists the slots that this thread keeps at the front of its places in the order, and says how many there are.
     #[inline(always)]
-    unsafe fn choose(&self, stage: &MergeTile<T>, pieces: Pieces, cut: Cut, keeps: Keeps) -> u32 {
-        let Some((places, mut merger)) = stage.own_part(pieces, &self.is_less) else { return 0 };
-        let Pieces { left_start, right_start, left_count, count } = pieces;
-        let (is_less, right_piece) = (&self.is_less, stage.items.offset(left_count));
-        let mut left = Input {
-            source: self.left,
-            piece: stage.items,
-            start: left_start,
-            count: left_count,
-            last: None,
-            first_rank: cut.ranks[0],
-        };
-        let mut right = Input {
-            source: self.right,
-            piece: right_piece,
-            start: right_start,
-            count: count - left_count,
-            last: None,
-            first_rank: cut.ranks[1],
-        };
-        let mut kept = 0;
-        for _ in places.clone() {
-            let (slot, item) = merger.next(is_less);
-            // The merge gives all the equal items on the left before those on the right.
-            let is_kept = if slot < left_count {
-                let partner =
-                    right.get((merger.right.start - left_count) as usize + left.rank(slot, item, is_less));
-                if partner.is_some_and(|partner| !is_less(&item, &partner)) {
-                    keeps.shared
-                } else {
-                    keeps.only_left
-                }
+    unsafe fn choose(&self, stage: &MergeTile<T>, pieces: Pieces, keeps: Keeps) -> u32 {
+        let (first, Pieces { left_count, count, .. }) = (opaque(thread_index() * Share::<T>::LEN), pieces);
+        if first >= count {
+            return 0;
+        }
+        let (is_less, item) = (
+            &self.is_less,
+            #[inline(always)]
+            |slot| stage.items.offset(slot).read(),
+        );
+        let inputs = (
+            item,
+            #[inline(always)]
+            |at| item(left_count + at),
+        );
+        let from_left =
+            Merger::after(first, stage.items, 0..left_count, left_count..count, is_less).left.start;
+        let [mut left, from_right] =
+            between_partners([from_left, first - from_left], count - left_count, inputs, is_less);
+        let (mut right, mut place) = (left_count + from_right, stage.order.offset(first));
+        let (stop, mut kept) = (left_count + count.min(first + Share::<T>::LEN), 0);
+        while left + right < stop {
+            let (left_head, right_head) = (item(left.min(count - 1)), item(right.min(count - 1)));
+            let (has_left, has_right) = (left < left_count, right < count);
+            let only_left = !has_right || (has_left && is_less(&left_head, &right_head));
+            let only_right = !has_left || (!only_left && is_less(&right_head, &left_head));
+            // What is not kept is overwritten or left out.
+            place.write(if only_right { right } else { left } as u16);
+            let is_kept = if only_right {
+                keeps.only_right
+            } else if only_left {
+                keeps.only_left
             } else {
-                keeps.only_right && {
-                    let rank = right.rank(slot - left_count, item, is_less);
-                    left.get((merger.left.start as usize).wrapping_sub(rank + 1))
-                        .is_none_or(|partner| is_less(&partner, &item))
-                }
+                keeps.shared
             };
-            if is_kept {
-                stage.order.offset(places.start + kept).write(slot as u16);
-                kept += 1;
-            }
+            (place, kept) = (place.offset(is_kept.into()), kept + u32::from(is_kept));
+            (left, right) = (opaque(left + u32::from(!only_right)), right + u32::from(!only_left));
         }
         kept
     }

@@ -9,14 +9,17 @@ use super::tile::{MergeTile, Share, load_part};
 use super::{Pieces, Table, choices};
 use crate::block::{BlockScan, TileSort};
 use crate::grid::groups::{Cuts, Ends, Marks};
-use crate::grid::{Side, Steps};
-use crate::search::partition_point;
+use crate::grid::{STEP_WARPS, Side, Steps, grid_warp};
+use crate::search::{partition_point, partition_point_by_strides};
 use crate::sequence::{Pattern, Source};
 use crate::simt::{
-    Global, LANES, Shared, SharedArena, block_count, block_index, opaque, sync_block, thread_index,
+    Global, Shared, SharedArena, block_count, block_index, lane, opaque, sync_block, sync_warp, thread_index,
     warp_index,
 };
-use crate::tuning::{MOST_GROUP_PASS_BLOCKS, MOST_TILES_THAT_SEARCH, STEP_THREADS};
+use crate::tuning::{
+    MERGE_PREFETCH_DISTANCE, MOST_GROUP_PASS_BLOCKS, MOST_ITEMS_TO_INSERT, MOST_TILES_THAT_SEARCH,
+    STEP_THREADS,
+};
 use crate::warp;
 
 /// What the steps of a sort know of its groups.
@@ -42,6 +45,8 @@ pub struct MergeSort<B, V, R, F> {
     pub capacity: usize,
     /// How many there are.
     pub len: usize,
+    /// About how many there are likely to be, which only affects speed.
+    pub likely_len: usize,
     /// Only this many at the front of each group are wanted. The places of the others are unspecified, or unwritten.
     pub limit: usize,
     /// Makes an item of a row.
@@ -60,24 +65,39 @@ struct Storage<T> {
     starts: Shared<u32>,
     /// Where each such group ends, at the first thread that starts in it.
     ends: Shared<u32>,
+    /// How many groups are too long to sort by insertion.
+    long_groups: Shared<u32>,
 }
 
 impl<T: Copy> Storage<T> {
     #[inline(always)]
     fn new(arena: &mut SharedArena) -> Self {
         let (tile, scan) = (arena.take(Share::<T>::TILE_LEN), BlockScan::new(arena, STEP_THREADS, 0));
-        Self { tile, scan, starts: arena.take(STEP_THREADS), ends: arena.take(STEP_THREADS) }
+        Self {
+            tile,
+            scan,
+            starts: arena.take(STEP_THREADS),
+            ends: arena.take(STEP_THREADS),
+            long_groups: arena.take(1),
+        }
     }
 
-    /// Fills the starts and the ends from this thread's `own_ends`. A barrier must follow.
+    /// Fills the starts and the ends, and counts the long groups, from this thread's `own_ends`. A barrier must follow.
     #[inline(always)]
     unsafe fn list_groups(&self, own_ends: u32) {
         let first = thread_index() * Share::<T>::LEN;
         let last_end = if own_ends == 0 { 0 } else { first + u32::BITS - own_ends.leading_zeros() };
+        if first == 0 {
+            self.long_groups.write(0);
+        }
         let start = self.scan.exclusive_scan(last_end, u32::max, |_| 0);
         self.starts.offset(thread_index()).write(start);
         if own_ends != 0 {
-            self.ends.offset(start.div_ceil(Share::<T>::LEN)).write(first + own_ends.trailing_zeros() + 1);
+            let end = first + own_ends.trailing_zeros() + 1;
+            self.ends.offset(start.div_ceil(Share::<T>::LEN)).write(end);
+            if end - start > MOST_ITEMS_TO_INSERT {
+                self.long_groups.increment();
+            }
         }
     }
 
@@ -188,8 +208,21 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
             },
         );
 
+        if let Some(groups) = groups {
+            steps.launch(
+                tiles.div_ceil(STEP_WARPS),
+                |_| (),
+                #[inline(always)]
+                |()| {
+                    if grid_warp() < self.tiles() && groups.marks.are_right() {
+                        self.mend_seam(groups, grid_warp());
+                    }
+                },
+            );
+        }
+
         // For a few tiles, a step that finds the cuts takes longer than it saves.
-        let finds_cuts = tiles > MOST_TILES_THAT_SEARCH;
+        let finds_cuts = self.likely_len > MOST_TILES_THAT_SEARCH * Self::TILE_LEN;
         let cuts = if finds_cuts { steps.scratch::<usize>(tiles) } else { Global::NULL };
         let most_runs = groups.map_or(tiles, |groups| tiles.min(groups.longest / Self::TILE_LEN + 2));
         steps.repeat(
@@ -232,11 +265,10 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         load_part::<Share<T>, _, T>(warp_index(), storage.tile, (input, items.start, count), &self.view);
         let mut ends = 0;
         if const { GROUPED } {
-            let warp_start = items.start + (warp_index() * LANES * Share::<T>::LEN) as usize;
-            let masks = groups.unwrap_unchecked().marks.masks::<Share<T>>(warp_start, self.len);
-            let (last, own_slots) =
-                ((count - 1).wrapping_sub(first), count.saturating_sub(first).min(Share::<T>::LEN));
-            ends = (Marks::own_ends::<Share<T>>(masks) | 1u32.unbounded_shl(last)) & !(u32::MAX << own_slots);
+            let marks = groups.unwrap_unchecked().marks;
+            let last = (count - 1).wrapping_sub(first);
+            ends = marks.among::<Share<T>>(items.start + first as usize, self.len)
+                | if last < Share::<T>::LEN { 1 << last } else { 0 };
             storage.list_groups(ends);
         }
         sync_block();
@@ -248,35 +280,86 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         // Threads past the end have read the last item, which its owner is about to replace.
         sync_block();
         let group_at = |thread| if GROUPED { storage.group_at(thread) } else { 0..count };
-        let sort = TileSort {
+        let sort = TileSort::<_, _, GROUPED> {
             tile: storage.tile,
             count,
             ends,
             group_at,
             limit: self.limit.min(Self::TILE_LEN) as u32,
         };
-        sort.sort::<Share<T>>(&mut own, &self.is_less);
+        sort.sort_shares::<Share<T>>(&mut own, &self.is_less);
+        let inserts = GROUPED && storage.long_groups.read() == 0;
+        if !inserts {
+            sort.merge_shares::<Share<T>>(&mut own, &self.is_less);
+        }
         sort.stage::<Share<T>>(&own);
         sync_block();
+        if GROUPED {
+            if opaque(inserts) {
+                sort.insert_shares::<Share<T>>(&self.is_less);
+            }
+            sync_block();
+        }
         self.store_tile(storage.tile, groups, items);
     }
 
     /// Puts the tile's first and last groups in the buffers where their passes start, and the rest in the table.
     #[inline(always)]
     unsafe fn store_tile(&self, tile: Shared<T>, groups: Option<SortedGroups>, items: Range<usize>) {
+        let (number, count) = (block_index() as usize, (items.end - items.start) as u32);
         let in_spare = |group: Group| {
             let slots = group.within(&items);
-            let is_odd = group.passes(Self::TILE_LEN) % 2 == 1 && slots.start < slots.end;
-            if is_odd { (slots.start - items.start) as u32..(slots.end - items.start) as u32 } else { 0..0 }
+            if group.passes(Self::TILE_LEN) % 2 == 1 {
+                slots.end.saturating_sub(slots.start) as u32
+            } else {
+                0
+            }
         };
-        let number = block_index() as usize;
-        let spare_slots =
-            [in_spare(self.first_group(groups, number)), in_spare(self.first_group(groups, number + 1))];
-        let mut slot = thread_index();
-        while slot < (items.end - items.start) as u32 {
-            let buffer = self.buffer(spare_slots[0].contains(&slot) | spare_slots[1].contains(&slot));
-            buffer.write(items.start + slot as usize, (self.restore)(tile.offset(slot).read()));
-            slot = opaque(slot + STEP_THREADS);
+        let front = in_spare(self.first_group(groups, number));
+        let back = (count - in_spare(self.first_group(groups, number + 1))).max(front);
+        let (mut slot, mut part) = (thread_index(), 0);
+        while part < 3 {
+            let (buffer, end) = (
+                self.buffer(part != 1),
+                match part {
+                    0 => front,
+                    1 => back,
+                    _ => count,
+                },
+            );
+            while slot < end {
+                buffer.write(items.start + slot as usize, (self.restore)(tile.offset(slot).read()));
+                slot = opaque(slot + STEP_THREADS);
+            }
+            part = opaque(part + 1);
+        }
+    }
+
+    /// Merges the two runs of a short group that the start of `tile` cuts. Each lane finds one item.
+    #[inline(always)]
+    unsafe fn mend_seam(&self, groups: SortedGroups, tile: usize) {
+        let Some(pair) = self.first_group(Some(groups), tile).seam(tile, Self::TILE_LEN, self.limit) else {
+            return;
+        };
+        let done = lane() as usize;
+        let (choices, is_wanted) =
+            (choices(done, pair.left_len, pair.right_len), done < pair.left_len + pair.right_len);
+        let row = is_wanted.then(
+            #[inline(always)]
+            || {
+                let taken = partition_point(
+                    choices,
+                    #[inline(always)]
+                    |taken| self.is_taken(&pair, done, taken),
+                );
+                let is_left = taken < pair.left_len
+                    && (done - taken == pair.right_len || self.is_taken(&pair, done + 1, taken));
+                self.table.read(if is_left { pair.start + taken } else { pair.middle + done - taken })
+            },
+        );
+        sync_warp();
+        if let Some(row) = row {
+            self.table.write(pair.start + done, row);
         }
     }
 
@@ -297,7 +380,12 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         let done = tile * Self::TILE_LEN - pair.start;
         if done < pair.left_len + pair.right_len {
             let choices = choices(done, pair.left_len, pair.right_len);
-            cuts.offset(tile).write(partition_point(choices, |taken| self.is_taken(&pair, done, taken)));
+            cuts.offset(tile).write(partition_point_by_strides(
+                choices,
+                Self::TILE_LEN,
+                #[inline(always)]
+                |taken| self.is_taken(&pair, done, taken),
+            ));
         }
     }
 
@@ -327,6 +415,14 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         cuts: Global<usize>,
     ) {
         let (mut tile, mut is_last_group) = (block_index() as usize, false);
+        if !GROUPED && !cuts.is_null() && tile + MERGE_PREFETCH_DISTANCE < tiles {
+            let ahead = tile + MERGE_PREFETCH_DISTANCE;
+            if let Some(pair) = self.first_group(groups, ahead).pair(ahead, Self::TILE_LEN, pass, self.limit)
+                && let Some(pieces) = self.pieces(&pair, ahead, self.items_of(ahead), cuts)
+            {
+                pieces.prefetch(&self.buffer(pair.is_spare), &self.buffer(pair.is_spare));
+            }
+        }
         while tile < tiles {
             let (group, items) =
                 (self.first_group(groups, tile + usize::from(is_last_group)), self.items_of(tile));
@@ -342,6 +438,29 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         }
     }
 
+    /// What is merged into `places`, which are in `tile`, if any of those are wanted.
+    #[inline(always)]
+    unsafe fn pieces(
+        &self,
+        pair: &Pair,
+        tile: usize,
+        places: Range<usize>,
+        cuts: Global<usize>,
+    ) -> Option<Pieces> {
+        let merged = places.start - pair.start..(places.end - pair.start).min(pair.left_len + pair.right_len);
+        if merged.start >= merged.end.min(self.limit) {
+            return None;
+        }
+        let from_left =
+            [self.cut(pair, merged.start, tile, cuts), self.cut(pair, merged.end, tile + 1, cuts)];
+        let pieces = Pieces::of(merged, from_left);
+        Some(Pieces {
+            left_start: pair.start + pieces.left_start,
+            right_start: pair.middle + pieces.right_start,
+            ..pieces
+        })
+    }
+
     #[inline(always)]
     unsafe fn merge_part(
         &self,
@@ -351,15 +470,7 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         places: Range<usize>,
         cuts: Global<usize>,
     ) {
-        let merged = places.start - pair.start..(places.end - pair.start).min(pair.left_len + pair.right_len);
-        if merged.start >= merged.end.min(self.limit) {
-            return;
-        }
-        let from_left =
-            [self.cut(pair, merged.start, tile, cuts), self.cut(pair, merged.end, tile + 1, cuts)];
-        let mut pieces = Pieces::of(merged, from_left);
-        (pieces.left_start, pieces.right_start) =
-            (pair.start + pieces.left_start, pair.middle + pieces.right_start);
+        let Some(pieces) = self.pieces(pair, tile, places.clone(), cuts) else { return };
         let (from, to) = (self.buffer(pair.is_spare), self.buffer(!pair.is_spare));
         stage.load(pieces, &from, &from, &self.view);
         stage.merge(pieces, &self.is_less);

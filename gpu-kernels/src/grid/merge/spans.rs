@@ -5,6 +5,8 @@
 
 use core::ops::Range;
 
+use crate::simt::LANES;
+
 /// The items of a group.
 #[derive(Clone, Copy)]
 pub struct Group {
@@ -26,6 +28,19 @@ pub struct Pair {
     pub is_spare: bool,
 }
 
+impl Pair {
+    #[inline(always)]
+    fn between([start, middle, end]: [usize; 3], limit: usize, is_spare: bool) -> Self {
+        Self {
+            start,
+            middle,
+            left_len: (middle - start).min(limit),
+            right_len: (end - middle).min(limit),
+            is_spare,
+        }
+    }
+}
+
 impl Group {
     pub const NONE: Self = Self { start: 0, end: 0 };
 
@@ -35,8 +50,24 @@ impl Group {
         self.start.max(tile.start)..self.end.min(tile.end)
     }
 
+    /// Whether one warp can merge its runs, so that it takes no pass.
+    #[inline(always)]
+    fn is_short(self) -> bool {
+        self.end - self.start <= LANES as usize
+    }
+
+    /// Its two runs, if it is short and the start of `tile` cuts it.
+    #[inline(always)]
+    pub fn seam(self, tile: usize, tile_len: usize, limit: usize) -> Option<Pair> {
+        let edges = [self.start, tile * tile_len, self.end];
+        (self.is_short() && edges[0] < edges[1]).then(|| Pair::between(edges, limit, false))
+    }
+
     #[inline(always)]
     pub fn passes(self, tile_len: usize) -> u32 {
+        if self.is_short() {
+            return 0;
+        }
         passes_for(self.end.div_ceil(tile_len).saturating_sub(self.start / tile_len))
     }
 
@@ -47,10 +78,8 @@ impl Group {
         let (first_tile, run_tiles) = (self.start / tile_len, 1usize.wrapping_shl(pass));
         let pair_tile = first_tile + ((tile - first_tile) & !(2 * run_tiles - 1));
         let edge = |tile: usize| (tile * tile_len).max(self.start).min(self.end);
-        let (start, middle, end) =
-            (edge(pair_tile), edge(pair_tile + run_tiles), edge(pair_tile + 2 * run_tiles));
-        let (left_len, right_len) = ((middle - start).min(limit), (end - middle).min(limit));
-        Some(Pair { start, middle, left_len, right_len, is_spare: passes_left % 2 == 1 })
+        let edges = [edge(pair_tile), edge(pair_tile + run_tiles), edge(pair_tile + 2 * run_tiles)];
+        Some(Pair::between(edges, limit, passes_left % 2 == 1))
     }
 }
 

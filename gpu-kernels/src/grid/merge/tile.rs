@@ -1,7 +1,6 @@
 //! One tile of a merge, in shared memory.
 
 use core::marker::PhantomData;
-use core::ops::Range;
 
 use super::Pieces;
 use crate::block::Merger;
@@ -44,7 +43,14 @@ pub unsafe fn load_part<P: Pattern, S: Source, T: Copy>(
     view: impl Fn(S::Item) -> T,
 ) {
     let first = warp * P::LEN * LANES;
-    if first < count {
+    if first + P::LEN * LANES <= count {
+        let own = opaque(first + lane());
+        let items = source.read_batch::<P>(start + own as usize);
+        P::for_each(
+            #[inline(always)]
+            |row| stage.offset(own).offset(row * LANES).write(view(items.take(row))),
+        );
+    } else if first < count {
         let (items, own) =
             (source.read_rows::<P>(start + first as usize, count - 1 - first), opaque(first + lane()));
         P::for_each(
@@ -97,33 +103,16 @@ impl<T: Copy> MergeTile<T> {
         sync_block();
     }
 
-    /// This thread's places in the merged tile, and unless there are none, the merge from there on.
-    #[inline(always)]
-    pub unsafe fn own_part(
-        &self,
-        pieces: Pieces,
-        is_less: &impl Fn(&T, &T) -> bool,
-    ) -> Option<(Range<u32>, Merger<T>)> {
-        let (first, Pieces { left_count, count, .. }) = (opaque(thread_index() * Share::<T>::LEN), pieces);
-        if first >= count {
-            return None;
-        }
-        let merger = Merger::after(first, self.items, 0..left_count, left_count..count, is_less);
-        Some((first..count.min(first + Share::<T>::LEN), merger))
-    }
-
     /// # Safety
     /// Collective over the block, with the pieces that were loaded.
     #[inline(always)]
     pub unsafe fn merge(&self, pieces: Pieces, is_less: &impl Fn(&T, &T) -> bool) {
-        if let Some((places, mut merger)) = self.own_part(pieces, is_less) {
+        let (first, Pieces { left_count, count, .. }) = (opaque(thread_index() * Share::<T>::LEN), pieces);
+        if first < count {
+            let mut merger = Merger::after(first, self.items, 0..left_count, left_count..count, is_less);
             Share::<T>::for_each(
                 #[inline(always)]
-                |step| {
-                    if places.start + step < places.end {
-                        self.order.offset(places.start + step).write(merger.next(is_less).0 as u16);
-                    }
-                },
+                |step| self.order.offset(first + step).write(merger.next(is_less).0 as u16),
             );
         }
         sync_block();

@@ -1,0 +1,162 @@
+//! The few keys among many that may be the `k` least.
+//!
+//! The keys are dealt into equal *shares*, one for each thread. The `k`th least of their minima is a *bound* on the keys
+//! that are wanted, and only the `k` shares whose minima are within it need a second look.
+
+use super::NthWord;
+use crate::block::Sweep;
+use crate::gpu::SortKey;
+use crate::gpu::iter::{FilterMap, Identity, Iter};
+use crate::gpu::sort_key::is_less;
+use crate::grid::{Compact, STEP_WARPS, Side, Steps, TileStates, grid_warp};
+use crate::sequence::{Computed, Length, Pattern, Source, Span, read_one_by_one};
+use crate::simt::{Global, LANES, lane, opaque};
+use crate::tuning::{LEAST_SHARES_FOR_TOP, MOST_SORTED_FOR_TOP};
+
+const WARP: usize = LANES as usize;
+
+/// A search of `keys`, each of which comes with its index.
+pub struct Shortlist<'a, S> {
+    keys: &'a S,
+    k: usize,
+    /// The logarithm of how many batches make a share.
+    batch_bits: u32,
+}
+
+impl<'a, K: SortKey, S: Source<Item = (K, usize)>> Shortlist<'a, S> {
+    const BATCH_LEN: usize = Sweep::<S>::LEN as usize;
+
+    /// Unless it would leave out too few keys. A share has about `sqrt(len / k)`, which makes both looks equally long.
+    #[inline(always)]
+    pub fn new(keys: &'a S, k: usize) -> Option<Self> {
+        let (capacity, k) = (keys.capacity(), k.max(1));
+        let bits_of = |divisor: usize| divisor.leading_zeros().saturating_sub(capacity.leading_zeros());
+        let share_bits = bits_of(k).div_ceil(2).min(bits_of(LEAST_SHARES_FOR_TOP).max(4));
+        let shortlist = Self { keys, k, batch_bits: share_bits.saturating_sub(Self::BATCH_LEN.ilog2()) };
+        (capacity > MOST_SORTED_FOR_TOP && k < capacity && shortlist.capacity() <= capacity / 2)
+            .then_some(shortlist)
+    }
+
+    #[inline(always)]
+    fn share_len(&self) -> usize {
+        Self::BATCH_LEN << self.batch_bits
+    }
+
+    /// The most keys that are listed. The keys that make no whole warp of shares get a second look too.
+    #[inline(always)]
+    pub fn capacity(&self) -> usize {
+        (self.k + WARP) * self.share_len()
+    }
+
+    #[inline(always)]
+    fn shares_in(&self, len: usize) -> usize {
+        (len / Self::BATCH_LEN >> self.batch_bits) / WARP * WARP
+    }
+
+    /// The index of the key at `place` in `share`.
+    #[inline(always)]
+    fn index(&self, share: usize, place: usize) -> usize {
+        let batch = (share / WARP << self.batch_bits) + place / Self::BATCH_LEN;
+        let own =
+            share % WARP * Sweep::<S>::RUN as usize + Sweep::<S>::offset((place % Self::BATCH_LEN) as u32);
+        batch * Sweep::<S>::BATCH + own
+    }
+
+    /// Names the steps that list the indices of the keys within the bound, and gives those and their count.
+    ///
+    /// # Safety
+    /// As for [`Steps::launch`].
+    #[inline(always)]
+    pub unsafe fn draw_up<M: Side>(&self, steps: &mut Steps<M>) -> (Global<usize>, usize) {
+        let (len, most_shares) = (self.keys.count(), self.shares_in(self.keys.capacity()));
+        let shares = Some(self.shares_in(len)).filter(|&shares| shares >= self.k).unwrap_or(0);
+        let minima = steps.scratch::<(K, usize)>(most_shares);
+        steps.launch(
+            most_shares.div_ceil(STEP_WARPS * WARP),
+            |_| (),
+            #[inline(always)]
+            |()| {
+                let share = grid_warp() * WARP + lane() as usize;
+                if share < shares {
+                    minima.offset(share).write(self.least_of(share));
+                }
+            },
+        );
+        let minimum = |share| minima.offset(share).read();
+        let keys =
+            Iter::new(Computed { capacity: most_shares, length: Length::exactly(shares), item: minimum });
+        let low_bits = usize::BITS - self.keys.capacity().leading_zeros();
+        let bound = NthWord { keys, index: self.k - 1, low_bits }.find(steps);
+
+        let (chosen, _) = list(
+            steps,
+            (most_shares, shares),
+            self.k,
+            #[inline(always)]
+            |share| (share, bound.is_at_least(&minimum(share))),
+        );
+        let (in_shares, rest) = (shares.min(self.k) * self.share_len(), shares * self.share_len());
+        list(
+            steps,
+            (self.capacity(), in_shares + len - rest),
+            self.capacity(),
+            #[inline(always)]
+            |place| {
+                let rank = place / Self::BATCH_LEN >> self.batch_bits;
+                let index = match place.checked_sub(in_shares) {
+                    None => self.index(chosen.offset(rank).read(), place - rank * self.share_len()),
+                    Some(place) => rest + place,
+                };
+                (index, (shares == 0) | bound.is_at_least(&self.keys.read(index)))
+            },
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn least_of(&self, share: usize) -> (K, usize) {
+        let (mut first, mut done) = (self.index(share, 0), 0);
+        let mut least = (self.keys.read(first).0, 0);
+        while done < self.share_len() as u32 {
+            let keys = if self.keys.is_aligned(0, Sweep::<S>::RUN) {
+                self.keys.read_batch::<Sweep<S>>(first)
+            } else {
+                read_one_by_one::<Sweep<S>, S>(self.keys, first)
+            };
+            Sweep::<S>::for_each(
+                #[inline(always)]
+                |slot| {
+                    if is_less(&keys.get(slot).0, &least.0) {
+                        least = (keys.get(slot).0, done + slot);
+                    }
+                },
+            );
+            (first, done) = (first + Sweep::<S>::BATCH, opaque(done + Sweep::<S>::LEN));
+        }
+        (least.0, self.index(share, least.1 as usize))
+    }
+}
+
+/// A step that asks `judge` about each of `len` places, which are at most `capacity`, and lists the numbers that it accepts.
+///
+/// There is `room` for that many. It gives the list, and to later steps its length.
+#[inline(always)]
+unsafe fn list<M: Side>(
+    steps: &mut Steps<M>,
+    (capacity, len): (usize, usize),
+    room: usize,
+    judge: impl Fn(usize) -> (usize, bool),
+) -> (Global<usize>, usize) {
+    let (numbers, count) = (steps.scratch(room), steps.scratch(1));
+    steps.launch_cooperative(Compact {
+        source: Computed { capacity, length: Length::exactly(len), item: judge },
+        select: FilterMap(Identity::default(), |(number, is_accepted): (usize, bool)| {
+            is_accepted.then_some(number)
+        }),
+        destination: Span { start: numbers, length: Length::exactly(room) },
+        written: Span { start: count, length: Length::exactly(1) },
+        faults: steps.faults,
+        states: TileStates::UNSET,
+        in_place: false,
+    });
+    (numbers, steps.in_launch(|| count.read()).unwrap_or(0))
+}

@@ -220,7 +220,10 @@ pub const MOST_ITEMS_FOR_A_LANE: usize = 32;
 
 /// How many results of one item a thread has in flight, if each loads this much.
 pub const fn expand_rows(item_bytes: usize) -> u32 {
-    if item_bytes == 0 { 4 } else { clamp(32 / item_bytes, 8) as u32 }
+    match item_bytes {
+        0 => 4,
+        _ => clamp(32 / item_bytes, 8) as u32,
+    }
 }
 
 /// How many it has in flight where they come from several items.

@@ -74,7 +74,7 @@ pub unsafe fn partition_point(
 pub unsafe fn count_at_most(value: u32, bound: u32) -> u32 {
     let mut count = 0;
     unroll!(round in 0..LANES.ilog2() => {
-        let step = LANES / 2 >> round;
+        let step = (LANES / 2) >> round;
         if shuffle(value, count + step - 1) <= bound {
             count += step;
         }

@@ -245,7 +245,8 @@ impl<'a, T: Number, K> Groups<'a, T, K> {
 
     /// Group after group, what [`DeviceSlice::k_smallest`] gives, with indices into the whole slice.
     ///
-    /// A group with fewer than `k` items gives them all. Scratch is 32 bytes for each item and 8 for each group.
+    /// A group with fewer than `k` items gives them all. Chunks of up to 8,192 items with a `k` of up to 32 take one launch
+    /// and no scratch. All else is a partial sort, with 32 bytes of scratch for each item and 8 for each group.
     pub fn k_smallest(self, k: usize) -> TupleSequence<'a, (usize, T)> {
         self.k_smallest_in(k, Order::ascending())
     }

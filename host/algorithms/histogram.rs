@@ -2,6 +2,8 @@
 
 use std::ops::RangeBounds;
 
+use upthrust_kernels::key::Bits;
+
 use super::device_code::histograms::{self, FloatBins, Scale};
 use super::interval::{Interval, as_float};
 use crate::{DeviceSlice, Error, Number, Order, Result, Sequence};
@@ -41,7 +43,7 @@ impl<T: Number> DeviceSlice<T> {
         } else {
             with_bits_of!(T, B => {
                 let test = interval.test.for_kernel::<B>();
-                histograms::histogram_of_integers::<B>(self.seen_as(), test, scale(bins, test.span.into(), size_of::<B>()), bins)
+                histograms::histogram_of_integers::<B>(self.seen_as(), test, scale(bins, test.span), bins)
             })
         };
         // SAFETY: the pipeline gives counts.
@@ -62,10 +64,10 @@ fn check_bins(bins: usize) -> Result<()> {
 }
 
 /// The rounding adds less than one part in the width to any offset's bin, which cannot carry it over an edge.
-fn scale(bins: usize, span: u64, item_bytes: usize) -> Scale {
-    let (bins, width) = (bins as u128, u128::from(span) + 1);
+fn scale<B: Bits>(bins: usize, span: B) -> Scale {
+    let (bins, width) = (bins as u128, u128::from(span.into()) + 1);
     let shifted = (bins % width) << 64;
-    let fraction = match item_bytes {
+    let fraction = match size_of::<B>() {
         8 => ((shifted / width) << 64) + ((shifted % width) << 64).div_ceil(width),
         _ => shifted.div_ceil(width) << 64,
     };

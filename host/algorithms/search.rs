@@ -48,7 +48,7 @@ impl<T: Number> DeviceSlice<T> {
     }
 }
 
-/// Questions about a whole slice. They take at most 256 bytes of scratch. Those that look for a first item stop soon after it.
+/// Questions about a whole slice. They take at most 9 KB of scratch. Those that look for a first item stop soon after it.
 impl<T: Number> DeviceSlice<T> {
     /// The index of the first item that fails `test`, where all that pass come first. It is a binary search.
     pub fn partition_point<I: Test<T>>(&self, test: I) -> impl Scalar<usize> + use<'_, T, I> {

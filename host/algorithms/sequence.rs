@@ -76,8 +76,8 @@ impl<'a, T, P: Producer> SequenceJob<'a, T, P> {
     /// # Safety
     /// `operation` began with the job's inputs, and `extent` is the job's.
     pub(crate) unsafe fn most_items(&self, operation: &Operation<'_>, extent: Extent) -> Result<usize> {
-        // SAFETY: the caller's promise.
         if extent.is_unbounded {
+            // SAFETY: the caller's promise.
             unsafe { self.queue_all(operation, extent, 0..0, &[]) }
         } else {
             Ok(extent.capacity)

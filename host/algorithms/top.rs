@@ -10,7 +10,8 @@ use crate::{DeviceSlice, Error, Number, Order, Scalar, TupleSequence};
 impl<T: Number> DeviceSlice<T> {
     /// The `k` least items, or all if there are fewer, each after its index. They come as [`sort`](Self::sort) would have them.
     ///
-    /// It reads the items once, and then sorts about `2 * sqrt(k * len)` of them. Scratch is at most 64 bytes for each of those.
+    /// It reads the items once, and about `sqrt(k * len)` of them again. Scratch is about 100 bytes for each of those, up to
+    /// 32 bytes for each item, and at most 8 MB more.
     ///
     /// ```
     /// # use upthrust::prelude::*;

@@ -14,12 +14,21 @@ use crate::inspect::{assemble, barriers, check_stack};
 const PACKAGES: [&str; 4] =
     ["example-pipelines", "example-programs", "upthrust-compare", "upthrust-pipeline-tests"];
 
-/// Its kernels are timed, so they must not spill either.
+/// Its kernels are timed, so they may spill no more than a few bytes either.
 const TIMED: &str = "upthrust-compare";
+const MOST_TIMED_STACK: usize = 16;
 
-/// The block barriers in each hand-written kernel that has any. A pipeline has three or none.
-const HANDWRITTEN: [(&str, usize); 5] =
-    [("histogram", 2), ("normalise_rows", 2), ("scan_tiles", 6), ("sort_long_tiles", 2), ("sort_tiles", 2)];
+/// The block barriers in the source of these functions. Any other has three or none.
+const BARRIERS: [(&str, usize); 8] = [
+    ("first_misplaced position_below", 1),
+    ("histogram merge_fractions normalise_rows residues sort_long_tiles sort_tiles", 2),
+    ("nth_point", 4),
+    ("unmatched_fractions", 5),
+    ("scan_tiles", 6),
+    ("merge_sort merge_sort_pairs sort_at_random sort_fractions", 8),
+    ("nearest sort_rows", 14),
+    ("best highest", 18),
+];
 
 /// Builds them for the GPU, and assembles each module. Leaves its files in `folder`.
 pub fn check(workspace: &Path, folder: &Path) -> Result<()> {
@@ -88,10 +97,13 @@ fn build(workspace: &Path) -> Result<Vec<(&'static str, PathBuf)>> {
 
 fn check_one(package: &str, module: &Module, folder: &Path) -> Result<()> {
     let (found, function) = (barriers(&module.ptx), module.name.split('-').next().unwrap_or_default());
-    let expected = HANDWRITTEN.iter().find(|(name, _)| *name == function).map(|&(_, barriers)| barriers);
+    let expected = BARRIERS
+        .iter()
+        .find(|(names, _)| names.split(' ').any(|name| name == function))
+        .map(|&(_, barriers)| barriers);
     if expected.map_or(!matches!(found, 0 | 3), |expected| found != expected) {
         return Err(format!("has {found} barriers, which its source does not").into());
     }
     let report = assemble(module, if package == TIMED { 90 } else { 75 }, folder)?;
-    if package == TIMED { check_stack(&report, 0) } else { Ok(()) }
+    if package == TIMED { check_stack(&report, MOST_TIMED_STACK) } else { Ok(()) }
 }

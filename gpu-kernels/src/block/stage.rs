@@ -153,14 +153,7 @@ pub const fn batch_len<T>() -> u32 {
 pub fn copy_in_batches<T>(range: Range<u32>, read: impl Fn(u32) -> T, write: impl Fn(u32, T)) {
     let mut first = range.start + lane();
     while first < range.end {
-        copy_batch(
-            first,
-            range.end,
-            #[inline(always)]
-            |at| read(at),
-            #[inline(always)]
-            |at, item| write(at, item),
-        );
+        copy_batch(first, range.end, &read, &write);
         first += batch_len::<T>() * LANES;
     }
 }

@@ -47,7 +47,7 @@ fn main() -> Result {
 
     let stream = Stream::from_cudarc(&theirs)?;
     let mut rows = DeviceVec::filled(&stream, Row::default(), PRODUCTS)?;
-    let best = timed(&stream, || top_ten(&*stream.view(&columns.0)?, &*stream.view(&columns.1)?, &mut rows))?;
+    let best = timed(&stream, || top_ten(&stream.view(&columns.0)?, &stream.view(&columns.1)?, &mut rows))?;
 
     assert_eq!(best, on_the_cpu(&products, &prices));
     println!("of {} sales, as on the CPU:", products.len());

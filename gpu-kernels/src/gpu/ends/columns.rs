@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 
 use super::{Effect, Scalar, mapped};
 use crate::gpu::entry::{Column, Frame, KeyLayout, MOST_COLUMNS, SortSurvey, Survey, Visitor};
-use crate::gpu::groups::{ByKey, InPlace, Placed};
+use crate::gpu::groups::{ByItemsOf, ByKey, InPlace, Placed};
 use crate::gpu::iter::{Dense, Filter, FilterMap, Identity, Map, Window, WithPrevious};
 use crate::gpu::procedures::{InSteps, PartitionInPlace, Shuffle, SortRows};
 use crate::gpu::sealed::Sealed;
@@ -113,7 +113,7 @@ pub trait Columns: Sized + Sealed {
 
     /// Groups to sort, cut as by [`chunk_by_key`](crate::gpu::IndexedDeviceIterator::chunk_by_key).
     #[inline(always)]
-    fn chunk_by_key<K>(self, keys: K) -> Groups<InPlace<Self>, ByKey<Dense<K::Source, K::Select>>>
+    fn chunk_by_key<K>(self, keys: K) -> Groups<InPlace<Self>, ByItemsOf<K>>
     where
         K: IntoDeviceIterator<Item: SortKey, Source: Copy, Select: Copy>,
     {

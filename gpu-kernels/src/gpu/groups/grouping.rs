@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use crate::gpu::iter::Dense;
 use crate::gpu::procedures::check_finite;
 use crate::gpu::sort_key::is_equal;
-use crate::gpu::{Integer, Slice, SortKey};
+use crate::gpu::{Integer, IntoDeviceIterator, Slice, SortKey};
 use crate::grid::groups::{Cuts, Ends, Keyed, find_runs};
 use crate::grid::{Side, Sink, Steps};
 use crate::operator::Select;
@@ -104,6 +104,9 @@ impl<'a> Grouping for Placed<'a> {
 /// Runs of equal keys.
 #[derive(Clone, Copy)]
 pub struct ByKey<K>(pub(in crate::gpu) K);
+
+/// Runs of equal items of `K`.
+pub type ByItemsOf<K> = ByKey<Dense<<K as IntoDeviceIterator>::Source, <K as IntoDeviceIterator>::Select>>;
 
 /// A source whose runs are groups.
 pub trait Keys: Source<Item: SortKey> + Copy {

@@ -7,7 +7,7 @@ use core::cmp::{Ordering, Reverse};
 use core::convert::identity;
 use core::ops::Range;
 
-pub use grouping::{ByKey, Grouping, Keys, Placed};
+pub use grouping::{ByItemsOf, ByKey, Grouping, Keys, Placed};
 
 use self::totals::{EachGroup, Len, Running, Spanned, Total};
 use super::ends::{Combine, Sum, first_least, mapping};
@@ -146,6 +146,7 @@ impl<T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy
     Groups<Iter<S, F>, G>
 {
     #[inline(always)]
+    #[expect(clippy::type_complexity)]
     fn keyed_by<K>(
         self,
         key: impl Fn(&T) -> K + Sync + Copy,

@@ -4,7 +4,7 @@ use core::cmp::{Ordering, Reverse};
 
 use super::sources::Counting;
 use super::{Dense, DeviceIterator, Identity, IntoDeviceIterator, Iter, KeepsAll};
-use crate::gpu::groups::{ByKey, Placed};
+use crate::gpu::groups::{ByItemsOf, ByKey, Placed};
 use crate::gpu::procedures::{FlatMap, InSteps, Merged, NthWord, SetOperation, Smallest};
 use crate::gpu::{Groups, Integer, Results, Scalar, Slice, SortKey};
 use crate::grid::merge::Keeps;
@@ -77,7 +77,7 @@ pub trait IndexedDeviceIterator: DeviceIterator<Select: KeepsAll> {
 
     /// The groups of neighbours whose `keys`, which must be equally many, are equal.
     #[inline(always)]
-    fn chunk_by_key<K>(self, keys: K) -> Groups<Parts<Self>, ByKey<Dense<K::Source, K::Select>>>
+    fn chunk_by_key<K>(self, keys: K) -> Groups<Parts<Self>, ByItemsOf<K>>
     where
         Self: Rereadable,
         K: IntoDeviceIterator<Item: SortKey, Source: Copy, Select: Copy>,

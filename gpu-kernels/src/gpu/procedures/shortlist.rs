@@ -49,14 +49,20 @@ impl<'a, K: SortKey, S: Source<Item = (K, usize)>> Shortlist<'a, S> {
     }
 
     #[inline(always)]
+    fn whole_shares(&self, len: usize) -> usize {
+        (len / Self::BATCH_LEN) >> self.batch_bits
+    }
+
+    /// Those of whole warps.
+    #[inline(always)]
     fn shares_in(&self, len: usize) -> usize {
-        (len / Self::BATCH_LEN >> self.batch_bits) / WARP * WARP
+        self.whole_shares(len) / WARP * WARP
     }
 
     /// The index of the key at `place` in `share`.
     #[inline(always)]
     fn index(&self, share: usize, place: usize) -> usize {
-        let batch = (share / WARP << self.batch_bits) + place / Self::BATCH_LEN;
+        let batch = ((share / WARP) << self.batch_bits) + place / Self::BATCH_LEN;
         let own =
             share % WARP * Sweep::<S>::RUN as usize + Sweep::<S>::offset((place % Self::BATCH_LEN) as u32);
         batch * Sweep::<S>::BATCH + own
@@ -102,7 +108,7 @@ impl<'a, K: SortKey, S: Source<Item = (K, usize)>> Shortlist<'a, S> {
             self.capacity(),
             #[inline(always)]
             |place| {
-                let rank = place / Self::BATCH_LEN >> self.batch_bits;
+                let rank = self.whole_shares(place);
                 let index = match place.checked_sub(in_shares) {
                     None => self.index(chosen.offset(rank).read(), place - rank * self.share_len()),
                     Some(place) => rest + place,

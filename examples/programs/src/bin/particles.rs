@@ -69,7 +69,7 @@ fn main() -> Result {
     // cust's upload may still be on its way, and this stream does not wait for that.
     cust::context::CurrentContext::synchronize()?;
     // SAFETY: the buffer is alive, and only this stream uses it.
-    simulate(&mut *unsafe { stream.view_cust_mut(&mut buffer)? }, particles)
+    simulate(&mut unsafe { stream.view_cust_mut(&mut buffer)? }, particles)
 }
 
 #[cfg(not(feature = "cust"))]

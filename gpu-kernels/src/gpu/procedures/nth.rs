@@ -147,13 +147,14 @@ impl<K: SortKey, S: Source, F: Select<S::Item, Output = K> + Copy> NthWord<S, F>
             own.set(slot, counts.offset((first + slot) as usize).read());
             total += own.get(slot);
         });
-        let mut smaller = progress.smaller.read() + scan.exclusive_scan(total, |a, b| a + b, |_| 0);
+        let mut through = progress.smaller.read() + scan.exclusive_scan(total, |a, b| a + b, |_| 0);
         unroll!(slot in 0..SHARE => {
-            if index.wrapping_sub(smaller) < own.get(slot) {
+            let smaller = through;
+            through += own.get(slot);
+            if (smaller..through).contains(&index) {
                 progress.smaller.write(smaller);
                 progress.words.offset(digit.word as usize).increase(u64::from(first + slot).wrapping_shl(digit.shift));
             }
-            smaller += own.get(slot);
         });
     }
 }

@@ -153,7 +153,16 @@ pub const fn batch_len<T>() -> u32 {
 pub fn copy_in_batches<T>(range: Range<u32>, read: impl Fn(u32) -> T, write: impl Fn(u32, T)) {
     let mut first = range.start + lane();
     while first < range.end {
-        copy_batch(first, range.end, &read, &write);
+        // A call through a reference to a closure is not always inlined.
+        #[expect(clippy::redundant_closure)]
+        copy_batch(
+            first,
+            range.end,
+            #[inline(always)]
+            |at| read(at),
+            #[inline(always)]
+            |at, item| write(at, item),
+        );
         first += batch_len::<T>() * LANES;
     }
 }

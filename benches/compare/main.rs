@@ -5,6 +5,7 @@ mod gpu;
 mod groups;
 mod ordering;
 mod peers;
+mod skews;
 #[path = "../support/mod.rs"]
 mod support;
 mod task;
@@ -240,6 +241,7 @@ fn run() -> Result<()> {
     let mut run = Run { options, stopwatch, peers, csv: format!("{HEADER}\n"), differences: Vec::new() };
     let lists = [
         catalog::built_ins,
+        skews::sorts,
         catalog::pipelines,
         verbs::searches,
         verbs::moves,

@@ -93,6 +93,14 @@ impl<B: Bits> Encoding<B> {
         Self { flip: self.flip ^ B::ONES, ..self }
     }
 
+    /// The same under another name for the type, which must be as wide.
+    pub fn cast<Other: Bits>(self) -> Encoding<Other> {
+        Encoding {
+            flip: Other::truncate(self.flip.into()),
+            flip_if_negative: Other::truncate(self.flip_if_negative.into()),
+        }
+    }
+
     /// Whether it changes nothing.
     #[inline(always)]
     pub fn is_identity(self) -> bool {

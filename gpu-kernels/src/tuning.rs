@@ -128,6 +128,23 @@ pub const MEDIUM_TILES: u8 = 2;
 /// scattered writes make of the L2 cache, which is what limits a pass.
 pub const LARGE_TILES: u8 = 3;
 
+/// Names the shapes in which whole buckets are finished. They all have one length.
+pub const BUCKET_TILES: u8 = 4;
+
+/// The fewest keys for which a sort of so many passes tries buckets.
+pub const fn least_keys_for_buckets(passes: u32) -> usize {
+    if passes > 5 { 1 << 21 } else { 1 << 24 }
+}
+
+/// The largest grid that counts the buckets. Each block adds all its counters to the total.
+pub const BUCKET_COUNT_BLOCKS: usize = 132;
+
+/// How many windows of buckets one block finishes.
+pub const WINDOWS_FOR_A_BLOCK: u32 = 4;
+
+/// A tile of buckets in which more keys than this fall close together takes radix passes.
+pub const MOST_KEYS_IN_A_BIN: u32 = 40;
+
 /// How many tiles of a size an input must fill for that size to beat the next smaller.
 pub const LEAST_TILES: usize = 100;
 
@@ -138,6 +155,11 @@ pub const fn sort(size: u8, key_bytes: usize, value_bytes: usize) -> SortShape {
         ONE_BLOCK => match item_bytes {
             0..=10 => (512, 8, 1),
             _ => (512, 4, 1),
+        },
+        BUCKET_TILES => match item_bytes {
+            0..=4 => (512, 12, 3),
+            5..=12 => (512, 12, 2),
+            _ => (512, 12, 1),
         },
         SMALL_TILES => match item_bytes {
             // With fewer bytes in a tile, its states would pass the 15% that scratch may add.

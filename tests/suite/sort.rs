@@ -148,3 +148,18 @@ fn bad_arguments_are_refused_before_anything_moves() {
     }
     assert_eq!(keys.to_vec().unwrap(), [2, 1]);
 }
+
+#[test]
+fn digits_that_all_keys_share_are_skipped_harmlessly() {
+    let (stream, mut random) = (stream(), rng());
+    for varying in [0, 0xff, 0xff << 56, 0x0100_0000_00f0_0100, 0x00ff_ff00_ff00_ffff, !0xff00] {
+        let keys = Vec::from_iter(
+            (0..scaled(5000, 3_000_000)).map(|_| (random.u64(..) & varying ^ 0x8123_4567_89ab_cdef) as i64),
+        );
+        for (order, shift) in [(Order::ascending(), 0), (Order::ascending().bits(8..64), 8)] {
+            let mut expected = Vec::from_iter(0..keys.len());
+            expected.sort_by_key(|&index| keys[index] >> shift);
+            assert_same_bits(&upload(&stream, &keys).argsort_in(order).to_vec().unwrap(), &expected);
+        }
+    }
+}

@@ -5,8 +5,8 @@
 
 use super::BlockScan;
 use crate::simt::{
-    Chunk, LANES, Shared, SharedArena, Word, earlier_lanes, lane, match_byte, sync_block, sync_warp,
-    thread_index, warp_index,
+    Chunk, LANES, Shared, SharedArena, earlier_lanes, lane, match_byte, sync_block, sync_warp, thread_index,
+    warp_index,
 };
 
 /// Bits in a digit.
@@ -53,7 +53,7 @@ impl Rank {
     pub unsafe fn clear(&self) {
         let chunks = self.counter(warp_index(), 0).cast::<Chunk>();
         unroll!(row in 0..DIGITS / 4 / LANES => {
-            chunks.offset(row * LANES + lane()).write(Chunk([Word::new(0); 4]));
+            chunks.offset(row * LANES + lane()).write(Chunk::ZEROS);
         });
         sync_warp();
     }

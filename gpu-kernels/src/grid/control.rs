@@ -2,6 +2,7 @@
 
 use core::mem::offset_of;
 
+use super::sort::Pass;
 use crate::block::DIGITS;
 use crate::simt::Global;
 
@@ -16,6 +17,7 @@ struct Layout {
     digit_counts: [DigitTable; MOST_PASSES],
     digit_starts: [DigitTable; MOST_PASSES],
     digit_carries: [DigitTable; 2],
+    schedule: [Pass; MOST_PASSES],
     counter: u32,
 }
 
@@ -56,6 +58,12 @@ impl Control {
     #[inline(always)]
     pub fn digit_counts(self) -> Global<u64> {
         self.0.offset(offset_of!(Layout, digit_counts)).cast()
+    }
+
+    /// What each launch of a sort is to do.
+    #[inline(always)]
+    pub fn schedule(self) -> Global<Pass> {
+        self.0.offset(offset_of!(Layout, schedule)).cast()
     }
 
     /// Where the keys with each digit start, in the output of one pass.

@@ -5,6 +5,7 @@ use super::{
     BuiltIn, Count, Cycle, Flagged, FloatExtreme, FloatSum, IntegerExtreme, Masked, Permuted, Repeat,
     Shorter, Units, WideningSum,
 };
+use crate::grid::sort::buckets::{self, Finish, Lay, Sample};
 use crate::grid::sort::{Histogram, OneBlock, Onesweep};
 use crate::grid::{Compact, Reduce, Scan, Transfer};
 use crate::key::InRange;
@@ -66,6 +67,18 @@ macro_rules! sorts {
     )*};
 }
 
+macro_rules! buckets {
+    ($($key:ident),*) => {$(
+        entries! {
+            concat!("sort_sample_", stringify!($key)) => Sample<$key>;
+            concat!("sort_count_", stringify!($key)) => buckets::Count<$key>;
+            concat!("sort_finish_", stringify!($key)) => Finish<$key, Nothing, Nothing>;
+            concat!("sort_finish_", stringify!($key), "_u32") => Finish<$key, Span<u32>, Span<u32>>;
+            concat!("sort_finish_", stringify!($key), "_u64") => Finish<$key, Span<u64>, Span<u64>>;
+        }
+    )*};
+}
+
 macro_rules! by_unit {
     ($($bytes:literal: $unit:ty),*) => {$(
         entries! {
@@ -78,6 +91,7 @@ macro_rules! by_unit {
 }
 
 by_width!(u8, u16, u32, u64);
+buckets!(u32, u64);
 by_unit!(1: u8, 2: u16, 4: u32, 8: u64, 16: Chunk);
 
 entries! {
@@ -107,6 +121,7 @@ entries! {
     "extreme_float64" => ReduceSpan<FloatExtreme<u64>>;
 
     "filter_by_mask_any" => Compact<Masked<Indices>, Flagged, Gather, Span<usize>>;
+    "sort_lay" => Lay;
     "length" => Transfer<Shorter, Span<u64>>;
     "indices" => Transfer<Indices, Span<u64>>;
 }

@@ -241,11 +241,19 @@ pub unsafe fn increment_shared(address: u32) {
     update(Space::Shared, address.into(), |count: u32| count.wrapping_add(1));
 }
 
+#[track_caller]
+pub unsafe fn fetch_add_shared(address: u32, amount: u32) -> u32 {
+    update(Space::Shared, address.into(), |count: u32| count.wrapping_add(amount))
+}
+
 /// There is no cache, but an address that a GPU would refuse must still be caught.
 #[track_caller]
 pub unsafe fn prefetch(address: u64) {
     locate::<u8>(Space::Global, Effect::Read, address);
 }
+
+/// Asks ptxas not to unroll the loop that starts with this.
+pub fn keep_rolled() {}
 
 /// Ends the thread, or lets it go on if it has nothing more to do.
 pub fn finish_thread() {}

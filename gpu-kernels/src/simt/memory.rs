@@ -160,6 +160,8 @@ atomics! {
     impl Shared<u32> {
         /// Adds one to the word.
         fn increment() = increment_shared;
+        /// Returns the word, and adds to it.
+        fn fetch_add(amount: u32) -> u32 = fetch_add_shared;
         /// Returns the word, and replaces it if it is zero.
         fn claim(owner: u32) -> u32 = claim_shared;
     }

@@ -9,6 +9,11 @@ use super::{Global, Shared, Word};
 #[repr(C, align(16))]
 pub struct Chunk(pub [Word; 4]);
 
+impl Chunk {
+    /// No bit set.
+    pub const ZEROS: Self = Self([Word::new(0); 4]);
+}
+
 /// Evaluates `$body` with `$unit` as a type of `$bytes`, a constant power of two up to 16, that takes any bits.
 macro_rules! with_unit {
     ($bytes:expr, $unit:ident => $body:expr) => {

@@ -1,5 +1,6 @@
 //! Sorting numbers, alone or with values.
 
+mod buckets;
 mod nan_last;
 mod passes;
 mod table;

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use upthrust_kernels::grid::Control;
+use upthrust_kernels::grid::sort::buckets::Buckets;
 use upthrust_kernels::grid::sort::{
     DigitStates, Histogram, Keys, OneBlock, Onesweep, Radix, Route, tile_len, tile_shared_bytes,
 };
@@ -12,6 +13,7 @@ use upthrust_kernels::sequence::Source;
 use upthrust_kernels::simt::{Chunk, Global};
 use upthrust_kernels::tuning::{LARGE_TILES, LEAST_TILES, MEDIUM_TILES, ONE_BLOCK, SMALL_TILES};
 
+use super::buckets;
 use super::values::Values;
 use crate::Result;
 use crate::slice::{Operation, Region};
@@ -23,11 +25,11 @@ pub struct Buffers {
 }
 
 impl Buffers {
-    fn keys<K: Bits>(&self) -> Keys<K> {
+    pub fn keys<K: Bits>(&self) -> Keys<K> {
         Keys { span: self.keys.span(), value_count: self.values.length() }
     }
 
-    fn route_to<K: Bits, V: Values>(&self, target: &Self) -> Route<K, V::From, V::To> {
+    pub fn route_to<K: Bits, V: Values>(&self, target: &Self) -> Route<K, V::From, V::To> {
         let (values, sorted_values) = V::route(&self.values, &target.values);
         Route { keys: self.keys(), sorted_keys: Global::at(target.keys.address), values, sorted_values }
     }
@@ -46,6 +48,8 @@ pub struct Passes<K, V> {
     radix: Radix<K>,
     capacity: usize,
     pub path: Path,
+    /// Whether the device may choose to sort by buckets.
+    pub tries_buckets: bool,
     /// The most keys in one launch.
     pub portion_len: usize,
     values: PhantomData<V>,
@@ -65,7 +69,16 @@ impl<K: Bits, V: Values> Passes<K, V> {
         } else {
             Path::SmallTiles
         };
-        Self { radix, capacity, path, portion_len: DigitStates::MOST_KEYS, values: PhantomData }
+        let tries_buckets = buckets::are_worthwhile(&radix, capacity)
+            && buckets::are_possible::<K, V>(&radix, capacity, shared_bytes);
+        Self {
+            radix,
+            capacity,
+            path,
+            tries_buckets,
+            portion_len: DigitStates::MOST_KEYS,
+            values: PhantomData,
+        }
     }
 
     fn suits<const SIZE: u8>(capacity: usize, shared_bytes: u32) -> bool {
@@ -92,6 +105,10 @@ impl<K: Bits, V: Values> Passes<K, V> {
         (bytes, bytes > Control::DIGIT_STATE_BYTES)
     }
 
+    fn bucket_bytes(&self) -> usize {
+        if self.tries_buckets { Buckets::bytes(self.capacity).next_multiple_of(256) } else { 0 }
+    }
+
     /// # Safety
     /// As for [`Sortable::run`]. `SIZE` is that of the path.
     unsafe fn sweep<const SIZE: u8>(
@@ -99,7 +116,7 @@ impl<K: Bits, V: Values> Passes<K, V> {
         operation: &Operation<'_>,
         input: &Buffers,
         targets: [&Buffers; 2],
-        states: Global<u8>,
+        scratch: Global<u8>,
     ) -> Result<()>
     where
         Histogram<K>: BuiltIn,
@@ -109,16 +126,22 @@ impl<K: Bits, V: Values> Passes<K, V> {
         let (state_bytes, in_scratch) = self.states();
         let guard = operation.control()?;
         let (control, radix) = (guard.block(), self.radix);
-        let states = if in_scratch { states } else { control.digit_states() };
+        let states = if in_scratch { scratch.offset(self.bucket_bytes()) } else { control.digit_states() };
+        let buckets = if self.tries_buckets { Buckets(scratch) } else { Buckets::NONE };
+        if self.tries_buckets {
+            // SAFETY: the caller's promise, and the control block is held.
+            unsafe { buckets::consider(operation, input, radix, buckets, control)? };
+        }
 
         let state_chunks = state_bytes / size_of::<Chunk>();
-        let histogram = Histogram { keys: input.keys(), radix, control, states: states.cast(), state_chunks };
+        let histogram =
+            Histogram { keys: input.keys(), radix, control, states: states.cast(), state_chunks, buckets };
         // SAFETY: the caller's promise, and the control block is held.
         unsafe { operation.queue()?.launch(&histogram)? };
 
         let mut source = input;
         for (pass, target) in (0..radix.passes()).zip(targets.into_iter().cycle()) {
-            let mut starts = control.digit_starts(pass);
+            let mut starts = Global::NULL;
             for (portion, first_tile) in (0..tiles).step_by(portion_tiles).enumerate() {
                 let kernel = Onesweep::<_, _, _, SIZE> {
                     route: source.route_to::<K, V>(target),
@@ -129,13 +152,17 @@ impl<K: Bits, V: Values> Passes<K, V> {
                     starts,
                     next_starts: control.digit_carries(portion),
                     states: DigitStates::new(states, first_tile, pass),
-                    tickets: control.counter(),
+                    control,
                 };
-                // SAFETY: as above. The histogram or the portion before has written `starts`.
+                // SAFETY: as above. The launches before have written the schedule and the starts.
                 unsafe { operation.queue()?.launch(&kernel)? };
                 starts = kernel.next_starts;
             }
             source = target;
+        }
+        if self.tries_buckets {
+            // SAFETY: as above, and the last pass has written `source`.
+            unsafe { buckets::finish::<K, V>(operation, source, radix, buckets)? };
         }
         Ok(())
     }
@@ -149,7 +176,7 @@ pub trait Sortable {
     /// Whether the input may be the first target, so that there is no need for scratch.
     fn works_in_place(&self) -> bool;
 
-    /// How much scratch the tiles' states take: none if they fit in the stream's control block.
+    /// How much scratch the buckets and the tiles' states take. Few states fit in the stream's control block.
     fn state_bytes(&self) -> usize;
 
     /// Sorts `input`, writing the two `targets` in turn. The input may be the second of them.
@@ -183,7 +210,7 @@ where
 
     fn state_bytes(&self) -> usize {
         let (bytes, in_scratch) = self.states();
-        if in_scratch { bytes } else { 0 }
+        self.bucket_bytes() + if in_scratch { bytes } else { 0 }
     }
 
     unsafe fn run(

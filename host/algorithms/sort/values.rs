@@ -10,6 +10,9 @@ pub trait Values {
     type From: Source<Item: Copy>;
     type To: Destination<Item = <Self::From as Source>::Item>;
 
+    /// The size of what goes with a key through shared memory.
+    const CARRIED_BYTES: usize = size_of::<<Self::From as Source>::Item>();
+
     /// Whether a value is read when its key is, so that a tile can be written over itself.
     const READ_WITH_KEY: bool = true;
 

@@ -1,22 +1,20 @@
 //! The first launch of a large sort: where the keys with each digit start, for all the passes.
 
+use super::buckets::Buckets;
+use super::keys::for_each_in_grid;
+use super::schedule::schedule_varying;
 use super::{Keys, Radix};
 use crate::block::{BlockScan, Broadcast, DIGIT_BITS, DIGITS};
 use crate::grid::{Control, GridKernel};
 use crate::key::Bits;
 use crate::sequence::Source;
-use crate::simt::{
-    Chunk, Global, Kernel, Registers, Run, Shared, SharedArena, Word, block_count, block_index, fence,
-    sync_block, thread_index,
-};
+use crate::simt::{Chunk, Global, Kernel, Shared, SharedArena, block_count, fence, sync_block, thread_index};
 use crate::tuning::HISTOGRAM;
 
-const ZEROS: Chunk = Chunk([Word::new(0); 4]);
+const THREADS: u32 = HISTOGRAM.threads;
 
-/// Chunks that a thread has in flight.
-const ROWS: u32 = 4;
-
-/// Fills [`Control::digit_starts`], and zeroes the tiles' states for the first pass.
+/// Zeroes the tiles' states for the first pass. Unless the sort goes by buckets, it fills [`Control::digit_starts`] and
+/// [`Control::schedule`] too.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Histogram<K> {
@@ -30,11 +28,15 @@ pub struct Histogram<K> {
     pub states: Global<Chunk>,
     /// Their size in chunks.
     pub state_chunks: usize,
+    /// Say whether the sort goes by them.
+    pub buckets: Buckets,
 }
 
 pub struct Storage {
     arrival: Broadcast<u32>,
     scan: BlockScan<u64>,
+    /// A bit for each pass whose digit is the same in all the keys.
+    constant: Shared<u32>,
     /// For each pass and digit, several counters, so that the lanes of a warp seldom share a bank.
     bins: Shared<u32>,
 }
@@ -48,25 +50,42 @@ impl<K: Bits> Kernel for Histogram<K> {
     fn storage(&self, arena: &mut SharedArena) -> Storage {
         // The bins take all the shared memory that sm_75 has, so the later phases reuse them.
         let bins = arena.overlay(|arena| arena.take(Self::BINS * Self::COPIES));
-        Storage { arrival: Broadcast::new(arena), scan: BlockScan::new(arena, Self::THREADS, 0), bins }
+        Storage {
+            arrival: Broadcast::new(arena),
+            scan: BlockScan::new(arena, Self::THREADS, 0),
+            constant: arena.take(1),
+            bins,
+        }
     }
 
     #[inline(always)]
-    unsafe fn run(&self, Storage { arrival, scan, bins }: Storage) {
+    unsafe fn run(&self, Storage { arrival, scan, constant, bins }: Storage) {
+        for_each_in_grid(THREADS, self.state_chunks, |chunk| self.states.offset(chunk).write(Chunk::ZEROS));
+        if self.buckets.are_chosen() {
+            return;
+        }
         self.clear(bins);
         sync_block();
-        self.count_share(bins);
+        let own_bins = bins.offset(thread_index() % Self::COPIES);
+        self.keys.visit_share::<THREADS>(
+            #[inline(always)]
+            |key| self.count_key(own_bins, key),
+        );
         sync_block();
         self.add_to_counts(bins);
         sync_block();
         let arrival = arrival.share(|| {
+            constant.write(0);
             fence();
             let arrival = self.control.counter().draw(block_count());
             fence();
             arrival
         });
         if arrival + 1 == block_count() {
-            self.turn_counts_into_starts(&scan);
+            self.turn_counts_into_starts(&scan, constant);
+            if thread_index() == 0 {
+                schedule_varying(self.control.schedule(), &self.radix, constant.read());
+            }
         }
     }
 }
@@ -75,50 +94,11 @@ impl<K: Bits> Histogram<K> {
     const MOST_PASSES: u32 = size_of::<K>() as u32;
     const BINS: u32 = Self::MOST_PASSES * DIGITS;
     const COPIES: u32 = HISTOGRAM.copies(Self::BINS);
-    const BATCH: usize = (HISTOGRAM.threads * ROWS * Run::<K>::LEN) as usize;
 
     #[inline(always)]
     unsafe fn clear(&self, bins: Shared<u32>) {
         unroll!(row in 0..Self::BINS * Self::COPIES / 4 / HISTOGRAM.threads => {
-            bins.cast::<Chunk>().offset(row * Self::THREADS + thread_index()).write(ZEROS);
-        });
-        for_each_in_grid(self.state_chunks, |chunk| self.states.offset(chunk).write(ZEROS));
-    }
-
-    /// The order of the keys does not matter here, so even a misaligned slice is read in chunks.
-    #[inline(always)]
-    unsafe fn count_share(&self, bins: Shared<u32>) {
-        let (keys, len) = (self.keys.span, self.keys.count());
-        let own_bins = bins.offset(thread_index() % Self::COPIES);
-        let head = (keys.start.address().wrapping_neg() as usize % 16 / size_of::<K>()).min(len);
-        let batches = (len - head) / Self::BATCH;
-
-        let mut batch = block_index() as usize;
-        while batch < batches {
-            let first = head + batch * Self::BATCH + (thread_index() * Run::<K>::LEN) as usize;
-            let mut runs = Registers::uninit();
-            unroll!(row in 0..ROWS => {
-                let start = first + (row * Self::THREADS * Run::<K>::LEN) as usize;
-                runs.set(row, Run::read_global(keys.start.offset(start)));
-            });
-            unroll!(row in 0..ROWS => {
-                self.count_run(own_bins, &runs.get(row));
-            });
-            batch += block_count() as usize;
-        }
-
-        let body = batches * Self::BATCH;
-        for_each_in_grid(
-            len - body,
-            #[inline(always)]
-            |at| self.count_key(own_bins, keys.read(if at < head { at } else { at + body })),
-        );
-    }
-
-    #[inline(always)]
-    unsafe fn count_run(&self, own_bins: Shared<u32>, run: &Run<K>) {
-        unroll!(index in 0..Run::<K>::LEN => {
-            self.count_key(own_bins, run.get(index));
+            bins.cast::<Chunk>().offset(row * Self::THREADS + thread_index()).write(Chunk::ZEROS);
         });
     }
 
@@ -150,7 +130,7 @@ impl<K: Bits> Histogram<K> {
 
     /// Scans several passes at once: each pass's counts add up to the length, which is taken off again.
     #[inline(always)]
-    unsafe fn turn_counts_into_starts(&self, scan: &BlockScan<u64>) {
+    unsafe fn turn_counts_into_starts(&self, scan: &BlockScan<u64>, constant: Shared<u32>) {
         let len = self.keys.count() as u64;
         let bins = self.radix.passes() * DIGITS;
         let mut first = 0;
@@ -163,6 +143,9 @@ impl<K: Bits> Histogram<K> {
                 let start = before - u64::from(thread_index() / DIGITS) * len;
                 self.control.digit_starts(0).offset(bin as usize).write(start);
                 counter.store(0);
+                if count == len && len > 0 {
+                    constant.fetch_add(1 << (bin / DIGITS));
+                }
             }
             sync_block();
             first += Self::THREADS;
@@ -172,18 +155,10 @@ impl<K: Bits> Histogram<K> {
 
 impl<K: Bits> GridKernel for Histogram<K> {
     fn blocks(&self) -> usize {
-        let capacity = self.keys.span.capacity();
         // A block's counters have 32 bits.
-        capacity.div_ceil(Self::BATCH).clamp(1, HISTOGRAM.most_blocks).max(capacity.div_ceil(1 << 31))
-    }
-}
-
-/// Shares `0..count` out among the threads of the grid.
-#[inline(always)]
-fn for_each_in_grid(count: usize, visit: impl Fn(usize)) {
-    let mut index = block_index() as usize * HISTOGRAM.threads as usize + thread_index() as usize;
-    while index < count {
-        visit(index);
-        index += block_count() as usize * HISTOGRAM.threads as usize;
+        self.keys
+            .batches::<THREADS>()
+            .clamp(1, HISTOGRAM.most_blocks)
+            .max(self.keys.span.capacity().div_ceil(1 << 31))
     }
 }

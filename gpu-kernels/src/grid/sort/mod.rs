@@ -1,23 +1,28 @@
 //! Stable radix sort, least significant digit first.
 //!
 //! An input that fits one tile is sorted by [`OneBlock`]. Otherwise [`Histogram`] counts all the digits
-//! in one read, and [`Onesweep`] makes one read and one write for each digit.
+//! in one read, and [`Onesweep`] makes one read and one write for each digit that varies. Many keys that are
+//! spread widely go by [`buckets`] instead.
 
+pub mod buckets;
 mod digit_states;
 mod histogram;
+mod keys;
 mod one_block;
 mod onesweep;
+mod schedule;
 mod tile;
 
 pub use digit_states::DigitStates;
 pub use histogram::Histogram;
+pub use keys::Keys;
 pub use one_block::OneBlock;
 pub use onesweep::{Onesweep, tile_shared_bytes};
+pub use schedule::Pass;
 pub use tile::tile_len;
 
 use crate::block::DIGIT_BITS;
 use crate::key::{Bits, Encoding};
-use crate::sequence::{Length, Span};
 use crate::simt::Global;
 
 /// Which bits of the keys to sort by, and in what order.
@@ -39,11 +44,26 @@ impl<K: Bits> Radix<K> {
         (self.end_bit - self.first_bit).div_ceil(DIGIT_BITS)
     }
 
+    /// The same under another name for the keys' type, which must be as wide.
+    pub fn cast<Other: Bits>(self) -> Radix<Other> {
+        Radix { encoding: self.encoding.cast(), first_bit: self.first_bit, end_bit: self.end_bit }
+    }
+
+    #[inline(always)]
+    fn counted_bits(&self) -> K {
+        K::truncate(u64::MAX >> (u64::BITS - self.end_bit) & u64::MAX << self.first_bit)
+    }
+
+    /// `key`, encoded, with zeros for the bits that do not count.
+    #[inline(always)]
+    fn word_of(&self, key: K) -> K {
+        self.encoding.encode(key) & self.counted_bits()
+    }
+
     /// The bits of `key` that count, encoded and moved to the bottom.
     #[inline(always)]
     fn sorted_bits(&self, key: K) -> K {
-        let mask = K::truncate(u64::MAX >> (u64::BITS - (self.end_bit - self.first_bit)));
-        self.encoding.encode(key).shifted_down(self.first_bit) & mask
+        self.word_of(key).shifted_down(self.first_bit)
     }
 
     #[inline(always)]
@@ -55,32 +75,19 @@ impl<K: Bits> Radix<K> {
 
 /// Picks one digit out of an encoded key.
 #[derive(Clone, Copy)]
+#[repr(C)]
 struct Digit {
     shift: u32,
     mask: u32,
 }
 
 impl Digit {
+    /// It is zero for every key.
+    const NONE: Self = Self { shift: 0, mask: 0 };
+
     #[inline(always)]
     fn of(self, key: impl Bits) -> u32 {
         key.shifted_down(self.shift).into() as u32 & self.mask
-    }
-}
-
-/// Keys, and the length of the values that go with them. The shorter of the two decides.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Keys<K> {
-    /// The keys.
-    pub span: Span<K>,
-    /// How many values there are.
-    pub value_count: Length,
-}
-
-impl<K> Keys<K> {
-    #[inline(always)]
-    unsafe fn count(&self) -> usize {
-        self.span.length.get().min(self.value_count.get())
     }
 }
 

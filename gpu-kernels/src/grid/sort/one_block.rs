@@ -5,7 +5,7 @@ use super::{Radix, Route};
 use crate::grid::GridKernel;
 use crate::key::Bits;
 use crate::sequence::{Destination, Source};
-use crate::simt::{Kernel, SharedArena, sync_block, thread_index};
+use crate::simt::{Kernel, SharedArena};
 use crate::tuning::ONE_BLOCK;
 
 /// Sorts one tile. It reads them all before it writes, so it can work in place.
@@ -30,24 +30,13 @@ impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>> Kernel for 
 
     #[inline(always)]
     unsafe fn run(&self, stage: Self::Storage) {
-        let Self { route, radix } = self;
-        let count = route.keys.count() as u32;
-        let mut tile = Tile::<K, S::Item, ONE_BLOCK>::load(route, radix.encoding, 0, count);
-        for pass in 0..radix.passes() {
-            tile.rank_into(&stage, radix.digit(pass), |_| ());
-            sync_block();
-            tile = Tile::reload(&stage);
-        }
-
-        let mut slot = thread_index();
-        while slot < count {
-            route
-                .sorted_keys
-                .offset(slot as usize)
-                .write(radix.encoding.decode(stage.keys.offset(slot).read()));
-            route.sorted_values.write(slot as usize, stage.values.offset(slot).read());
-            slot += Self::THREADS;
-        }
+        Tile::<K, S::Item, ONE_BLOCK>::sort(
+            &self.route,
+            &self.radix,
+            &stage,
+            0,
+            self.route.keys.count() as u32,
+        );
     }
 }
 

@@ -1,12 +1,13 @@
 //! One pass of the sort over many tiles: rank in shared memory, look back, scatter.
 
 use super::tile::{Stage, Tile};
-use super::{Digit, DigitStates, Radix, Route};
+use super::{Digit, DigitStates, Pass, Radix, Route};
 use crate::block::{Broadcast, DIGITS, DigitRun};
-use crate::grid::{Counter, GridKernel};
+use crate::grid::{Control, GridKernel};
 use crate::key::{Bits, Encoding};
 use crate::sequence::{Destination, Source};
 use crate::simt::{Global, Kernel, Shared, SharedArena, block_count, block_index, sync_block, thread_index};
+use crate::tuning::SMALL_TILES;
 
 /// Moves one portion of the items to where one digit says, with the tile shape that `SIZE` names.
 ///
@@ -18,20 +19,20 @@ pub struct Onesweep<K, S, D, const SIZE: u8> {
     pub route: Route<K, S, D>,
     /// By which bits the whole sort goes.
     pub radix: Radix<K>,
-    /// Which digit this is.
+    /// Which launch of the schedule this is.
     pub pass: u32,
     /// Tiles in the portion, with at most [`DigitStates::MOST_KEYS`] keys in all.
     pub tiles: u32,
     /// The portion's first tile.
     pub first_tile: usize,
-    /// Where the portion's keys with each digit start.
+    /// Where the portion's keys with each digit start. For the first portion it is null, and the schedule says.
     pub starts: Global<u64>,
     /// Gets the same for the next portion.
     pub next_starts: Global<u64>,
     /// The portion's states.
     pub states: DigitStates,
-    /// Numbers the tiles.
-    pub tickets: Counter,
+    /// Has the schedule, and numbers the tiles.
+    pub control: Control,
 }
 
 pub struct Storage<K, V> {
@@ -72,14 +73,18 @@ impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>, const SIZE:
     #[inline(always)]
     unsafe fn run(&self, Storage { ticket, shifts, stage }: Self::Storage) {
         let len = self.route.keys.count();
+        let Pass { digit, table, is_idle } = self.control.schedule().offset(self.pass as usize).read();
+        // A few blocks can draw their tickets while they wait to be told.
+        if SIZE != SMALL_TILES && is_idle != 0 {
+            return;
+        }
         self.prefetch_likely_tile(len);
-        let tile = ticket.share(|| self.tickets.draw(block_count()));
+        let tile = ticket.share(|| self.control.counter().draw(block_count()));
         let start = (self.first_tile + tile as usize) * Self::TILE_LEN;
-        if start >= len {
+        if start >= len || is_idle != 0 {
             return;
         }
         let count = (len - start).min(Self::TILE_LEN) as u32;
-        let digit = self.radix.digit(self.pass);
         let owns_digit = thread_index() < DIGITS;
 
         let items =
@@ -90,7 +95,7 @@ impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>, const SIZE:
             }
         });
         if owns_digit {
-            shifts.offset(thread_index()).write(self.find_shift(tile, run));
+            shifts.offset(thread_index()).write(self.find_shift(tile, table, run));
         }
         sync_block();
         self.scatter(&stage, shifts, digit, count);
@@ -118,9 +123,10 @@ impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>, const SIZE:
 
     /// Padding is counted too, but only in the last tile, where nothing comes after it.
     #[inline(always)]
-    unsafe fn find_shift(&self, tile: u32, run: DigitRun) -> usize {
+    unsafe fn find_shift(&self, tile: u32, table: u32, run: DigitRun) -> usize {
         let digit = thread_index();
-        let portion_start = self.starts.offset(digit as usize).read();
+        let starts = if self.starts.is_null() { self.control.digit_starts(table) } else { self.starts };
+        let portion_start = starts.offset(digit as usize).read();
         let before = self.states.look_back(tile, digit, run.count);
         let start = portion_start + u64::from(before);
         if tile + 1 == self.tiles {

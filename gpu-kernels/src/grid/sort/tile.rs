@@ -2,11 +2,11 @@
 
 use core::mem::MaybeUninit;
 
-use super::{Digit, Route};
+use super::{Digit, Radix, Route};
 use crate::block::{DIGITS, DigitRun, Rank};
 use crate::key::{Bits, Encoding};
-use crate::sequence::Source;
-use crate::simt::{LANES, Registers, Shared, SharedArena, lane, warp_index};
+use crate::sequence::{Destination, Source};
+use crate::simt::{LANES, Registers, Shared, SharedArena, lane, sync_block, thread_index, warp_index};
 use crate::tuning::{self, SortShape};
 
 /// Items in a tile of keys `K` and values `V`, with the shape that `SIZE` names.
@@ -91,9 +91,34 @@ impl<K: Bits, V: Copy, const SIZE: u8> Tile<K, V, SIZE> {
         tile
     }
 
+    /// Sorts the `count` items from `start` on by every digit. It reads them all before it writes, so it can work in place.
+    #[inline(always)]
+    pub unsafe fn sort<S: Source<Item = V>, D: Destination<Item = V>>(
+        route: &Route<K, S, D>,
+        radix: &Radix<K>,
+        stage: &Stage<K, V>,
+        start: usize,
+        count: u32,
+    ) {
+        let mut tile = Self::load(route, radix.encoding, start, count);
+        for pass in 0..radix.passes() {
+            tile.rank_into(stage, radix.digit(pass), |_| ());
+            sync_block();
+            tile = Self::reload(stage);
+        }
+
+        let mut slot = thread_index();
+        while slot < count {
+            let (index, key) = (start + slot as usize, stage.keys.offset(slot).read());
+            route.sorted_keys.offset(index).write(radix.encoding.decode(key));
+            route.sorted_values.write(index, stage.values.offset(slot).read());
+            slot += Self::SHAPE.threads;
+        }
+    }
+
     /// Takes back a tile that [`rank_into`](Self::rank_into) has staged.
     #[inline(always)]
-    pub unsafe fn reload(stage: &Stage<K, V>) -> Self {
+    unsafe fn reload(stage: &Stage<K, V>) -> Self {
         let mut tile = Self::uninit();
         unroll!(row in 0..Self::ROWS => {
             let slot = Self::first_slot() + row * LANES;

@@ -68,6 +68,14 @@ pub unsafe fn increment_shared(address: u32) {
 }
 
 #[inline(always)]
+pub unsafe fn fetch_add_shared(address: u32, amount: u32) -> u32 {
+    let found: u32;
+    asm!("atom.relaxed.cta.shared.add.u32 {}, [{}], {};",
+        out(reg32) found, in(reg32) address, in(reg32) amount, options(nostack));
+    found
+}
+
+#[inline(always)]
 pub unsafe fn raise_global_u64(address: u64, least: u64) {
     asm!("red.relaxed.gpu.global.max.u64 [{}], {};", in(reg64) address, in(reg64) least, options(nostack));
 }

@@ -200,6 +200,13 @@ pub fn f32_to_f16(value: f32) -> u16 {
     bits
 }
 
+/// Asks ptxas not to unroll the loop that starts with this.
+#[inline(always)]
+pub fn keep_rolled() {
+    // SAFETY: it is no instruction.
+    unsafe { asm!(".pragma \"nounroll\";", options(nomem, nostack)) }
+}
+
 /// Ends the thread, or lets it go on if it has nothing more to do.
 #[inline(always)]
 pub fn finish_thread() {

@@ -163,3 +163,26 @@ fn digits_that_all_keys_share_are_skipped_harmlessly() {
         }
     }
 }
+
+/// So many random bits go by buckets, whatever numbers they stand for.
+#[test]
+#[ignore = "needs a GPU"]
+fn millions_of_signed_keys_and_floats() {
+    fn check<T: TestNumber>(len: usize) {
+        let (stream, mut random) = (gpu_stream(), rng());
+        let keys: Vec<T> = (0..len)
+            .map(|_| bytemuck::pod_read_unaligned(&random.u64(..).to_le_bytes()[..size_of::<T>()]))
+            .collect();
+        let mut expected = Vec::from_iter(keys.iter().copied().zip(0..len));
+        expected.sort_by(|a, b| b.0.key_cmp(&a.0));
+        let (sorted, indices): (Vec<_>, Vec<_>) = expected.into_iter().unzip();
+
+        let mut on_device = upload(&stream, &keys);
+        assert_same_bits(&on_device.argsort_in(Order::descending()).to_vec().unwrap(), &indices);
+        on_device.sort_in(Order::descending()).unwrap();
+        assert_same_bits(&on_device.to_vec().unwrap(), &sorted);
+    }
+    check::<f32>((1 << 24) + 3);
+    check::<f64>(3_000_001);
+    check::<i64>(3_000_001);
+}

@@ -147,7 +147,7 @@ fn full_buckets_and_crowded_bins_are_sorted() {
         _ => random.u64(0x6000_0000..1 << 32),
     });
     assert_eq!(sort_by_buckets::<u32>(&keys, Order::ascending()), has_room_for_buckets());
-    let wide = Vec::from_iter(keys.iter().map(|key| 0xab << 56 | key << 20 | key % 3));
+    let wide = Vec::from_iter(keys.iter().map(|key| 0xab << 56 | key << 20 | (key % 3)));
     assert_eq!(sort_by_buckets::<u64>(&wide, Order::ascending()), has_room_for_buckets());
 }
 

@@ -3,6 +3,7 @@
 //! The range of a tile's buckets is cut into equal *bins*, at least one for each key. Once the keys are in their bins, each
 //! finds its rank among the few that share its own. A tile in which some bin is crowded takes radix passes instead.
 
+use super::bins::{Spread, Tag, is_before};
 use super::{Buckets, Extent, MOST_KEYS, WINDOW_LEN};
 use crate::block::BlockScan;
 use crate::grid::GridKernel;
@@ -44,33 +45,6 @@ pub struct Storage<K, V> {
     values: Shared<V>,
 }
 
-/// What is known of a key: a slot in the tile, how many keys came to its bin before it, and how many that has.
-#[derive(Clone, Copy)]
-struct Tag(u32);
-
-impl Tag {
-    #[inline(always)]
-    fn new(slot: u32, arrival: u32, bin_len: u32) -> Self {
-        const { assert!(MOST_KEYS < 1 << 16 && MOST_KEYS_IN_A_BIN < 1 << 8) };
-        Self(slot + (arrival << 16) + (bin_len << 24))
-    }
-
-    #[inline(always)]
-    fn slot(self) -> u32 {
-        self.0 & 0xffff
-    }
-
-    #[inline(always)]
-    fn arrival(self) -> u32 {
-        self.0 >> 16 & 0xff
-    }
-
-    #[inline(always)]
-    fn bin_len(self) -> u32 {
-        self.0 >> 24
-    }
-}
-
 /// Most tiles are about a window long, and need only these.
 const USUAL_ROWS: u32 = WINDOW_LEN / THREADS + 1;
 
@@ -91,38 +65,6 @@ macro_rules! for_each_row {
             });
         }
     };
-}
-
-/// The keys that a tile's buckets can hold.
-#[derive(Clone, Copy)]
-struct Spread<K> {
-    least: K,
-    /// How many bits it takes to count them.
-    bits: u32,
-    /// How many bins there would be, if there were keys for all those bits.
-    scale: u32,
-}
-
-impl<K: Bits> Spread<K> {
-    /// From the bucket of the word `first` to that of `last`, where the lowest bit of a bucket is at `shift`.
-    #[inline(always)]
-    fn between(first: K, last: K, shift: u32, bins: u32) -> Self {
-        let further = last.shifted_down(shift).wrapping_sub(first.shifted_down(shift)).into() as u32;
-        let bucket_bits = u32::BITS - further.leading_zeros();
-        let scale = (bins << bucket_bits).checked_div(further + 1).unwrap_or(0);
-        Self { least: first & K::truncate(u64::MAX << shift), bits: shift + bucket_bits, scale }
-    }
-
-    #[inline(always)]
-    fn bin_of(&self, word: K) -> u32 {
-        let offset: u64 = word.wrapping_sub(self.least).into();
-        let share = if size_of::<K>() == 8 {
-            (offset << (64 - self.bits) >> 32) as u32
-        } else {
-            (offset as u32) << (32 - self.bits)
-        };
-        ((u64::from(share) * u64::from(opaque(self.scale))) >> 32) as u32
-    }
 }
 
 impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>> Kernel for Finish<K, S, D> {
@@ -258,8 +200,8 @@ impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>> Finish<K, S
                 let mut tags = Run::<u32>::read_shared(own.offset(4 * run));
                 unroll!(index in 0..4 => {
                     let count = tags.get(index);
-                    tags.set(index, Tag::new(next, 0, count).0);
-                    next = opaque(next + count);
+                    next += count;
+                    tags.set(index, Tag::new(next - count, 0, count).0);
                 });
                 tags.write_shared(own.offset(4 * run));
             });
@@ -316,16 +258,6 @@ impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>> Finish<K, S
             self.route.sorted_values.write(index, storage.values.offset(tag.slot()).read());
             place = opaque(place + THREADS);
         }
-    }
-}
-
-/// Compares words, and then what settles their ties.
-#[inline(always)]
-fn is_before<K: Bits>(left: (K, u32), right: (K, u32)) -> bool {
-    if size_of::<K>() == 8 {
-        (left.0 < right.0) | ((left.0 == right.0) & (left.1 < right.1))
-    } else {
-        (left.0.into() << 32 | u64::from(left.1)) < (right.0.into() << 32 | u64::from(right.1))
     }
 }
 

@@ -4,6 +4,7 @@
 //! counts each bucket, and [`Lay`] sees whether they all fit a block. If so, two passes bring each bucket together, and
 //! [`Finish`] sorts it. If not, those kernels do nothing more, and the sort takes its usual passes.
 
+mod bins;
 mod count;
 mod finish;
 mod lay;

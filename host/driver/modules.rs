@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::{CUfunction, CUfunction_attribute};
 use upthrust_kernels::packing;
+use upthrust_kernels::simt::PanicRecord;
 
 use super::{Context, Handle};
 use crate::{Result, lock};
@@ -107,13 +108,18 @@ impl Modules {
     }
 
     fn load(&self, context: &Arc<Context>, name: &str, text: Vec<u8>) -> Result<Handle<CUfunction>> {
+        // compute-sanitizer takes a search for a missing variable as an error.
+        let symbol = PanicRecord::SYMBOL.to_bytes();
+        let can_panic = text.windows(symbol.len()).any(|bytes| bytes == symbol);
         let [text, name] = [text, name.into()].map(|bytes| CString::new(bytes).expect("PTX holds no NUL"));
         let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
         let shared_limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: both strings end in NUL, and each call gets the handle that the one before it gave.
         unsafe {
             cuda!(cuModuleLoadData(&raw mut module, text.as_ptr().cast()))?;
-            context.panics.connect(context, module)?;
+            if can_panic {
+                context.panics.connect(context, module)?;
+            }
             cuda!(cuModuleGetFunction(&raw mut function, module, name.as_ptr()))?;
             cuda!(cuFuncSetAttribute(function, shared_limit, self.shared_bytes as i32))?;
         }

@@ -32,7 +32,7 @@ impl Family {
         Self { wide_loads: true, ..self }
     }
 
-    /// All the steps of an algorithm share one bound on registers, which is chosen for the step that takes longest.
+    /// All of a kernel shares one bound on registers, which is chosen for the part that takes longest.
     const fn spilling(self, most_stack: usize) -> Self {
         Self { most_stack, ..self }
     }
@@ -72,6 +72,7 @@ const FAMILIES: &[Family] = &[
     Family::new("sort_lay", 6),
     Family::new("sort_finish_", 13).spilling(64),
     Family::new("sort_one_block_", 5),
+    Family::new("sort_medium_tiles_u8_any sort_medium_tiles_u16_any", 6).spilling(8),
     Family::new("sort_", 6),
     Family::new("copy_16", 0).wide(),
     Family::new("copy_ fill_ permute_ indices length", 0),

@@ -18,6 +18,9 @@ const PACKAGES: [&str; 4] =
 const TIMED: &str = "upthrust-compare";
 const MOST_TIMED_STACK: usize = 16;
 
+/// It only makes the input.
+const NOT_TIMED: &str = "draw_keys";
+
 /// The block barriers in the source of these functions. Any other has three or none.
 const BARRIERS: [(&str, usize); 8] = [
     ("first_misplaced position_below", 1),
@@ -105,5 +108,5 @@ fn check_one(package: &str, module: &Module, folder: &Path) -> Result<()> {
         return Err(format!("has {found} barriers, which its source does not").into());
     }
     let report = assemble(module, if package == TIMED { 90 } else { 75 }, folder)?;
-    if package == TIMED { check_stack(&report, MOST_TIMED_STACK) } else { Ok(()) }
+    if package == TIMED && function != NOT_TIMED { check_stack(&report, MOST_TIMED_STACK) } else { Ok(()) }
 }

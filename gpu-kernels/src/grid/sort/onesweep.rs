@@ -74,11 +74,13 @@ impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>, const SIZE:
     unsafe fn run(&self, Storage { ticket, shifts, stage }: Self::Storage) {
         let len = self.route.keys.count();
         let Pass { digit, table, is_idle } = self.control.schedule().offset(self.pass as usize).read();
-        // A few blocks can draw their tickets while they wait to be told.
-        if SIZE != SMALL_TILES && is_idle != 0 {
-            return;
+        // Small tiles draw their tickets while they wait to be told. So few keys are in the cache already.
+        if SIZE != SMALL_TILES {
+            if is_idle != 0 {
+                return;
+            }
+            self.prefetch_likely_tile(len);
         }
-        self.prefetch_likely_tile(len);
         let tile = ticket.share(|| self.control.counter().draw(block_count()));
         let start = (self.first_tile + tile as usize) * Self::TILE_LEN;
         if start >= len || is_idle != 0 {

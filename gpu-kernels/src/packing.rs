@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn code_that_repeats_with_other_registers_looks_the_same() {
-        let packed = packed("mov %r9, 0;add %r10, %r9;add %r11, %r10;");
+        let packed = packed("mov %r9, 0;add %r10, %r9;add %r11, %r10;add %r12, %r11;");
         assert_eq!(packed[packed.len() - 11..], packed[packed.len() - 22..packed.len() - 11]);
     }
 

@@ -18,7 +18,7 @@ use crate::violation::{Kind, Violation};
 pub enum Pause {
     /// It can go on.
     Ready,
-    /// It can go on, but is only polling.
+    /// It can go on, but is polling or has been interrupted, so others should run first.
     BackOff(Site),
     Exchange(Site),
     WarpBarrier(Site),

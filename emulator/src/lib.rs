@@ -5,14 +5,15 @@
 //! Several blocks are resident at once, and a seeded scheduler decides in which order blocks start and
 //! warps run. In checking mode a launch fails with a [`Violation`] at the first access that is out of
 //! bounds or misaligned, read of unwritten memory, or race in shared memory. Divergent barriers and
-//! deadlock are caught in either mode. Checking mode also makes streams run late. Weak memory order and
-//! miscompilation are not modelled.
+//! deadlock are caught in either mode. Checking mode also makes schedules hostile, and streams late. Weak
+//! memory order and miscompilation are not modelled.
 
 mod block;
 mod global;
 mod grid;
 mod machine;
 mod panics;
+mod schedule;
 mod shared;
 mod stacks;
 mod streams;
@@ -24,7 +25,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use global::GlobalMemory;
 pub use panics::catch_panic;
 pub use streams::{Failure, StreamId, Work};
+use upthrust_kernels::simt::LANES;
 pub use violation::{Kind, Violation};
+
+use self::schedule::Schedule;
 
 /// The size of a launch.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +45,7 @@ pub struct Shape {
 pub struct Emulator {
     memory: GlobalMemory,
     next_seed: AtomicU64,
+    is_hostile: bool,
     streams: Mutex<streams::Streams>,
 }
 
@@ -48,7 +53,17 @@ impl Emulator {
     /// A GPU with no memory allocated. The same `seed` and launches give the same schedules.
     pub fn new(checking: bool, seed: u64) -> Self {
         let streams = Mutex::new(streams::Streams::new(seed));
-        Self { memory: GlobalMemory::new(checking), next_seed: AtomicU64::new(seed), streams }
+        Self {
+            memory: GlobalMemory::new(checking),
+            next_seed: AtomicU64::new(seed),
+            is_hostile: checking,
+            streams,
+        }
+    }
+
+    /// The same, with as many blocks resident as fit, and turns shared evenly, even in checking mode.
+    pub fn fair(self) -> Self {
+        Self { is_hostile: false, ..self }
     }
 
     /// Its memory.
@@ -60,6 +75,11 @@ impl Emulator {
     ///
     /// After a violation or a panic the other threads are abandoned, and their destructors do not run.
     pub fn launch(&self, shape: Shape, thread: &dyn Fn()) -> Result<(), Violation> {
-        grid::run(&self.memory, shape, self.next_seed.fetch_add(1, Ordering::Relaxed), thread)
+        let seed = self.next_seed.fetch_add(1, Ordering::Relaxed);
+        assert!(
+            shape.threads.is_multiple_of(LANES) && (LANES..=1024).contains(&shape.threads),
+            "bad block size"
+        );
+        grid::run(&self.memory, shape, Schedule::new(shape, seed, self.is_hostile), thread)
     }
 }

@@ -28,11 +28,17 @@ pub struct Launch<'a> {
     /// The allocations used so far, to spare each access the lock on the heap.
     allocations: RefCell<Vec<Arc<Allocation>>>,
     writes: Cell<u64>,
+    interruption_period: Option<u64>,
     violation: Cell<Option<Violation>>,
 }
 
 impl<'a> Launch<'a> {
-    pub fn begin(memory: &'a GlobalMemory, shape: Shape, thread: &'a dyn Fn()) -> Self {
+    pub fn begin(
+        memory: &'a GlobalMemory,
+        shape: Shape,
+        interruption_period: Option<u64>,
+        thread: &'a dyn Fn(),
+    ) -> Self {
         static FIBERS: &dyn Machine = &Fibers;
         machine::install(&FIBERS);
         Self {
@@ -41,6 +47,7 @@ impl<'a> Launch<'a> {
             thread,
             allocations: RefCell::default(),
             writes: Cell::new(0),
+            interruption_period,
             violation: Cell::new(None),
         }
     }
@@ -54,8 +61,13 @@ impl<'a> Launch<'a> {
         self.violation.take().expect("a failed thread leaves its violation")
     }
 
+    /// Counts a write, and says whether other threads get a turn before it.
+    fn count_write(&self) -> bool {
+        self.writes.update(|count| count + 1);
+        self.interruption_period.is_some_and(|period| self.writes().is_multiple_of(period))
+    }
+
     fn access_global(&self, access: Access) -> Result<*mut u8, Finding> {
-        self.writes.update(|count| count + u64::from(access.effect != Effect::Read));
         if self.memory.is_checking() {
             let mut used = self.allocations.borrow_mut();
             let index =
@@ -116,6 +128,9 @@ impl Running<'_> {
             let detail = format!("{:#x} is no multiple of {}", access.address, access.alignment);
             Err(Finding { kind: Kind::Misaligned, detail })
         } else if access.space == Space::Global {
+            if access.effect != Effect::Read && self.launch.count_write() {
+                self.pause(Pause::BackOff(access.site));
+            }
             self.launch.access_global(access)
         } else {
             let clock = Clock {

@@ -69,7 +69,7 @@ impl<Op: Operator<Item = u32>> Kernel for LateFirstTile<'_, Op> {
 fn check<const WORDS: usize, const EXACT: bool>() {
     let operator = Mix::<WORDS, EXACT>;
     for seed in 0..10 {
-        let emulator = Emulator::new(true, seed);
+        let emulator = Emulator::new(true, seed).fair();
         let control = Control(zeros(&emulator, Control::BYTES));
         let states = TileStates { words: control.tile_words(), counter: control.counter(), epoch: 1 };
         let (started, prefixes) = (Cell::new(0), RefCell::new(vec![None; TILES as usize]));

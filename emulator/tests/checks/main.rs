@@ -1,6 +1,7 @@
 //! Each check fires on a kernel that is broken on purpose, and not on the same kernel mended.
 
 mod look_back;
+mod schedules;
 
 use std::cell::RefCell;
 
@@ -51,7 +52,10 @@ struct Memory {
 }
 
 fn outcome(seed: u64, blocks: u32, body: impl Fn(Memory) + Copy) -> Result<(), Violation> {
-    let emulator = Emulator::new(true, seed);
+    outcome_on(Emulator::new(true, seed).fair(), blocks, body)
+}
+
+fn outcome_on(emulator: Emulator, blocks: u32, body: impl Fn(Memory) + Copy) -> Result<(), Violation> {
     let (zeros, unwritten) = (zeros(&emulator, 64), Global::at(emulator.memory().allocate(256).unwrap()));
     launch(&emulator, blocks, Body(|shared| body(Memory { zeros, unwritten, shared })))
 }

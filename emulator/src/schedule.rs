@@ -1,0 +1,57 @@
+//! In which order blocks start, how many are resident, and whose turn it is.
+
+use fastrand::Rng;
+
+use crate::Shape;
+
+/// As on one multiprocessor of a GPU. Each needs a stack.
+const MOST_RESIDENT_THREADS: u32 = 2048;
+
+#[derive(Clone, Copy)]
+enum Turns {
+    Fair,
+    /// The oldest block runs only when the others can do nothing without it.
+    Straggler,
+    /// The newest block runs for as long as it can.
+    Sprinter,
+}
+
+/// One launch's schedule. A hostile one is as unfair as a GPU is allowed to be.
+pub struct Schedule {
+    pub random: Rng,
+    /// How many blocks are resident at once.
+    pub slots: u32,
+    /// The blocks that have not started, the next one last.
+    pub waiting: Vec<u32>,
+    /// A thread is interrupted before one in so many of its writes to global memory, if any.
+    pub interruption_period: Option<u64>,
+    turns: Turns,
+}
+
+impl Schedule {
+    pub fn new(shape: Shape, seed: u64, is_hostile: bool) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let mut pick = |choices: usize| if is_hostile { random.usize(..choices) } else { 0 };
+        let most = MOST_RESIDENT_THREADS / shape.threads;
+        let slots = [most, most, most, 2, 1][pick(5)].min(shape.blocks);
+        let turns = [Turns::Fair, Turns::Straggler, Turns::Sprinter][pick(3)];
+        let interruption_period = [None, None, Some(7), Some(97)][pick(4)];
+        let mut waiting: Vec<u32> = (0..shape.blocks).collect();
+        match pick(4) {
+            0 | 1 => random.shuffle(&mut waiting),
+            2 => waiting.reverse(),
+            _ => {}
+        }
+        Self { random, slots, waiting, interruption_period, turns }
+    }
+
+    /// Which of the `resident` blocks, oldest first, runs after so many turns that achieved nothing.
+    pub fn next(&mut self, resident: usize, idle_turns: u32) -> usize {
+        // No block starves for ever, since a thread that polls with an atomic looks busy.
+        match if self.random.u8(..) == 0 { Turns::Fair } else { self.turns } {
+            Turns::Straggler if resident > 1 && idle_turns < self.slots => self.random.usize(1..resident),
+            Turns::Sprinter if idle_turns == 0 => resident - 1,
+            _ => self.random.usize(..resident),
+        }
+    }
+}

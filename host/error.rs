@@ -1,14 +1,36 @@
 //! Everything that can go wrong.
 
 /// The result of any fallible call.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// fn total(items: &DeviceSlice<u32>) -> upthrust::Result<u32> {
+///     items.sum().get()
+/// }
+/// assert_eq!(total(&DeviceVec::filled(&stream, 2, 3)?)?, 6);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Unless a variant says otherwise, the call has changed nothing.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let (mut keys, mut values) = (DeviceVec::<u8>::zeros(&stream, 3)?, DeviceVec::<u8>::zeros(&stream, 2)?);
+/// let error = keys.sort_with_values(&mut values).unwrap_err();
+/// assert_eq!(error, upthrust::Error::LengthMismatch { expected: 3, found: 2 });
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The NVIDIA driver is not installed, or only the toolkit's stub of it is.
-    #[error("no NVIDIA driver was found: install one, or set UPTHRUST_DEVICE=emulator to run on the CPU")]
+    #[error(
+        "no NVIDIA driver was found, or only the CUDA toolkit's stub of one: install the driver and keep the toolkit's \
+        `stubs` folder out of LD_LIBRARY_PATH, or set UPTHRUST_DEVICE=emulator to run on the CPU"
+    )]
     NoDriver,
 
     /// The driver is older than CUDA 12.0.
@@ -21,7 +43,9 @@ pub enum Error {
     },
 
     /// There is no GPU with that number.
-    #[error("there is no GPU number {ordinal}: the driver sees {count} (CUDA_VISIBLE_DEVICES can hide some)")]
+    #[error(
+        "there is no GPU number {ordinal}: the driver sees {count}, numbered from 0 (CUDA_VISIBLE_DEVICES can hide some)"
+    )]
     NoSuchDevice {
         /// The number asked for.
         ordinal: usize,
@@ -30,7 +54,9 @@ pub enum Error {
     },
 
     /// The GPU is older than Turing.
-    #[error("{name} has compute capability {major}.{minor}, and 7.5 or later is needed")]
+    #[error(
+        "{name} has compute capability {major}.{minor}, and 7.5 or later is needed: set UPTHRUST_DEVICE to another GPU, or to `emulator`"
+    )]
     DeviceTooOld {
         /// The GPU.
         name: String,
@@ -275,7 +301,7 @@ pub enum Error {
     },
 
     /// The driver reported a failure, which may come from earlier work. Some end the use of the device.
-    #[error("{call} failed with {name} ({code})")]
+    #[error("{call} failed with {name} ({code}){}", cure(*.code))]
     Driver {
         /// The driver's function.
         call: &'static str,
@@ -293,6 +319,24 @@ pub enum Error {
         /// The rule, and where it was broken.
         violation: String,
     },
+}
+
+/// What to do about a status of the driver's, for those that come from how a machine is set up.
+fn cure(code: u32) -> &'static str {
+    match code {
+        2 => ": the GPU's memory is too full for the driver's own needs, so free some",
+        46 => ": another process has the GPU to itself, so end that, or change the GPU's compute mode",
+        221 => {
+            ": the driver's compiler is missing, so install libnvidia-ptxjitcompiler, or pass it into the container"
+        }
+        222 => ": the driver is too old for this PTX, so update it",
+        802 => ": the system is not ready, so start NVIDIA Fabric Manager",
+        803 => {
+            ": the driver's library and its kernel module differ, so restart the machine if the driver has been updated"
+        }
+        804 => ": this GPU cannot use the cuda-compat package, so remove that, or update the driver",
+        _ => "",
+    }
 }
 
 impl Error {

@@ -54,7 +54,7 @@ fn main() -> Result<()> {
     println!("three sorts made one allocation, of {} bytes", cache.upstream.statistics().peak_bytes);
 
     // Or ask beforehand, and lend a buffer that you already have.
-    let mut buffer = DeviceVec::<u8>::zeros(&stream, keys.sort_scratch_bytes()?)?;
+    let mut buffer = DeviceVec::<u8>::zeros(&stream, keys.sort_scratch_bytes(Order::ascending())?)?;
     keys.with_scratch(&ArenaResource::over(&mut buffer)?).sort()?;
     assert_eq!(keys.read(0)?, 0);
     println!("a fourth ran in a buffer of {} bytes", buffer.len());

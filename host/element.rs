@@ -6,12 +6,32 @@ use crate::Element;
 
 /// A number that the built-in algorithms know: an integer of 8 to 64 bits, `usize`, `isize`,
 /// [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// fn median<T: upthrust::Number>(items: &DeviceSlice<T>) -> upthrust::Result<T> {
+///     items.select_nth(items.len() / 2).get()
+/// }
+/// assert_eq!(median(&DeviceVec::from_slice(&stream, &[9u8, 1, 4])?)?, 4);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub trait Number: Element + bytemuck::Pod + PartialOrd + std::fmt::Debug + sealed::Sealed {}
 
 /// A [`Number`] that [`sum_as`](crate::DeviceSlice::sum_as) can add up as a `Wide`.
 ///
 /// An integer goes into any integer at least as wide, converted as by `as`. A float goes into itself, or
 /// any wider float.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// fn mean<T: upthrust::SumAs<f64>>(items: &DeviceSlice<T>) -> upthrust::Result<f64> {
+///     Ok(items.sum_as::<f64>().get()? / items.len() as f64)
+/// }
+/// assert_eq!(mean(&DeviceVec::from_slice(&stream, &[1f32, 2.0])?)?, 1.5);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be summed as `{Wide}`",
     note = "integers go into integers at least as wide, and floats into wider floats"
@@ -19,10 +39,30 @@ pub trait Number: Element + bytemuck::Pod + PartialOrd + std::fmt::Debug + seale
 pub trait SumAs<Wide: Number>: Number {}
 
 /// What a list of indices, offsets or counts holds: `u32`, `u64` or `usize`.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// fn row_lens<I: upthrust::Index>(items: &DeviceSlice<f32>, offsets: &DeviceSlice<I>) -> upthrust::Result<Vec<usize>> {
+///     items.chunks_at(offsets).count().to_vec()
+/// }
+/// assert_eq!(row_lens(&DeviceVec::zeros(&stream, 3)?, &DeviceVec::from_slice(&stream, &[0u32, 1, 3])?)?, [1, 2]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(message = "indices must be `u32`, `u64` or `usize`, not `{Self}`")]
 pub trait Index: Number {}
 
 /// A [`Number`] of 32 or 64 bits, which can go along with the keys of a merge or of a sort of groups.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// fn firsts<V: upthrust::Payload>(keys: &DeviceSlice<u8>, values: &DeviceSlice<V>) -> upthrust::Result<Vec<(u8, V)>> {
+///     keys.with_values(values).deduped().to_vec()
+/// }
+/// assert_eq!(firsts(&DeviceVec::zeros(&stream, 2)?, &DeviceVec::from_slice(&stream, &[0.5, 1.5])?)?, [(0, 0.5)]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "the values here must be numbers of 32 or 64 bits, not `{Self}`",
     note = "carry indices and `gather` by them, or write a pipeline, which takes any type"
@@ -30,6 +70,18 @@ pub trait Index: Number {}
 pub trait Payload: Number {}
 
 /// A [`Number`] that is a float.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// fn noise<F: upthrust::Real>(items: &mut DeviceSlice<F>, mean: F, deviation: F) -> upthrust::Result<()> {
+///     items.fill_normal(mean, deviation, 42)
+/// }
+/// let mut v = DeviceVec::zeros(&stream, 2)?;
+/// noise(&mut v, 3.0, 0.0)?;
+/// assert_eq!(v.to_vec()?, [3.0, 3.0]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a float")]
 pub trait Real: Number {}
 

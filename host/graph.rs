@@ -10,6 +10,21 @@ use crate::{Result, Stream};
 /// A CUDA graph: calls that have been captured from a stream, and can be launched again as one.
 ///
 /// It owns the scratch of those calls, and the memory of any vector that was dropped during the capture.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// let stream = Device::auto()?.new_stream()?;
+/// let (mut v, mut total) = (DeviceVec::<u32>::zeros(&stream, 4)?, DeviceValue::new(&stream, 0)?);
+/// // SAFETY: only this thread uses the stream, and the vectors outlive the graph.
+/// let mut graph = unsafe { stream.capture(|| v.sum().write_to(&mut total))? };
+/// for item in [1, 2] {
+///     v.fill(item)?;
+///     // SAFETY: as above.
+///     unsafe { graph.launch()? };
+///     assert_eq!(total.get()?, 4 * item);
+/// }
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub struct Graph {
     stream: Stream,
     captured: Captured,
@@ -23,6 +38,16 @@ impl Stream {
     /// at each launch. A call that must wait, allocate a vector or use another stream gives
     /// [`Error::Capturing`](crate::Error::Capturing), and leaves the capture valid. The same holds in a
     /// capture that the application has begun itself.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// let stream = Device::auto()?.new_stream()?;
+    /// let v = DeviceVec::<u32>::zeros(&stream, 4)?;
+    /// // SAFETY: only this thread uses the stream.
+    /// let refused = unsafe { stream.capture(|| v.sum().get().map(drop)) };
+    /// assert!(matches!(refused, Err(upthrust::Error::Capturing { .. })));
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     ///
     /// # Safety
     /// Until this returns, nothing but `calls` uses the stream.

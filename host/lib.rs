@@ -86,3 +86,24 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[doc = include_str!("../docs/pipelines.md")]
 #[doc = include_str!("../docs/kernels.md")]
 struct Manual;
+
+/// Runs the examples of the module `gpu`, whose own crate has no host.
+#[cfg(doctest)]
+#[doc = include_str!("../gpu-kernels/doc/atomic.md")]
+#[doc = include_str!("../gpu-kernels/doc/block.md")]
+#[doc = include_str!("../gpu-kernels/doc/columns.md")]
+#[doc = include_str!("../gpu-kernels/doc/float.md")]
+#[doc = include_str!("../gpu-kernels/doc/groups.md")]
+#[doc = include_str!("../gpu-kernels/doc/indexed.md")]
+#[doc = include_str!("../gpu-kernels/doc/iterator.md")]
+#[doc = include_str!("../gpu-kernels/doc/module.md")]
+#[doc = include_str!("../gpu-kernels/doc/random.md")]
+#[doc = include_str!("../gpu-kernels/doc/results.md")]
+#[doc = include_str!("../gpu-kernels/doc/scalar.md")]
+#[doc = include_str!("../gpu-kernels/doc/sequence.md")]
+#[doc = include_str!("../gpu-kernels/doc/slice.md")]
+#[doc = include_str!("../gpu-kernels/doc/slice_mut.md")]
+#[doc = include_str!("../gpu-kernels/doc/sort_key.md")]
+#[doc = include_str!("../gpu-kernels/doc/value.md")]
+#[doc = include_str!("../gpu-kernels/doc/warp.md")]
+struct DeviceExamples;

@@ -8,6 +8,15 @@ use crate::{DeviceSlice, DeviceVec, Element, Result, Stream, View, ViewMut};
 /// One item in device memory: a result that later calls can use with no trip to the host.
 ///
 /// It dereferences to a [`DeviceSlice`] of length 1.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let mut factor = DeviceValue::new(&stream, 2.0)?;
+/// factor.set(3.0)?;
+/// assert_eq!(factor.get()?, 3.0);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub struct DeviceValue<T>(DeviceVec<T>);
 
 impl<T: Element> DeviceValue<T> {

@@ -5,14 +5,15 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use crate::memory::layout_for;
+use crate::memory::{layout_for, layout_of};
 use crate::slice::{self, Operation, Region};
 use crate::{DeviceSlice, Element, Error, MemoryResource, Result, Stream};
 
 /// A growable array in device memory. It dereferences to [`DeviceSlice`], which has most of the algorithms.
 ///
 /// It belongs to the stream that it was made on, and keeps the memory resource that it was made with.
-/// Dropping it does not wait: the memory is freed in the stream's order.
+/// Dropping it does not wait: the memory is freed in the stream's order. A call that allocates can give
+/// [`Error::OutOfMemory`] or [`Error::CapacityOverflow`], and has then changed nothing.
 ///
 /// ```
 /// use upthrust::prelude::*;
@@ -40,11 +41,37 @@ impl<T: Element> DeviceVec<T> {
     }
 
     /// An empty vector whose memory will come from `resource`.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let (mut plain, sevens) = (DeviceVec::new(&stream), DeviceVec::filled(&stream, 7u8, 2)?);
+    /// let mut pinned = DeviceVec::new_in(&stream, std::sync::Arc::new(upthrust::resources::PinnedResource));
+    /// plain.extend_from_slice(&DeviceVec::<u8>::zeros(&stream, 1)?.to_vec()?)?;
+    /// pinned.extend_from_slice(&sevens.to_vec()?)?;
+    /// assert!(std::sync::Arc::ptr_eq(plain.resource(), sevens.resource()));
+    /// assert_eq!((plain.to_vec()?, pinned.to_vec()?), (vec![0], vec![7, 7]));
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn new_in(stream: &Stream, resource: Arc<dyn MemoryResource>) -> Self {
         Self { region: Region::new(stream, 0, 0, size_of::<T>()), capacity: 0, resource, items: PhantomData }
     }
 
     /// An empty vector with room for `capacity` items. The memory is not touched.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let mut v = DeviceVec::with_capacity(&stream, 100)?;
+    /// v.resize(3, 'a')?;
+    /// v.truncate(2);
+    /// v.shrink_to_fit()?;
+    /// assert_eq!((v.capacity(), v.try_clone()?.to_vec()?), (2, vec!['a'; 2]));
+    /// v.clear();
+    /// v.reserve(5)?;
+    /// assert!(v.is_empty() && v.capacity() >= 5);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn with_capacity(stream: &Stream, capacity: usize) -> Result<Self> {
         let mut vector = Self::new(stream);
         vector.reserve(capacity)?;
@@ -119,6 +146,16 @@ impl<T: Element> DeviceVec<T> {
     }
 
     /// Gives up the memory without freeing it.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let parts = DeviceVec::from_slice(&stream, &[1u32, 2])?.into_raw_parts();
+    /// // SAFETY: the parts are a vector's own, and the items of its type.
+    /// let v = unsafe { DeviceVec::<u32>::from_raw_parts(parts)? };
+    /// assert_eq!(v.to_vec()?, [1, 2]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn into_raw_parts(mut self) -> RawParts {
         let capacity = std::mem::take(&mut self.capacity);
         let (stream, resource) = (self.stream().clone(), Arc::clone(&self.resource));
@@ -216,7 +253,7 @@ impl<T: Element> DeviceVec<T> {
 
     /// `capacity` is at least the length.
     fn set_capacity(&mut self, capacity: usize) -> Result<()> {
-        let (old, new) = (layout_for(self.capacity, size_of::<T>())?, layout_for(capacity, size_of::<T>())?);
+        let (old, new) = (layout_for(self.capacity, size_of::<T>())?, layout_of::<T>(capacity)?);
         self.stream().queue().forbid_capture("allocate")?;
         // SAFETY: the block came from this resource with the old layout, and is used in this stream's order.
         let resize =
@@ -236,6 +273,17 @@ impl<T: Element> DeviceVec<T> {
 }
 
 /// The parts of a [`DeviceVec`], with nothing to free them.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let parts = DeviceVec::<u32>::with_capacity(&stream, 8)?.into_raw_parts();
+/// assert_eq!((parts.len, parts.capacity), (0, 8));
+/// let allocator = upthrust::resources::Allocator::<u32>::new(parts.resource);
+/// // SAFETY: the block came from this resource, and nothing uses it.
+/// unsafe { allocator.deallocate(&parts.stream, parts.address, parts.capacity) };
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub struct RawParts {
     /// The device address of the first item.
     pub address: u64,

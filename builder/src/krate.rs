@@ -10,6 +10,13 @@ use crate::tool::{self, TARGET, quoted};
 use crate::toolchain::Toolchain;
 
 /// A crate to compile to PTX, and how. It is also where a [`ModuleBuilder`] comes from.
+///
+/// ```no_run
+/// # use upthrust_build::Builder;
+/// Builder::module("src/gpu.rs").build()?;
+/// let ptx = Builder::krate("kernels").without_default_features().feature("wide").sm(80).work_dir("target/gpu").build()?;
+/// # Ok::<(), upthrust_build::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "nothing is compiled until `build` is called"]
 pub struct Builder {

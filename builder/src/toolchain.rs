@@ -16,6 +16,12 @@ const EMPTY_BUILTINS: &str = "#![feature(compiler_builtins)]\n#![compiler_builti
 /// Says whether this machine can compile for the GPU, and if not, what would mend that.
 ///
 /// To fall back on the emulator where it cannot: `.emulator_only(check_toolchain().is_err())`.
+///
+/// ```
+/// if let Err(cure) = upthrust_build::check_toolchain() {
+///     println!("cargo::warning={}", cure.to_string().replace('\n', " "));
+/// }
+/// ```
 pub fn check_toolchain() -> Result<(), Error> {
     Toolchain::find().map(drop)
 }

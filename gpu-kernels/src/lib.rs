@@ -4,8 +4,8 @@
 //! crate under the name `upthrust`, so that `use upthrust::gpu::*` means the same there. All else may change in any
 //! release.
 //!
-//! Each layer uses only those before it: [`simt`], [`warp`], [`block`], [`grid`], then `plans` or `gpu`. What the
-//! algorithms are generic over is in [`sequence`] and [`operator`]; their tile shapes are in [`tuning`].
+//! Each layer uses only those before it: `simt`, `warp`, `block`, `grid`, then `plans` or `gpu`. What the
+//! algorithms are generic over is in `sequence` and `operator`; their tile shapes are in `tuning`.
 //!
 //! # Safety
 //!
@@ -41,22 +41,34 @@ macro_rules! for_each_tuple {
 }
 
 #[macro_use]
+#[doc(hidden)]
 pub mod simt;
 
+#[doc(hidden)]
 pub mod block;
+#[doc(hidden)]
 pub mod extremes;
 #[cfg(feature = "gpu")]
 pub mod gpu;
+#[doc(hidden)]
 pub mod grid;
+#[doc(hidden)]
 pub mod key;
+#[doc(hidden)]
 pub mod operator;
 #[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
 pub mod packing;
 #[cfg(feature = "built-ins")]
+#[doc(hidden)]
 pub mod plans;
+#[doc(hidden)]
 pub mod search;
+#[doc(hidden)]
 pub mod sequence;
+#[doc(hidden)]
 pub mod tuning;
+#[doc(hidden)]
 pub mod warp;
 
 /// What the macros' code needs.
@@ -67,4 +79,5 @@ pub mod __private {
 }
 
 /// Where this crate's source is, for a build script that has to compile it to PTX.
+#[doc(hidden)]
 pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");

@@ -16,6 +16,14 @@ use crate::{DeviceSlice, DeviceVec, Element, Is, MemoryResource, Number, Result,
 
 impl<T: Number> DeviceSlice<T> {
     /// The items that pass `test`, in order. Scratch is under 0.1% of the input, and none below 200 MB.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let v = DeviceVec::from_slice(&stream, &[4, -1, 6])?;
+    /// assert_eq!(v.filter(Is::gt(0)).to_vec()?, [4, 6]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn filter<I: Test<T>>(&self, test: I) -> impl Sequence<T> + use<'_, T, I> {
         // SAFETY: the test is for the items' type, and they are copied as they are.
         unsafe { SequenceJob::new(Job::new("filter", vec![self.region()]), test.into().lower()) }
@@ -24,6 +32,15 @@ impl<T: Number> DeviceSlice<T> {
 
 impl<T: Element> DeviceSlice<T> {
     /// The items whose flag in `mask`, which must be equally long, is set. They stay in order.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let v = DeviceVec::from_slice(&stream, &['a', 'b', 'c'])?;
+    /// let mask = DeviceVec::from_slice(&stream, &[true, false, true])?;
+    /// assert_eq!(v.filter_by_mask(&mask).to_vec()?, ['a', 'c']);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn filter_by_mask<'a>(&'a self, mask: &'a DeviceSlice<bool>) -> impl Sequence<T> + 'a {
         // SAFETY: the second operand is a mask, and the items are copied as they are.
         unsafe { SequenceJob::new(Job::new("filter", vec![self.region(), mask.region()]), ByMask) }
@@ -34,6 +51,16 @@ impl<T: Number> DeviceVec<T> {
     /// Removes the items that fail `test`, in place and in order. It waits, to learn the new length.
     ///
     /// If it returns a fault of an earlier call, such as [`Error::OutputOverflowed`](crate::Error), it has done its own work.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let mut v = DeviceVec::from_slice(&stream, &[4, 0, 6])?;
+    /// v.with_scratch(&*stream.scratch_resource()).retain(Is::ne(0))?;
+    /// v.retain(Is::lt(5))?;
+    /// assert_eq!(v.to_vec()?, [4]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn retain(&mut self, test: impl Test<T>) -> Result<()> {
         self.retain_with(test.into(), None)
     }
@@ -63,6 +90,17 @@ impl<T> DeviceVec<T> {
 }
 
 /// A vector whose calls take their scratch from a chosen resource. It dereferences to [`DeviceSlice`].
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let pool = upthrust::resources::StreamOrderedPool::new(stream.device())?;
+/// let mut v = DeviceVec::from_slice(&stream, &[4, 0, 4])?;
+/// v.with_scratch(&pool).retain(Is::ne(0))?;
+/// v.with_scratch(&pool).dedup()?;
+/// assert_eq!(v.to_vec()?, [4]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub struct WithScratch<'a, T> {
     pub(super) vector: &'a mut DeviceVec<T>,
     pub(super) region: Region,

@@ -85,9 +85,14 @@ macro_rules! extreme_call {
 /// let (v, offsets) = (DeviceVec::from_slice(&stream, &[3, 1, 2, 9, 5])?, DeviceVec::from_slice(&stream, &[0u32, 3, 3, 5])?);
 /// assert_eq!(v.chunks_at(&offsets).sum().to_vec()?, [6, 0, 14]);
 /// assert_eq!(v.chunks(2).inclusive_sum().to_vec()?, [3, 4, 2, 11, 5]);
+/// assert_eq!(v.chunks(2).exclusive_sum().to_vec()?, [0, 3, 0, 2, 0]);
+/// assert_eq!(v.chunks_at(&offsets).count().to_vec()?, [3, 0, 2]);
+/// assert_eq!(v.chunks_at(&offsets).min_or(-1).to_vec()?, [1, -1, 5]);
+/// assert_eq!(v.chunks_at(&offsets).max_or(-1).to_vec()?, [3, -1, 9]);
 ///
 /// let keys = DeviceVec::from_slice(&stream, &[7u8, 7, 4, 7, 7])?;
 /// assert_eq!(v.chunk_by_key(&keys).max().to_vec()?, [(7, 3), (4, 2), (7, 9)]);
+/// assert_eq!(v.chunk_by_key(&keys).min().to_vec()?, [(7, 1), (4, 2), (7, 5)]);
 /// # Ok::<(), upthrust::Error>(())
 /// ```
 #[derive(Clone, Copy)]
@@ -110,6 +115,16 @@ pub struct GroupsMut<'a, T> {
 
 impl<T: Number> DeviceSlice<T> {
     /// Groups of `len` items, but for a shorter last one. With a length of zero, their methods give an error.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let v = DeviceVec::from_slice(&stream, &[3, 1, 2])?;
+    /// let offsets = DeviceVec::from_slice(&stream, &[0u32, 1, 3])?;
+    /// assert_eq!((v.chunks(2).sum().to_vec()?, v.chunks_at(&offsets).sum().to_vec()?), (vec![4, 2], vec![3, 3]));
+    /// assert_eq!(v.chunk_by_key(&DeviceVec::filled(&stream, 7u8, 3)?).sum().to_vec()?, [(7, 6)]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn chunks(&self, len: usize) -> Groups<'_, T> {
         Groups { items: self, grouping: Grouping::Every(len), keys: PhantomData }
     }
@@ -130,6 +145,17 @@ impl<T: Number> DeviceSlice<T> {
     }
 
     /// Like [`chunks`](Self::chunks), to sort each group.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let mut v = DeviceVec::from_slice(&stream, &[4, 3, 2, 1])?;
+    /// v.chunks_mut(2).sort()?;
+    /// v.chunks_at_mut(&DeviceVec::from_slice(&stream, &[0u32, 1, 4])?).sort()?;
+    /// v.chunk_by_key_mut(&DeviceVec::from_slice(&stream, &[7u8, 7, 8, 8])?).sort()?;
+    /// assert_eq!(v.to_vec()?, [1, 3, 2, 4]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn chunks_mut(&mut self, len: usize) -> GroupsMut<'_, T> {
         GroupsMut { items: self, grouping: Grouping::Every(len) }
     }
@@ -247,6 +273,15 @@ impl<'a, T: Number, K> Groups<'a, T, K> {
     ///
     /// A group with fewer than `k` items gives them all. Chunks of up to 8,192 items with a `k` of up to 32 take one launch
     /// and no scratch. All else is a partial sort, with 32 bytes of scratch for each item and 8 for each group.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let v = DeviceVec::from_slice(&stream, &[3, 1, 2, 9, 5])?;
+    /// assert_eq!(v.chunks(3).k_smallest(1).to_vec()?, [(1, 1), (4, 5)]);
+    /// assert_eq!(v.chunks(3).k_largest(1).to_vec()?, v.chunks(3).k_smallest_in(1, Order::descending()).to_vec()?);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn k_smallest(self, k: usize) -> TupleSequence<'a, (usize, T)> {
         self.k_smallest_in(k, Order::ascending())
     }
@@ -290,6 +325,19 @@ impl<T: Number> GroupsMut<'_, T> {
     }
 
     /// Sorts each group, least first, and moves `values`, which must be equally many, with the items.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let mut keys = DeviceVec::from_slice(&stream, &[4, 3, 2, 1])?;
+    /// let mut values = DeviceVec::from_slice(&stream, &[0.4, 0.3, 0.2, 0.1])?;
+    /// keys.chunks_mut(2).sort_with_values(&mut values)?;
+    /// keys.chunks_mut(3).sort_with_values_in(&mut values, Order::descending())?;
+    /// assert_eq!(values.to_vec()?, [0.4, 0.3, 0.1, 0.2]);
+    /// keys.chunks_mut(4).sort_in(Order::descending())?;
+    /// assert_eq!(keys.to_vec()?, [4, 3, 2, 1]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn sort_with_values<V: Payload>(self, values: &mut DeviceSlice<V>) -> Result<()> {
         self.sort_with_values_in(values, Order::ascending())
     }

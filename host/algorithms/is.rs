@@ -19,6 +19,8 @@ use crate::element::{Kind, bits_of};
 /// assert_eq!(v.count(Is::lt(1.0)).get()?, 2);
 /// assert_eq!(v.count(!Is::ge(1.0)).get()?, 3);
 /// assert_eq!(v.filter(Is::in_range(0.0..=2.0)).to_vec()?, [0.0, 2.0]);
+/// let counts = [Is::eq(0.0), Is::ne(0.0), Is::le(0.0), Is::gt(0.0), Is::nan()].map(|test| v.count(test).get());
+/// assert_eq!(counts, [1, 3, 2, 1, 1].map(Ok));
 /// # Ok::<(), upthrust::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]

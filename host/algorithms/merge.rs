@@ -10,6 +10,20 @@ use crate::{DeviceSlice, Number, Payload, Sequence, TupleSequence};
 /// Keys with a value each, from [`with_values`](DeviceSlice::with_values).
 ///
 /// Its methods do what the keys' own do, and give each key with its value.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let keys = DeviceVec::from_slice(&stream, &[1, 2, 2, 3])?;
+/// let ids = DeviceVec::from_slice(&stream, &[10, 11, 20, 21])?;
+/// let halves = [keys.slice(..2), ids.slice(..2), keys.slice(2..), ids.slice(2..)];
+/// let (a, b) = (halves[0].with_values(&halves[1]), halves[2].with_values(&halves[3]));
+/// assert_eq!(a.merge(b).to_vec()?, [(1, 10), (2, 11), (2, 20), (3, 21)]);
+/// assert_eq!(a.union(b).to_vec()?, keys.with_values(&ids).deduped().to_vec()?);
+/// assert_eq!((a.intersection(b).to_vec()?, a.difference(b).to_vec()?), (vec![(2, 11)], vec![(1, 10)]));
+/// assert_eq!(a.symmetric_difference(b).to_vec()?, [(1, 10), (3, 21)]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 #[must_use = "pairs do nothing until one of their methods is called"]
 pub struct Pairs<'a, K, V> {
@@ -59,6 +73,7 @@ impl<T: Number> DeviceSlice<T> {
     /// assert_eq!(a.merge(&b).to_vec()?, [1, 2, 2, 2, 3, 5]);
     /// assert_eq!(a.union(&b).to_vec()?, [1, 2, 2, 3, 5]);
     /// assert_eq!(a.difference(&b).to_vec()?, [1, 2, 5]);
+    /// assert_eq!(a.symmetric_difference(&b).to_vec()?, [1, 2, 3, 5]);
     ///
     /// let (a_ids, b_ids) = (DeviceVec::from_slice(&stream, &[10, 11, 12, 13])?, DeviceVec::from_slice(&stream, &[20, 21])?);
     /// assert_eq!(a.with_values(&a_ids).intersection(b.with_values(&b_ids)).to_vec()?, [(2, 11)]);

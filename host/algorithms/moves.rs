@@ -29,6 +29,15 @@ impl<T: Number> DeviceSlice<T> {
     ///
     /// If an index is repeated, one of its values wins, and not always the same. One that is out of range is skipped,
     /// and the stream's next waiting call returns [`Error::IndexOutOfRange`](crate::Error).
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let mut v = DeviceVec::from_slice(&stream, &[0; 3])?;
+    /// v.scatter(&DeviceVec::from_slice(&stream, &[2u32, 0])?, &DeviceVec::from_slice(&stream, &[7, 8])?)?;
+    /// assert_eq!(v.to_vec()?, [8, 0, 7]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn scatter<I: Index>(&mut self, indices: &DeviceSlice<I>, values: &Self) -> Result<()> {
         let call = with_bits_of!(T, B => with_word_of!(I, J => moves::scatter::<B, J>(self.seen_as_mut(), indices.seen_as(), values.seen_as())));
         // SAFETY: the pipeline is an effect.
@@ -39,6 +48,17 @@ impl<T: Number> DeviceSlice<T> {
     ///
     /// The work is spread over the GPU whatever the lengths, with eight bytes of scratch for each. Where two copies overlap,
     /// each item is that of one of them. One that does not fit is skipped, and reported as for [`scatter`](Self::scatter).
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let mut v = DeviceVec::from_slice(&stream, &[0; 4])?;
+    /// let source = DeviceVec::from_slice(&stream, &[7, 8, 9])?;
+    /// let [to, from, lens] = [[0u32, 3], [1, 0], [2, 1]].map(|list| DeviceVec::from_slice(&stream, &list));
+    /// v.copy_ranges(&*to?, &source, &*from?, &*lens?)?;
+    /// assert_eq!(v.to_vec()?, [8, 9, 0, 7]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn copy_ranges<I: Index>(
         &mut self,
         to: &DeviceSlice<I>,
@@ -80,6 +100,18 @@ impl<T: Number> DeviceSlice<T> {
     ///
     /// Integers wrap. For a float, the index is rounded to that type, or to `f32` for a 16-bit one, and the rest is a
     /// `mul_add`.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let (mut a, mut b) = (DeviceVec::zeros(&stream, 3)?, DeviceVec::zeros(&stream, 3)?);
+    /// a.fill_sequence(10, 5)?;
+    /// a.reverse()?;
+    /// a.replace(Is::eq(15), 0)?;
+    /// a.swap_with_slice(&mut b)?;
+    /// assert_eq!((b.to_vec()?, b.differences().to_vec()?), (vec![20, 0, 10], vec![20, -20, 10]));
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn fill_sequence(&mut self, start: T, step: T) -> Result<()> {
         let call = with_arithmetic_of!(T, A => moves::fill_sequence::<A>(self.seen_as_mut(), seen_as(start), seen_as(step)));
         // SAFETY: the pipeline is an effect.

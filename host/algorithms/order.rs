@@ -14,6 +14,15 @@ use crate::{Error, Number, Result};
 ///
 /// Floats are in the order of `total_cmp` (-NaN, -∞, …, -0.0, 0.0, …, ∞, NaN) unless it is [`nan_last`](Self::nan_last).
 /// In either direction, equal keys keep their order.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let mut v = DeviceVec::from_slice(&stream, &[0x12, 0x21, 0x03])?;
+/// v.sort_in(Order::descending().bits(4..8))?;
+/// assert_eq!(v.to_vec()?, [0x21, 0x12, 0x03]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Order {
     descending: bool,

@@ -38,6 +38,17 @@ impl<T: Number> DeviceSlice<T> {
     ///
     /// It gives how many it wrote to each. A part that is too short gets what fits, as a filter's output does. Scratch is
     /// under 1% of the items.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let v = DeviceVec::from_slice(&stream, &[5, -1, 0])?;
+    /// let [mut a, mut b, mut c] = [v.try_clone()?, v.try_clone()?, v.try_clone()?];
+    /// assert_eq!(v.partition_into([&mut a, &mut b], Is::le(0)).get()?, [2, 1]);
+    /// assert_eq!(a.slice(..2).to_vec()?, [-1, 0]);
+    /// assert_eq!(v.partition3_into([&mut a, &mut b, &mut c], [Is::lt(0), Is::eq(0)]).get()?, [1, 1, 1]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn partition_into<'a, I: Test<T>>(
         &'a self,
         [passed, rest]: [&'a mut Self; 2],

@@ -12,6 +12,17 @@ const NONE: usize = usize::MAX;
 ///
 /// Device memory holds no `Option`, so say what stands for `None` to keep the result there:
 /// `v.position_max().unwrap_or(0).to_device()`.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let v = DeviceVec::from_slice(&stream, &[4, -1, 6])?;
+/// assert_eq!((v.position_min().scratch_bytes()?, v.position_min().get()?), (0, Some(1)));
+///
+/// let (pool, other) = (upthrust::resources::StreamOrderedPool::new(stream.device())?, stream.device().new_stream()?);
+/// assert_eq!(v.position(Is::eq(5)).with_scratch(&pool).on(&other).unwrap_or(3).get()?, 3);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[must_use = "a job does nothing until `get` is called"]
 pub struct Position<'a> {
     /// Takes what stands for `None`.

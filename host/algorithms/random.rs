@@ -18,6 +18,16 @@ impl<T: Number> DeviceSlice<T> {
     }
 
     /// Puts the items in the order of [`shuffled`](Self::shuffled). Scratch is a copy of them.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let mut v = DeviceVec::from_slice(&stream, &[1, 2, 3, 4])?;
+    /// let mixed = v.shuffled(42).to_vec()?;
+    /// v.shuffle(42)?;
+    /// assert_eq!((v.to_vec()?, v.sum().get()?), (mixed, 10));
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn shuffle(&mut self, seed: u64) -> Result<()> {
         let call = with_bits_of!(T, B => random::shuffle::<B>(self.seen_as_mut(), seed));
         // SAFETY: the pipeline is an effect.
@@ -52,6 +62,15 @@ impl<T: Number> DeviceSlice<T> {
     /// Sets each item to a draw from a normal distribution. The mean and the deviation must be finite, and that not negative.
     ///
     /// The last bits may differ between a GPU and the emulator.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let mut v = DeviceVec::<f32>::zeros(&stream, 1000)?;
+    /// v.fill_normal(5.0, 1.0, 42)?;
+    /// assert!((v.sum().get()? / 1000.0 - 5.0).abs() < 0.2);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn fill_normal(&mut self, mean: T, standard_deviation: T, seed: u64) -> Result<()>
     where
         T: Real,

@@ -17,6 +17,15 @@ use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, Number, Result, Scalar, SumAs};
 
 /// Reductions. Each is one launch, and takes no scratch.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let v = DeviceVec::from_slice(&stream, &[4, -1, 6])?;
+/// assert_eq!((v.sum().get()?, v.count(Is::gt(0)).get()?), (9, 2));
+/// assert_eq!((v.min().get()?, v.max().get()?), (Some(-1), Some(6)));
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 impl<T: Number> DeviceSlice<T> {
     /// The sum of the items, or zero if there are none.
     ///

@@ -11,6 +11,13 @@ impl<T: Number> DeviceSlice<T> {
     /// The first item of each run of equal ones. After a sort, that is each distinct item.
     ///
     /// Floats are equal if their bits are. Scratch is as for [`filter`](Self::filter).
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// assert_eq!(DeviceVec::from_slice(&stream, &[4, 4, 1, 4])?.deduped().to_vec()?, [4, 1, 4]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn deduped(&self) -> impl Sequence<T> + '_ {
         let call = with_bits_of!(T, B => runs::deduped::<B>(self.seen_as()));
         // SAFETY: the pipeline gives the bits of the items.

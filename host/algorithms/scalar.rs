@@ -11,6 +11,22 @@ use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, DeviceValue, DeviceVec, Element, Error, MemoryResource, Number, Result, Stream};
 
 /// A lazy job that gives one value. It runs when its last method says where that goes.
+///
+/// Before it queues anything, a job gives an [`Error`](crate::Error) for what the host can see is wrong, or if its scratch is
+/// refused. A method that waits also gives what a kernel on its stream has reported since the last wait.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let v = DeviceVec::from_slice(&stream, &[1, 2, 3])?;
+/// assert_eq!((v.sum().scratch_bytes()?, v.sum().get()?), (0, 6));
+///
+/// let (pool, other) = (upthrust::resources::StreamOrderedPool::new(stream.device())?, stream.device().new_stream()?);
+/// let mut total = v.sum().with_scratch(&pool).on(&other).to_device()?;
+/// v.slice(..2).sum().write_to(&mut total)?;
+/// assert_eq!(total.get()?, 3);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[must_use = "a job does nothing until `get`, `to_device` or `write_to` is called"]
 pub trait Scalar<T>: Sealed + Sized {
     /// The value, on the host. It waits.
@@ -130,6 +146,17 @@ impl<T: Number> Scalar<T> for NumberJob<'_, T> {
 ///
 /// Device memory holds no `Option`, so say what stands for `None` to keep the result there:
 /// `v.min().unwrap_or(0).to_device()`.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let v = DeviceVec::from_slice(&stream, &[4, -1, 6])?;
+/// assert_eq!((v.min().scratch_bytes()?, v.min().get()?), (0, Some(-1)));
+///
+/// let (pool, other) = (upthrust::resources::StreamOrderedPool::new(stream.device())?, stream.device().new_stream()?);
+/// assert_eq!(v.slice(..0).max().with_scratch(&pool).on(&other).unwrap_or(0).get()?, 0);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[must_use = "a job does nothing until `get` is called"]
 pub struct Extreme<'a, T>(pub(super) NumberJob<'a, T>);
 

@@ -13,6 +13,17 @@ use crate::{DeviceSlice, Number, Result, Sequence};
 ///
 /// Integers wrap. With floats, the same items give the same bits on every run and device, though not those
 /// of a loop that adds left to right. Half-precision items are added as `f32`, and each result is rounded once.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let mut v = DeviceVec::from_slice(&stream, &[1, 2, 3])?;
+/// assert_eq!((v.inclusive_sum().to_vec()?, v.exclusive_sum().to_vec()?), (vec![1, 3, 6], vec![0, 1, 3]));
+/// v.inclusive_sum_in_place()?;
+/// v.exclusive_sum_in_place()?;
+/// assert_eq!(v.to_vec()?, [0, 1, 4]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 impl<T: Number> DeviceSlice<T> {
     /// For each item, the sum of the items up to and including it.
     pub fn inclusive_sum(&self) -> impl Sequence<T> + '_ {

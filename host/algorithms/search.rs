@@ -49,6 +49,19 @@ impl<T: Number> DeviceSlice<T> {
 }
 
 /// Questions about a whole slice. They take at most 9 KB of scratch. Those that look for a first item stop soon after it.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let v = DeviceVec::from_slice(&stream, &[2, 4, 6, 1])?;
+/// let other = DeviceVec::from_slice(&stream, &[2, 4, 7, 1])?;
+/// assert_eq!((v.position(Is::gt(3)).get()?, v.position_min().get()?, v.position_max().get()?), (Some(1), Some(3), Some(2)));
+/// assert_eq!((v.mismatch(&other).get()?, v.equals(&other).get()?), (Some(2), false));
+/// assert_eq!((v.is_sorted().get()?, v.sorted_len().get()?), (false, 3));
+/// assert!(v.slice(2..).is_sorted_in(Order::descending()).get()?);
+/// assert_eq!(v.slice(..3).partition_point(Is::lt(5)).get()?, 2);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 impl<T: Number> DeviceSlice<T> {
     /// The index of the first item that fails `test`, where all that pass come first. It is a binary search.
     pub fn partition_point<I: Test<T>>(&self, test: I) -> impl Scalar<usize> + use<'_, T, I> {

@@ -9,6 +9,27 @@ use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, DeviceVec, Element, Error, MemoryResource, Result, Stream};
 
 /// A lazy job that gives a sequence of items. It runs when its last method says where they go.
+///
+/// Before it queues anything, a job gives an [`Error`](crate::Error) for what the host can see is wrong, or if its scratch is
+/// refused. A method that waits also gives what a kernel on its stream has reported since the last wait.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let v = DeviceVec::from_slice(&stream, &[4, -1, 6])?;
+/// let positive = || v.filter(Is::gt(0));
+/// assert_eq!((positive().scratch_bytes()?, positive().to_vec()?), (0, vec![4, 6]));
+/// assert_eq!(positive().copy_to_slice(&mut [0; 3])?, 2);
+///
+/// let (pool, other) = (upthrust::resources::StreamOrderedPool::new(stream.device())?, stream.device().new_stream()?);
+/// let mut out = v.inclusive_sum().with_scratch(&pool).on(&other).collect()?;
+/// let mut count = DeviceValue::new(&stream, 0)?;
+/// positive().write_to_counted(&mut out, &mut count)?;
+/// assert_eq!((out.to_vec()?, count.get()?), (vec![4, 6, 9], 2));
+/// v.exclusive_sum().write_to(&mut out)?;
+/// assert_eq!(out.to_vec()?, [0, 4, 3]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[must_use = "a job does nothing until `collect`, `to_vec` or `write_to` is called"]
 pub trait Sequence<T>: Sealed + Sized {
     /// The items in a new vector. It waits only if their number depends on the data.

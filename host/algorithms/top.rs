@@ -17,6 +17,7 @@ impl<T: Number> DeviceSlice<T> {
     /// # use upthrust::prelude::*;
     /// let v = DeviceVec::from_slice(&Device::auto()?.stream(), &[4, 9, 1, 9, 7])?;
     /// assert_eq!(v.k_largest(3).to_vec()?, [(1, 9), (3, 9), (4, 7)]);
+    /// assert_eq!(v.k_smallest(1).to_vec()?, v.k_smallest_in(1, Order::ascending()).to_vec()?);
     /// assert_eq!(v.select_nth(2).get()?, 7);
     /// # Ok::<(), upthrust::Error>(())
     /// ```

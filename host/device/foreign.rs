@@ -22,6 +22,18 @@ impl Stream {
     /// In a primary context, its device is the one that [`Device::cuda`] gives. Wrap a stream once and keep
     /// the result: two wrappers count as two streams.
     ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// // The emulator has no `CUstream`.
+    /// if let Some(raw) = stream.as_raw() {
+    ///     // SAFETY: `stream` outlives the wrapper.
+    ///     let wrapper = unsafe { Stream::from_raw(raw)? };
+    ///     assert_eq!(wrapper.device(), stream.device());
+    /// }
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    ///
     /// # Safety
     /// The stream and its context outlive the result, its clones, and all that is made on them.
     pub unsafe fn from_raw(stream: *mut c_void) -> Result<Self> {

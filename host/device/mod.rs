@@ -30,6 +30,16 @@ use crate::{Error, Result, lock};
 /// A GPU, or the emulator that stands in for one. A clone is another handle to the same device.
 ///
 /// It displays as, for example, `cuda:0 (NVIDIA H100 80GB HBM3)` or `emulator`.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// let device = Device::auto()?;
+/// assert_eq!(Device::all()?[0], device);
+/// assert!(device.is_emulator() || Device::cuda(0).is_ok());
+/// assert_ne!(device.new_stream()?, device.stream());
+/// assert_ne!(Device::checking_emulator(7), Device::emulator());
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device(Arc<DeviceState>);
 
@@ -71,6 +81,8 @@ impl Device {
     }
 
     /// The GPU with this number, in its primary context. Each call gives the same device.
+    ///
+    /// It fails with [`Error::NoDriver`], [`Error::DriverTooOld`], [`Error::NoSuchDevice`] or [`Error::DeviceTooOld`].
     pub fn cuda(ordinal: usize) -> Result<Self> {
         static OPENED: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
         let mut opened = lock(&OPENED);
@@ -89,7 +101,7 @@ impl Device {
         SHARED.get_or_init(|| Self::emulated("emulator".to_owned(), Emulator::new(false, 0))).clone()
     }
 
-    /// A new emulator that checks every access, and schedules blocks as `seed` says.
+    /// A new emulator that checks every access, and schedules blocks unfairly, as `seed` says.
     ///
     /// Its streams run late and out of step, so that a missing join shows. The next wait fails with
     /// [`Error::Emulator`] after an access that is out of bounds or misaligned, a read of unwritten memory,

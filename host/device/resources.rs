@@ -27,6 +27,21 @@ impl Device {
     }
 
     /// Replaces [`resource`](Self::resource), and returns the previous one. Existing vectors keep their own.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// use upthrust::resources::{CachingResource, PlainResource};
+    ///
+    /// let device = Device::auto()?;
+    /// let cache = device.resource_of::<CachingResource>()?;
+    /// device.set_resource(std::sync::Arc::new(PlainResource));
+    /// device.set_scratch_resource(Some(cache.clone()));
+    ///
+    /// DeviceVec::filled(&device.stream(), 1u32, 10_000)?.sort()?;
+    /// assert!(cache.cached_bytes() >= 40_000);
+    /// assert!(!std::sync::Arc::ptr_eq(&device.resource(), &device.scratch_resource()));
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn set_resource(&self, resource: Arc<dyn MemoryResource>) -> Arc<dyn MemoryResource> {
         let previous = lock(&self.0.resources.storage).replace(resource);
         previous.unwrap_or_else(|| self.default_resource())

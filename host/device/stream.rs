@@ -19,6 +19,19 @@ use crate::{MemoryResource, Result, lock};
 /// neither race nor free memory that is still in use.
 ///
 /// A clone is another handle to the same stream, and any thread may use it.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// let device = Device::auto()?;
+/// let (first, second) = (device.new_stream()?, device.new_stream()?);
+/// first.set_scratch_resource(Some(second.scratch_resource()));
+/// DeviceVec::filled(&first, 1u32, 10_000)?.sort()?;
+///
+/// second.wait_for(&first)?;
+/// second.synchronize()?;
+/// assert!(first.is_idle()? && first.device() == &device);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Stream {
     pub(super) core: Arc<Core>,

@@ -16,6 +16,15 @@ use crate::{DeviceSlice, DeviceValue, DeviceVec, Element, Error, Result, Stream,
 /// A view of one of cudarc's slices. It dereferences to [`DeviceSlice`].
 ///
 /// When it is dropped, it records the event by which cudarc orders later work on the slice.
+///
+/// ```no_run
+/// # use upthrust::prelude::*;
+/// let theirs = cudarc::driver::CudaContext::new(0)?.new_stream()?;
+/// let mut slice = theirs.clone_htod(&[3u32, 1, 2])?;
+/// Stream::from_cudarc(&theirs)?.view_mut(&mut slice)?.sort()?;
+/// assert_eq!(theirs.clone_dtoh(&slice)?, [1, 2, 3]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct CudarcView<'a, V> {
     view: V,
     owner: &'a CudaStream,
@@ -33,6 +42,15 @@ impl Stream {
     /// Runs on one of cudarc's streams, in its context, and keeps both alive.
     ///
     /// Wrap a stream once and keep the result: two wrappers count as two streams.
+    ///
+    /// ```no_run
+    /// # use upthrust::prelude::*;
+    /// let theirs = cudarc::driver::CudaContext::new(0)?.new_stream()?;
+    /// let (stream, mut slice) = (Stream::from_cudarc(&theirs)?, theirs.clone_htod(&[3u32, 1, 2])?);
+    /// stream.view_mut(&mut slice)?.sort()?;
+    /// assert_eq!(stream.view(&slice)?.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
         device_count()?;
         let wrap = || {

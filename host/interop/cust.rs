@@ -7,6 +7,20 @@ use crate::{DeviceSlice, Element, Result, Stream, View, ViewMut};
 impl Stream {
     /// Runs on one of cust's streams, in its context.
     ///
+    /// ```no_run
+    /// # use upthrust::prelude::*;
+    /// let _context = cust::quick_init()?;
+    /// let theirs = cust::stream::Stream::new(cust::stream::StreamFlags::DEFAULT, None)?;
+    /// let mut buffer = cust::memory::DeviceBuffer::from_slice(&[3u32, 1, 2])?;
+    /// // SAFETY: the context, the stream and the buffer outlive these, and nothing else uses the buffer.
+    /// unsafe {
+    ///     let stream = Stream::from_cust(&theirs)?;
+    ///     stream.view_cust_mut(&mut buffer)?.sort()?;
+    ///     assert_eq!(stream.view_cust(&buffer)?.to_vec()?, [1, 2, 3]);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Safety
     /// As for [`from_raw`](Self::from_raw).
     pub unsafe fn from_cust(stream: &cust::stream::Stream) -> Result<Self> {
@@ -42,6 +56,14 @@ impl Stream {
 
 impl<T: DeviceCopy> DeviceSlice<T> {
     /// The address of the first item, for cust's `launch!`. Launch on the stream that the items belong to.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let v = DeviceVec::from_slice(&stream, &[1u32])?;
+    /// assert_eq!(v.as_cust_ptr().as_raw(), v.as_device_ptr());
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn as_cust_ptr(&self) -> DevicePointer<T> {
         DevicePointer::from_raw(self.as_device_ptr())
     }

@@ -73,6 +73,20 @@ pub unsafe trait MemoryResource: Send + Sync {
     ///
     /// If it has, the block's layout is `new`, and the bytes that both layouts cover are as they were.
     ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// use upthrust::resources::ArenaResource;
+    /// use {std::alloc::Layout, upthrust::MemoryResource};
+    ///
+    /// let (arena, large, small) = (ArenaResource::new(&stream, 64)?, Layout::new::<[u8; 64]>(), Layout::new::<u8>());
+    /// let address = arena.allocate(&stream, large)?;
+    /// // SAFETY: the block has that layout, and nothing uses it.
+    /// assert!(unsafe { arena.resize_in_place(&stream, address, large, small) });
+    /// assert_eq!(arena.used_bytes(), 1);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    ///
     /// # Safety
     ///
     /// As for [`deallocate`](Self::deallocate), with the layout `old`. `new` has its alignment, and is not empty.
@@ -83,6 +97,17 @@ pub unsafe trait MemoryResource: Send + Sync {
 }
 
 /// A resource type of which [`Device::resource_of`] can keep one instance for each device.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// use upthrust::resources::{CachingResource, PerDevice};
+///
+/// let shared = stream.device().resource_of::<CachingResource>()?;
+/// assert!(std::sync::Arc::ptr_eq(&shared, &stream.device().resource_of::<CachingResource>()?));
+/// assert_eq!(CachingResource::for_device(stream.device())?.cached_bytes(), 0);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub trait PerDevice: MemoryResource + Sized + 'static {
     /// Makes the instance for `device`.
     fn for_device(device: &Device) -> Result<Self>;
@@ -140,4 +165,10 @@ pub(crate) fn layout_for(items: usize, item_bytes: usize) -> Result<Layout> {
     let layout =
         items.checked_mul(item_bytes).and_then(|bytes| Layout::from_size_align(bytes, ALIGNMENT).ok());
     layout.ok_or(Error::CapacityOverflow { items, item_bytes })
+}
+
+/// The layout of `len` items that device code may borrow, so that they must be aligned.
+pub(crate) fn layout_of<T>(len: usize) -> Result<Layout> {
+    checked_size(Layout::new::<T>())?;
+    layout_for(len, size_of::<T>())
 }

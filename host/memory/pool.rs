@@ -12,6 +12,20 @@ use crate::{Device, Result, Stream};
 ///
 /// It keeps what is freed until [`trim`](Self::trim) is called, or the last clone of it is dropped. On a
 /// GPU that has no pools, each block is allocated on its own, and freeing one waits for its stream.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// use upthrust::resources::StreamOrderedPool;
+///
+/// let pool = StreamOrderedPool::new(stream.device())?;
+/// DeviceVec::filled(&stream, 1u32, 10_000)?.with_scratch(&pool).sort()?;
+/// stream.synchronize()?;
+/// pool.trim()?;
+/// assert_eq!(pool.reserved_bytes()?, 0);
+/// StreamOrderedPool::default_for(stream.device()).trim()?;
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct StreamOrderedPool {
     device: Device,

@@ -178,13 +178,13 @@ impl Plan {
                 Err(Error::OutputTooShort { needed, available })
             }
             Some(Refusal::EmptyTable) => Err(Error::IndexOutOfRange { index: 0, len: 0 }),
-            Some(Refusal::Endless) => Err(Error::Unsupported {
-                what: "a pipeline over `repeat`, with no `take` or `zip` to end it,",
+            Some(Refusal::Endless) => Err(Error::BadParameter {
+                what: "a pipeline over `repeat` needs a `take` or a `zip` to end it",
             }),
             Some(Refusal::EmptyChunks) => {
                 Err(Error::BadParameter { what: "a chunk must have at least one item" })
             }
-            Some(Refusal::ZeroStep) => Err(Error::Unsupported { what: "`step_by(0)`" }),
+            Some(Refusal::ZeroStep) => Err(Error::BadParameter { what: "`step_by(0)` never moves on" }),
         }
     }
 

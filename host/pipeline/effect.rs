@@ -10,6 +10,27 @@ use crate::{MemoryResource, Result, Stream};
 
 /// A lazy job that changes its arguments and gives nothing: what a kernel, or a pipeline that ends in `for_each`,
 /// `scatter`, `write_to` or `sort_by_key`, returns.
+///
+/// It fails as a [`Sequence`](crate::Sequence) does.
+///
+/// ```
+/// # mod gpu { use upthrust::gpu::*;
+/// #[pipeline]
+/// pub fn double(v: SliceMut<u32>) -> impl Effect {
+///     v.iter_mut().for_each(|x| *x *= 2)
+/// }
+/// # }
+///
+/// # use upthrust::prelude::*;
+/// # fn main() -> upthrust::Result<()> {
+/// # let stream = Device::emulator().stream();
+/// let mut v = DeviceVec::from_slice(&stream, &[1, 2])?;
+/// let (pool, other) = (upthrust::resources::StreamOrderedPool::new(stream.device())?, stream.device().new_stream()?);
+/// assert_eq!(gpu::double(&mut v).scratch_bytes()?, 0);
+/// gpu::double(&mut v).with_scratch(&pool).on(&other).run()?;
+/// assert_eq!(v.to_vec()?, [2, 4]);
+/// # Ok(()) }
+/// ```
 #[must_use = "a job does nothing until `run` is called"]
 pub trait Effect: Sealed + Sized {
     /// Queues it, on the stream of the first argument that it changes. It does not wait.

@@ -64,6 +64,21 @@ impl<'a> Call<'a> {
 /// A lazy job that gives tuples of two to eight elements, which land as one column for each part.
 ///
 /// It is to tuples what [`Sequence`](crate::Sequence) is to elements.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let v = DeviceVec::from_slice(&stream, &[7, 7, 4])?;
+/// assert_eq!((v.run_lengths().scratch_bytes()?, v.run_lengths().to_vec()?), (0, vec![(7, 2), (4, 1)]));
+///
+/// let (pool, other) = (upthrust::resources::StreamOrderedPool::new(stream.device())?, stream.device().new_stream()?);
+/// let (mut items, mut lens) = v.run_lengths().with_scratch(&pool).on(&other).unzip()?;
+/// let mut count = DeviceValue::new(&stream, 0)?;
+/// v.slice(1..).run_lengths().write_to((&mut items, &mut lens))?;
+/// v.slice(2..).run_lengths().write_to_counted((&mut items, &mut lens), &mut count)?;
+/// assert_eq!((items.to_vec()?, lens.to_vec()?, count.get()?), (vec![4, 4], vec![1, 1], 1));
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[must_use = "a job does nothing until `unzip`, `to_vec` or `write_to` is called"]
 pub struct TupleSequence<'a, T>(SequenceJob<'a, T, Plan>);
 

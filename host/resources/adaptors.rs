@@ -7,6 +7,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::{Error, MemoryResource, Result, Stream, lock};
 
 /// What a [`StatisticsAdaptor`] has seen. Sizes are those asked for, before any rounding.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// use upthrust::resources::{PlainResource, Statistics, StatisticsAdaptor};
+///
+/// assert_eq!(StatisticsAdaptor::new(PlainResource).statistics(), Statistics::default());
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Statistics {
@@ -21,6 +29,17 @@ pub struct Statistics {
 }
 
 /// Counts what passes through to another resource.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// use upthrust::resources::{PlainResource, StatisticsAdaptor};
+///
+/// let counted = StatisticsAdaptor::new(PlainResource);
+/// DeviceVec::filled(&stream, 1u32, 10_000)?.with_scratch(&counted).sort()?;
+/// assert_eq!((counted.statistics().allocations, counted.statistics().live_bytes), (1, 0));
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct StatisticsAdaptor<R> {
     upstream: R,
@@ -71,6 +90,17 @@ unsafe impl<R: MemoryResource> MemoryResource for StatisticsAdaptor<R> {
 }
 
 /// Refuses, with [`Error::OutOfMemory`], whatever would take its live blocks past a size.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// use upthrust::resources::{LimitAdaptor, PlainResource};
+///
+/// let tight = LimitAdaptor::new(PlainResource, 1000);
+/// let refused = DeviceVec::filled(&stream, 1u32, 10_000)?.with_scratch(&tight).sort();
+/// assert!(matches!(refused, Err(upthrust::Error::OutOfMemory { .. })) && tight.available_bytes() == 1000);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct LimitAdaptor<R> {
     upstream: R,
@@ -127,6 +157,16 @@ unsafe impl<R: MemoryResource> MemoryResource for LimitAdaptor<R> {
 }
 
 /// Reports each call as a `tracing` event with the target `upthrust::memory`: at `DEBUG`, or `WARN` for a refusal.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// use upthrust::resources::{LoggingAdaptor, PlainResource};
+///
+/// let logged = LoggingAdaptor::new(PlainResource);
+/// DeviceVec::filled(&stream, 1u32, 10_000)?.with_scratch(&logged).sort()?;
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct LoggingAdaptor<R>(R);
 

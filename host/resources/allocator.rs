@@ -4,11 +4,26 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::memory::{ALIGNMENT, layout_for};
+use crate::memory::{ALIGNMENT, layout_for, layout_of};
 use crate::{MemoryResource, Result, Stream};
 
 /// Allocates items of type `T` from a resource. Two are equal if they have the same resource, so that each
 /// can free the other's blocks.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// use upthrust::resources::Allocator;
+///
+/// let words = Allocator::<u32>::new(stream.device().resource());
+/// let bytes = words.cast::<u8>();
+/// assert!(bytes == Allocator::<u8>::new(words.resource().clone()) && words.max_len() < bytes.max_len());
+///
+/// let address = words.allocate(&stream, 10)?;
+/// // SAFETY: an equal allocator gave it for as many bytes, and nothing uses it.
+/// unsafe { bytes.deallocate(&stream, address, 40) };
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub struct Allocator<T> {
     resource: Arc<dyn MemoryResource>,
     item: PhantomData<fn() -> T>,
@@ -22,7 +37,7 @@ impl<T> Allocator<T> {
 
     /// The device address of room for `len` items, as [`MemoryResource::allocate`] gives it. For no bytes it is 0.
     pub fn allocate(&self, stream: &Stream, len: usize) -> Result<u64> {
-        let layout = layout_for(len, size_of::<T>())?;
+        let layout = layout_of::<T>(len)?;
         if layout.size() == 0 { Ok(0) } else { stream.allocate(&self.resource, layout) }
     }
 

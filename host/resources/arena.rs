@@ -14,6 +14,22 @@ use crate::{DeviceSlice, DeviceVec, Element, Error, MemoryResource, Result, Stre
 ///
 /// It has a home stream. A block that is taken or freed on another stream joins that one to it, so an arena
 /// suits one stream best.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// use upthrust::resources::ArenaResource;
+///
+/// let mut keys = DeviceVec::filled(&stream, 1u32, 10_000)?;
+/// let bytes = keys.sort_scratch_bytes(Order::ascending())?;
+/// keys.with_scratch(&ArenaResource::new(&stream, bytes)?).sort()?;
+///
+/// let mut buffer = DeviceVec::<u8>::zeros(&stream, bytes)?;
+/// let arena = ArenaResource::over(&mut buffer)?;
+/// keys.with_scratch(&arena).sort()?;
+/// assert_eq!(arena.used_bytes(), 0);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub struct ArenaResource<'a> {
     home: Stream,
     range: Range<u64>,

@@ -14,6 +14,19 @@ use crate::{Device, Error, MemoryResource, Result, Stream, lock};
 /// Sizes are rounded up, by at most an eighth. A block is reused at once on the stream that freed it, and
 /// on another stream when that one is idle. If its upstream runs out, it releases all that it has kept and
 /// tries again.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// use upthrust::resources::CachingResource;
+///
+/// let cache = CachingResource::new(stream.device().resource());
+/// DeviceVec::filled(&stream, 1u32, 10_000)?.with_scratch(&cache).sort()?;
+/// assert!(cache.cached_bytes() >= 40_000);
+/// cache.release();
+/// assert_eq!(cache.cached_bytes(), 0);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub struct CachingResource {
     upstream: Arc<dyn MemoryResource>,
     /// By size: each block, and the stream that freed it.

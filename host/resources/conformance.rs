@@ -10,6 +10,14 @@ use crate::{Device, DeviceVec, Error, Is, MemoryResource, Result, Scalar, Stream
 /// It returns [`Error::Nonconforming`] for the first rule that is broken, or whatever error the resource or
 /// the device gave. It holds up to 4 MiB of the resource at once, and frees it all. Use it on a
 /// [`Device::checking_emulator`], whose streams run late, and on a GPU too.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// use upthrust::resources::{PlainResource, check_conformance};
+///
+/// check_conformance(&Device::checking_emulator(1), std::sync::Arc::new(PlainResource))?;
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub fn check_conformance(device: &Device, resource: Arc<dyn MemoryResource>) -> Result<()> {
     let suite = Suite { device, resource };
     suite.blocks_are_aligned_and_apart()?;

@@ -9,6 +9,20 @@
 //! | [`VirtualResource`] | mapped in granules, so that it grows and shrinks in place | waits for the stream |
 //! | [`PinnedResource`] | page-locked host memory | waits for the stream |
 //! | [`ManagedResource`] | managed memory | waits for the stream |
+//!
+//! ```
+//! use std::sync::Arc;
+//! use upthrust::prelude::*;
+//! use upthrust::resources::{ManagedResource, PinnedResource, PlainResource};
+//!
+//! let stream = Device::auto()?.stream();
+//! for resource in [Arc::new(PlainResource) as _, Arc::new(PinnedResource) as _, Arc::new(ManagedResource) as _] {
+//!     let mut v = DeviceVec::new_in(&stream, resource);
+//!     v.extend_from_slice(&[2, 1])?;
+//!     assert_eq!(v.sum().get()?, 3);
+//! }
+//! # Ok::<(), upthrust::Error>(())
+//! ```
 
 mod adaptors;
 mod allocator;

@@ -5,13 +5,24 @@ use std::ptr::{self, NonNull};
 use std::{fmt, slice};
 
 use crate::driver::Placement;
-use crate::memory::{checked_size, layout_for};
+use crate::memory::{checked_size, layout_of};
 use crate::{Device, Element, Error, Result};
 
 /// A slice in page-locked host memory. Copies to and from it are quicker than with a `Vec`, and a filter's
 /// [`copy_to_slice`](crate::Sequence::copy_to_slice) writes straight into it.
 ///
 /// Making and dropping one is slow, so keep it.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// use upthrust::resources::PinnedBuffer;
+///
+/// let mut out = PinnedBuffer::filled(stream.device(), 0, 3)?;
+/// let kept = DeviceVec::from_slice(&stream, &[4, -1, 6])?.filter(Is::gt(0)).copy_to_slice(&mut out)?;
+/// assert_eq!(out[..kept], [4, 6]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub struct PinnedBuffer<T> {
     device: Device,
     items: NonNull<[T]>,
@@ -25,8 +36,7 @@ unsafe impl<T: Sync> Sync for PinnedBuffer<T> {}
 impl<T: Element> PinnedBuffer<T> {
     /// `len` copies of `value`.
     pub fn filled(device: &Device, value: T, len: usize) -> Result<Self> {
-        let layout = layout_for(len, size_of::<T>())?;
-        let bytes = checked_size(layout.align_to(align_of::<T>()).unwrap_or(layout))?;
+        let bytes = checked_size(layout_of::<T>(len)?)?;
         let address = device.backend().allocate(Placement::Pinned, bytes)?;
         let start = NonNull::<T>::new(ptr::with_exposed_provenance_mut(address as usize));
         let start = start.ok_or(Error::OutOfMemory { bytes })?;

@@ -13,6 +13,21 @@ use crate::{Device, Error, MemoryResource, Result, Stream, lock};
 /// So a vector grows and shrinks with no copy, at the same address, and a shrink gives memory back to the
 /// driver. A block takes at least one granule, and can grow in place to 64 times its first size or to 1 GiB,
 /// whichever is more. Each granule takes calls to the driver, and shrinking or freeing waits for the stream.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// use upthrust::resources::VirtualResource;
+///
+/// let resource = std::sync::Arc::new(VirtualResource::new(stream.device())?);
+/// let mut v = DeviceVec::<u8>::new_in(&stream, resource.clone());
+/// v.reserve(3 * resource.granule_bytes())?;
+/// v.resize(20, 7)?;
+/// let address = v.as_device_ptr();
+/// v.shrink_to_fit()?;
+/// assert_eq!((v.as_device_ptr(), resource.mapped_bytes()), (address, resource.granule_bytes()));
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub struct VirtualResource {
     device: Device,
     granule: usize,

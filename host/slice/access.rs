@@ -31,7 +31,22 @@ impl<T: Element> DeviceSlice<T> {
         unsafe { region.stream.queue().upload(region.address, items.as_ptr().cast(), region.bytes()) }
     }
 
-    /// Replaces the items with those of `source`, which must have the same [`len`](Self::len) and device.
+    /// Replaces the items with those of `source`, which must have the same [`len`](Self::len) and device. It takes no scratch.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let (mut a, mut b) = (DeviceVec::zeros(&stream, 3)?, DeviceVec::zeros(&stream, 3)?);
+    /// a.copy_from_slice(&[1, 2, 3])?;
+    /// b.copy_from(&a)?;
+    /// b.write(0, 9)?;
+    /// a.fill(7)?;
+    ///
+    /// let mut on_host = [0; 3];
+    /// b.copy_to_slice(&mut on_host)?;
+    /// assert_eq!((on_host, a.to_device_vec()?.to_vec()?), ([9, 2, 3], vec![7; 3]));
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
         Error::check_lengths(self.len(), source.len())?;
         let operation = Operation::in_place("copy", &[self.region(), source.region()])?;
@@ -39,7 +54,7 @@ impl<T: Element> DeviceSlice<T> {
         unsafe { transfer::copy(&operation, self.region(), source.region()) }
     }
 
-    /// The item at `index`. It waits.
+    /// The item at `index`, or [`Error::OutOfBounds`]. It waits.
     pub fn read(&self, index: usize) -> Result<T> {
         // SAFETY: the slice holds valid items.
         Ok(unsafe { self.item(index)?.to_vec() }?[0])
@@ -51,7 +66,7 @@ impl<T: Element> DeviceSlice<T> {
         unsafe { self.item(index)?.fill(value) }
     }
 
-    /// Sets every item to `value`.
+    /// Sets every item to `value`. Scratch is at most one item.
     pub fn fill(&mut self, value: T) -> Result<()> {
         // SAFETY: the slice is borrowed mutably.
         unsafe { self.region().fill(value) }

@@ -25,6 +25,20 @@ use crate::{Device, Stream};
 /// `&DeviceSlice<T>` or `&mut DeviceSlice<T>` in a function that should accept any of them.
 ///
 /// No method waits for the device unless it says so.
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// fn describe(items: &DeviceSlice<u32>) -> upthrust::Result<(usize, u32)> {
+///     Ok((items.len(), if items.is_empty() { 0 } else { items.read(0)? }))
+/// }
+///
+/// let mut v = DeviceVec::from_slice(&stream, &[5, 6, 7])?;
+/// assert_eq!((describe(&v)?, describe(&v.slice(1..))?), ((3, 5), (2, 6)));
+/// assert_eq!((v.stream(), v.device()), (&stream, stream.device()));
+/// assert_eq!(v.slice(1..).as_device_ptr(), v.as_device_ptr() + 4);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 // The one region is held as a slice to make the type unsized, so that two cannot be swapped.
 #[repr(transparent)]
 pub struct DeviceSlice<T>(PhantomData<T>, [Region]);

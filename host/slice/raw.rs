@@ -11,6 +11,18 @@ impl Stream {
     /// or on another GPU, or whose allocation is too short, gives an error that says which. The driver
     /// knows only its own allocations, so the end of a block within one cannot be checked.
     ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let owner = DeviceVec::from_slice(&stream, &[2u8, 1])?;
+    /// // SAFETY: the vector outlives the views, is on their stream, and is not used meanwhile.
+    /// unsafe {
+    ///     stream.view_raw_mut::<u8>(owner.as_device_ptr(), 2)?.sort()?;
+    ///     assert_eq!(stream.view_raw::<u8>(owner.as_device_ptr(), 2)?.to_vec()?, [1, 2]);
+    /// }
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    ///
     /// # Safety
     /// In this stream's order, the memory holds valid items, and nothing writes or frees it, until the work
     /// that is queued through the view is done.

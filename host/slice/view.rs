@@ -8,10 +8,29 @@ use super::{DeviceSlice, Region};
 use crate::{Error, MemoryResource, Result};
 
 /// A shared borrow of some of a slice's items. It dereferences to [`DeviceSlice`].
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let v = DeviceVec::from_slice(&stream, &[1, 2, 3])?;
+/// assert_eq!(v.slice(1..).sum().get()?, 5);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct View<'a, T>(Region, PhantomData<&'a [T]>);
 
 /// A mutable borrow of some of a slice's items. It dereferences to [`DeviceSlice`].
+///
+/// ```
+/// # use upthrust::prelude::*;
+/// # let stream = Device::auto()?.stream();
+/// let mut v = DeviceVec::from_slice(&stream, &[2, 1, 0, 0])?;
+/// let (mut front, mut back) = v.split_at_mut(2);
+/// front.sort()?;
+/// front.inclusive_sum().write_to(&mut back)?;
+/// assert_eq!(v.to_vec()?, [1, 2, 1, 3]);
+/// # Ok::<(), upthrust::Error>(())
+/// ```
 pub struct ViewMut<'a, T>(Region, PhantomData<&'a mut [T]>);
 
 impl<T> View<'_, T> {
@@ -59,6 +78,18 @@ impl<T> DeviceSlice<T> {
     }
 
     /// The items in `range`, or [`Error::OutOfBounds`].
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let mut v = DeviceVec::from_slice(&stream, &[1, 2, 3])?;
+    /// assert_eq!(v.try_slice(2..5).err(), Some(upthrust::Error::OutOfBounds { start: 2, end: 5, len: 3 }));
+    /// assert!(v.try_slice_mut(..=3).is_err() && v.try_split_at_mut(4).is_err());
+    /// v.slice_mut(..2).reverse()?;
+    /// v.split_at_mut(2).1.fill(0)?;
+    /// assert_eq!(v.to_vec()?, [2, 1, 0]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn try_slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
         Ok(View(self.part(range)?, PhantomData))
     }
@@ -74,6 +105,16 @@ impl<T> DeviceSlice<T> {
     }
 
     /// The same items, with the scratch of any call on them taken from `resource`.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let pool = upthrust::resources::StreamOrderedPool::new(stream.device())?;
+    /// let mut v = DeviceVec::from_slice(&stream, &[3, 2, 1])?;
+    /// v.slice_mut(1..).with_scratch(&pool).sort()?;
+    /// assert_eq!(v.to_vec()?, [3, 1, 2]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn with_scratch<'a>(&'a mut self, resource: &'a dyn MemoryResource) -> ViewMut<'a, T> {
         // SAFETY: the view borrows the resource, and every region made from it borrows the view.
         ViewMut(unsafe { self.region().with_scratch(resource) }, PhantomData)

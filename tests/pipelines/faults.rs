@@ -25,7 +25,7 @@ fn what_the_host_can_see_changes_nothing() {
     );
 
     assert!(adaptors::backwards(&words, 0, 0).unzip().unwrap_err().to_string().contains("step_by(0)"));
-    assert!(gpu::endless(0).on(&stream).get().unwrap_err().to_string().contains("`take` or `zip`"));
+    assert!(gpu::endless(0).on(&stream).get().unwrap_err().to_string().contains("a `take` or a `zip`"));
     assert_eq!(
         adaptors::looked_up(&words, &upload(&stream, &[])).to_vec(),
         Err(Error::IndexOutOfRange { index: 0, len: 0 })

@@ -176,3 +176,19 @@ fn a_pool_keeps_memory_until_it_is_trimmed() {
     pool.trim().unwrap();
     assert_eq!(pool.reserved_bytes(), Ok(0));
 }
+
+#[test]
+fn items_that_no_block_is_aligned_for_are_refused() {
+    #[derive(Clone, Copy, upthrust::Element)]
+    #[repr(C, align(512))]
+    struct Page(u8);
+
+    let (stream, error) = (stream(), Some(Error::UnsupportedAlignment { requested: 512, supported: 256 }));
+    assert_eq!(DeviceVec::from_slice(&stream, &[Page(1)]).err(), error);
+    assert_eq!(DeviceValue::new(&stream, Page(1)).err(), error);
+    assert_eq!(upthrust::resources::PinnedBuffer::filled(stream.device(), Page(1), 1).err(), error);
+    assert_eq!(
+        upthrust::resources::Allocator::<Page>::new(stream.device().resource()).allocate(&stream, 1).err(),
+        error
+    );
+}

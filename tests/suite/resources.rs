@@ -157,8 +157,8 @@ fn scratch_bytes_is_what_is_asked_for_and_a_buffer_of_that_size_serves() {
             keys.inclusive_sum().scratch_bytes(),
             keys.filter(Is::gt(5)).scratch_bytes(),
             keys.argsort().scratch_bytes(),
-            keys.sort_with_values_scratch_bytes(&values),
-            keys.sort_scratch_bytes(),
+            keys.sort_with_values_scratch_bytes(&values, Order::ascending()),
+            keys.sort_scratch_bytes(Order::ascending()),
         ];
         assert!(keys.to_vec().unwrap() == unsorted);
 
@@ -175,7 +175,9 @@ fn scratch_bytes_is_what_is_asked_for_and_a_buffer_of_that_size_serves() {
 
         // On another stream, which the arena has to join.
         let elsewhere = stream.device().new_stream().unwrap();
-        let mut buffer = DeviceVec::filled(&elsewhere, 0xffu8, keys.sort_scratch_bytes().unwrap()).unwrap();
+        let mut buffer =
+            DeviceVec::filled(&elsewhere, 0xffu8, keys.sort_scratch_bytes(Order::ascending()).unwrap())
+                .unwrap();
         keys.with_scratch(&ArenaResource::over(&mut buffer).unwrap()).sort_in(Order::descending()).unwrap();
         drop(buffer);
         elsewhere.synchronize().unwrap();

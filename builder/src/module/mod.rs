@@ -24,6 +24,15 @@ const SM: u32 = 75;
 ///
 /// Device code sees that module and those below it, `core`, `upthrust::gpu`, the crates that are named here, and
 /// the package's features. Build as many modules as you like, but none within another.
+///
+/// ```no_run
+/// upthrust_build::Builder::module("src/gpu.rs")
+///     .dependency("glam")
+///     .dependency_with_features("num-traits", ["libm"])
+///     .emulator_only(upthrust_build::check_toolchain().is_err())
+///     .build()?;
+/// # Ok::<(), upthrust_build::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "nothing is compiled until `build` is called"]
 pub struct ModuleBuilder {

@@ -18,6 +18,7 @@ macro_rules! float_trait {
         /// Roundings, `sqrt`, `mul_add` and the remainders give the same bits everywhere. The others are
         /// `libm`'s, which may differ in the last place from those of std that the emulator calls. They work in
         /// `f64` inside, which is slow on a consumer card; the `fast_` forms are one or two instructions.
+        #[doc = include_str!("../../doc/float.md")]
         pub trait Float: Number + Neg<Output = Self> {
             $($(#[$exact_doc])* fn $exact(self $(, $exact_operand: Self)*) -> Self;)*
             $($(#[$doc])* fn $name(self $(, $operand: Self)*) -> Self;)*

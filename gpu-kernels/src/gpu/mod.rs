@@ -7,6 +7,7 @@
 //! [`block`] and [`warp`].
 //!
 //! Device code has `core` but not `std`. [`Float`] supplies the maths that `core` lacks.
+#![doc = include_str!("../../doc/module.md")]
 
 mod atomic;
 pub mod block;
@@ -25,6 +26,7 @@ mod value;
 pub mod warp;
 
 pub use atomic::{AtomicInteger, AtomicNumber, AtomicSlice};
+#[doc(no_inline)]
 pub use block::{BlockReduce, BlockScan, BlockSort, SharedArray};
 pub use element::Element;
 pub use ends::{Columns, Effect, Results, Scalar, Sequence};

@@ -6,6 +6,7 @@ use super::Float;
 ///
 /// It is Philox4x32-10, by Salmon, Moraes, Dror and Shaw. The integers and the uniform floats are the same
 /// on every device. It is not for cryptography.
+#[doc = include_str!("../../doc/random.md")]
 #[derive(Clone, Debug)]
 pub struct Random {
     seed: u64,

@@ -14,6 +14,7 @@ use crate::simt::Global;
 ///
 /// It is `Copy`, so a `move` closure can capture it and look items up. The items are on the device: reading one
 /// in a pipeline outside its closures panics, since the host runs that part too.
+#[doc = include_str!("../../doc/slice.md")]
 pub struct Slice<'a, T> {
     pub(super) start: Global<T>,
     pub(super) capacity: usize,
@@ -131,6 +132,7 @@ impl<T: Copy> Index<usize> for Slice<'_, T> {
 ///
 /// A pipeline uses it once: through a method that takes it by value, as the
 /// target of `write_to` or `scatter`, or through [`Columns`](super::Columns).
+#[doc = include_str!("../../doc/slice_mut.md")]
 pub struct SliceMut<'a, T>(pub(super) Slice<'a, T>);
 
 impl<'a, T: Copy> SliceMut<'a, T> {

@@ -117,6 +117,7 @@ keys! {
 /// A float as a key that has NumPy's order: every NaN comes last and equals the others, and the two zeros are equal.
 ///
 /// For the greatest number first and still NaN last, negate the float.
+#[doc = include_str!("../../doc/sort_key.md")]
 #[derive(Clone, Copy, Debug)]
 pub struct NanLast<F>(pub F);
 

@@ -7,6 +7,7 @@ use super::entry::Scope;
 /// One item that is read when the kernel runs, not when it is queued. The host passes a `&DeviceValue<T>`.
 ///
 /// So one call's result can feed the next without a wait, and a graph sees a new value at each replay.
+#[doc = include_str!("../../doc/value.md")]
 #[derive(Clone, Copy)]
 pub struct Value<'a, T: Copy> {
     /// Set in a launch.

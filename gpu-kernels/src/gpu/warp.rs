@@ -4,6 +4,7 @@
 //!
 //! A function that is *collective* must be called by all 32 lanes, from the same place. Mark a function of your
 //! own that calls one `#[inline(always)]`. The emulator fails a launch in which lanes do not meet.
+#![doc = include_str!("../../doc/warp.md")]
 
 use super::block::{load_at, store_at};
 use super::{Slice, SliceMut};

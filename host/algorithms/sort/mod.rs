@@ -27,7 +27,7 @@ use crate::{DeviceSlice, Element, Error, Number, Order, Result, Sequence};
 /// Radix sorts. All are stable, leave the bits of the keys as they were, and do not wait.
 ///
 /// Scratch is one copy of the keys and values plus at most 15%, and usually none for up to 2,048 items.
-/// If it is refused, nothing has changed. See [`Order`] for how floats compare.
+/// If it is refused, or the lengths or the order are, nothing has changed. See [`Order`] for how floats compare.
 impl<T: Number> DeviceSlice<T> {
     /// Sorts the items, least first.
     pub fn sort(&mut self) -> Result<()> {
@@ -35,6 +35,16 @@ impl<T: Number> DeviceSlice<T> {
     }
 
     /// Sorts the items in `order`.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let mut v = DeviceVec::from_slice(&stream, &[0x12, 0x21, 0x03])?;
+    /// v.sort_in(Order::descending().bits(0..4))?;
+    /// assert_eq!(v.to_vec()?, [0x03, 0x12, 0x21]);
+    /// assert_eq!((v.argsort().to_vec()?, v.argsort_in(Order::descending()).to_vec()?), (vec![0, 1, 2], vec![2, 1, 0]));
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
     pub fn sort_in(&mut self, order: Order) -> Result<()> {
         let values = no_values(self.region());
         // SAFETY: the values take no memory.
@@ -50,6 +60,8 @@ impl<T: Number> DeviceSlice<T> {
     /// let mut values = DeviceVec::from_slice(&stream, &['a', 'b', 'c', 'd'])?;
     /// keys.sort_with_values(&mut values)?;
     /// assert_eq!(values.to_vec()?, ['d', 'b', 'a', 'c']);
+    /// keys.sort_with_values_in(&mut values, Order::descending())?;
+    /// assert_eq!(values.to_vec()?, ['a', 'c', 'b', 'd']);
     /// # Ok::<(), upthrust::Error>(())
     /// ```
     pub fn sort_with_values<V: Element>(&mut self, values: &mut DeviceSlice<V>) -> Result<()> {
@@ -67,25 +79,22 @@ impl<T: Number> DeviceSlice<T> {
         unsafe { self.run_sort(order, values.region()) }
     }
 
-    /// How much scratch [`sort`](Self::sort) would ask for. It runs nothing.
+    /// How much scratch [`sort_in`](Self::sort_in) would ask for. It runs nothing.
     ///
-    /// That is enough for [`sort_in`](Self::sort_in) too, unless its order is [`nan_last`](Order::nan_last).
-    pub fn sort_scratch_bytes(&self) -> Result<usize> {
-        self.measure_sort(Order::ascending(), &no_values(self.region()))
-    }
-
-    /// The same for a sort with these `values`.
-    pub fn sort_with_values_scratch_bytes<V: Element>(&self, values: &DeviceSlice<V>) -> Result<usize> {
-        self.sort_with_values_in_scratch_bytes(values, Order::ascending())
-    }
-
-    /// The same for a sort in `order`.
-    pub fn sort_in_scratch_bytes(&self, order: Order) -> Result<usize> {
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let (keys, order) = (DeviceVec::<u32>::zeros(&stream, 10_000)?, Order::ascending());
+    /// assert!((40_000..46_000).contains(&keys.sort_scratch_bytes(order)?));
+    /// assert!((80_000..92_000).contains(&keys.sort_with_values_scratch_bytes(&keys, order)?));
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    pub fn sort_scratch_bytes(&self, order: Order) -> Result<usize> {
         self.measure_sort(order, &no_values(self.region()))
     }
 
-    /// The same for a sort with these `values`, in `order`.
-    pub fn sort_with_values_in_scratch_bytes<V: Element>(
+    /// The same for [`sort_with_values_in`](Self::sort_with_values_in).
+    pub fn sort_with_values_scratch_bytes<V: Element>(
         &self,
         values: &DeviceSlice<V>,
         order: Order,
@@ -121,6 +130,8 @@ impl<T: Number> DeviceSlice<T> {
     }
 
     /// The indices of the items from least to greatest. Its scratch has a second copy of the keys.
+    ///
+    /// An output that overflows holds unspecified indices, not the first ones: for those, use [`k_smallest`](Self::k_smallest).
     pub fn argsort(&self) -> impl Sequence<usize> + '_ {
         self.argsort_in(Order::ascending())
     }

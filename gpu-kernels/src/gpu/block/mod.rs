@@ -10,6 +10,7 @@
 //! A function that is *collective* must be called by every thread of the block, from the same place. Mark a
 //! function of your own that calls one `#[inline(always)]`. The emulator fails a launch in which threads do not
 //! meet, and in checking mode one with a race in shared memory.
+#![doc = include_str!("../../../doc/block.md")]
 
 mod array;
 mod sort;

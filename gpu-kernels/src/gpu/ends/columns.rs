@@ -18,6 +18,7 @@ use crate::operator::Select;
 use crate::sequence::{Destination, ENDLESS, Source, Span, is_awkward_to_store};
 
 /// One [`SliceMut`], or a tuple of two to eight that are equally long: the columns of a table whose rows move together.
+#[doc = include_str!("../../../doc/columns.md")]
 pub trait Columns: Sized + Sealed {
     /// An item of the slice, or a tuple with one from each.
     type Row: Copy;

@@ -22,6 +22,7 @@ use crate::sequence::Destination;
 ///
 /// The value is an [`Element`](super::Element), or an `Option` or a tuple that is spelt out in the signature.
 /// Only an element can stay on the device.
+#[doc = include_str!("../../../doc/scalar.md")]
 #[must_use = "a plan does nothing unless the pipeline returns it"]
 #[diagnostic::on_unimplemented(
     message = "this does not give one `{T}`",
@@ -52,6 +53,7 @@ pub trait Scalar<T>: Sized + Sealed {
 /// A plan that gives many items: an iterator, or a scan of one.
 ///
 /// On the host the pipeline returns an `upthrust::Sequence`, or if the items are tuples, a `TupleSequence`.
+#[doc = include_str!("../../../doc/sequence.md")]
 #[must_use = "a plan does nothing unless the pipeline returns it"]
 #[diagnostic::on_unimplemented(
     message = "this does not give a sequence of `{T}`",

@@ -9,6 +9,7 @@ use crate::gpu::{Integer, SliceMut};
 use crate::sequence::Nothing;
 
 /// The results of a scan, a merge or the like. They can be mapped on their way out, in the same kernel.
+#[doc = include_str!("../../../doc/results.md")]
 #[must_use = "a plan does nothing unless the pipeline returns it"]
 pub trait Results<T>: Sequence<T> {
     /// What `change` makes of each result.

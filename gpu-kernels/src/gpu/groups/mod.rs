@@ -25,6 +25,7 @@ use crate::sequence::Source;
 ///
 /// A reduction gives one result for each group, in order. After `chunk_by_key` that comes with the group's key. Otherwise
 /// it is an `Option` where an empty group has no result.
+#[doc = include_str!("../../../doc/groups.md")]
 #[must_use = "groups do nothing unless the pipeline returns an end of them"]
 pub struct Groups<I, G> {
     pub(super) items: I,

@@ -51,6 +51,7 @@ macro_rules! set_operations {
 /// A function that several pipelines share can return `impl IndexedDeviceIterator<Item = T>`.
 ///
 /// The methods here may call the closures before them, and their own, more than once for an item.
+#[doc = include_str!("../../../doc/indexed.md")]
 #[diagnostic::on_unimplemented(
     message = "this needs the place of each item, which a filter has made unknown",
     note = "move it before the filter, or collect the filtered items and go on in a second pipeline"

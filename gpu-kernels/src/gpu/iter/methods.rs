@@ -29,6 +29,7 @@ type Densely<I> = Dense<<I as DeviceIterator>::Source, <I as DeviceIterator>::Se
 /// real neighbours, the earlier on the left, in a grouping that is the same on every run.
 ///
 /// A pipeline may return the iterator itself, as an `impl Sequence<T>`.
+#[doc = include_str!("../../../doc/iterator.md")]
 #[must_use = "an iterator does nothing unless the pipeline returns it, or an end of it"]
 #[expect(clippy::type_complexity)]
 pub trait DeviceIterator: Sized + Sealed {

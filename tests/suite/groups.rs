@@ -4,20 +4,13 @@ use upthrust::prelude::*;
 use upthrust::{Error, Groups};
 
 use crate::support::groups::*;
+use crate::support::oracles::*;
 use crate::support::*;
 
 for_types!(sums_and_scans: u8, i16, u32, i64, f16, bf16, f32, f64);
 for_types!(extremes: i8, f16, f32, u64);
 for_types!(sorts: u8, f16, i32, f64);
 for_types!(least_items: i8, bf16, f32, u64);
-
-fn narrow(offsets: &[usize]) -> Vec<u32> {
-    offsets.iter().map(|&offset| offset as u32).collect()
-}
-
-fn sum<T: TestNumber>(items: &[T]) -> T {
-    T::from_whole(items.iter().map(|item| item.to_whole()).sum())
-}
 
 fn check_scans<T: TestNumber, K: Copy>(groups: Groups<T, K>, items: &[T], offsets: &[usize]) {
     let totals = ranges(offsets).flat_map(|group| {
@@ -70,8 +63,7 @@ fn extremes<T: TestNumber>() {
             (Guarded::new(&stream, &items, offset), T::from_whole(9), labelled(&offsets));
         let (input, on_device, keys) = (input.view(), upload(&stream, &offsets), upload(&stream, &labels));
         let expected = |offsets: &[usize], descending| {
-            let first = |group: &[T]| group.iter().copied().min_by(|a, b| nan_last_cmp(*a, *b, descending));
-            Vec::from_iter(ranges(offsets).map(|group| first(&items[group]).unwrap_or(default)))
+            Vec::from_iter(ranges(offsets).map(|group| extreme(&items[group], descending).unwrap_or(default)))
         };
         let (listed, keyed) = (input.chunks_at(&on_device), input.chunk_by_key(&keys));
         assert_same_bits(&listed.min_or(default).to_vec().unwrap(), &expected(&offsets, false));
@@ -92,8 +84,7 @@ fn sorts<T: TestNumber>() {
             [&listed, &runs, &every(chunk_len, len)][kind].clone(),
         );
         let (order, compare) = any_order::<T>(random);
-        let mut expected = Vec::from_iter(0..len);
-        ranges(&offsets).for_each(|group| expected[group].sort_by(|&a, &b| compare(items[a], items[b])));
+        let expected = argsorted_groups(&items, &offsets, usize::MAX, compare);
 
         for value_bytes in [0, [4, 8][offset % 2]] {
             let mut sorted = Guarded::new(&stream, &items, offset);
@@ -167,12 +158,8 @@ fn least_items<T: TestNumber>() {
             1 => (input.chunk_by_key(&keys).k_smallest_in(k, order), runs),
             _ => (input.chunks(chunk_len).k_smallest_in(k, order), every(chunk_len, len)),
         };
-        let least = ranges(&offsets).flat_map(|group| {
-            let mut indices = Vec::from_iter(group);
-            indices.sort_by(|&a, &b| compare(items[a], items[b]));
-            indices.into_iter().take(k)
-        });
-        let (expected, (indices, values)) = (Vec::from_iter(least), found.unzip().unwrap());
+        let (expected, (indices, values)) =
+            (argsorted_groups(&items, &offsets, k, compare), found.unzip().unwrap());
         assert_same_bits(&indices.to_vec().unwrap(), &expected);
         assert_same_bits(
             &values.to_vec().unwrap(),

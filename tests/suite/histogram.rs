@@ -4,16 +4,11 @@ use itertools::Itertools;
 use upthrust::prelude::*;
 use upthrust::{Error, f16};
 
+use crate::support::oracles::*;
 use crate::support::*;
 
 for_types!(integers_are_binned_exactly: u8, i16, i32, u64, i64);
 for_types!(given_edges_compare_as_operators_do: i8, bf16, f32, u64);
-
-fn counts(bins: usize, chosen: impl Iterator<Item = usize>) -> Vec<usize> {
-    let mut counts = vec![0; bins];
-    chosen.for_each(|bin| counts[bin] += 1);
-    counts
-}
 
 fn any_bins(random: &mut fastrand::Rng) -> usize {
     [1, 2, 7, 256, 5000, 16_383, 16_384, scaled(70_001, 3_000_001)][random.usize(..8)]
@@ -85,16 +80,8 @@ fn given_edges_compare_as_operators_do<T: TestNumber>() {
         let (stream, bins, items) = (stream(), any_bins(random).min(20_000), mixed::<T>(len, random));
         let edges =
             [mixed::<T>(bins, random), T::specials(), items.iter().copied().take(9).collect()].concat();
-        let edges = edges
-            .into_iter()
-            .filter(|edge| !edge.is_nan())
-            .sorted_by(|a, b| a.partial_cmp(b).unwrap())
-            .collect_vec();
-        let after = items.iter().map(|item| edges.partition_point(|edge| edge <= item));
-        let expected = counts(
-            edges.len() - 1,
-            after.filter(|after| (1..edges.len()).contains(after)).map(|after| after - 1),
-        );
+        let edges = sorted(&edges.into_iter().filter(|edge| !edge.is_nan()).collect_vec());
+        let expected = counts_between(&items, &edges);
         let input = Guarded::new(&stream, &items, offset / 4);
         assert_same_bits(
             &input.view().histogram_between(&upload(&stream, &edges)).to_vec().unwrap(),

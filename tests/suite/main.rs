@@ -25,6 +25,7 @@ mod resources;
 mod runs;
 mod scan;
 mod search;
+mod soak;
 mod sort;
 mod streams;
 mod to_host;

@@ -6,6 +6,7 @@ use itertools::{EitherOrBoth, Itertools};
 use upthrust::Error;
 use upthrust::prelude::*;
 
+use crate::support::oracles::*;
 use crate::support::*;
 
 for_types!(merges_and_sets: u8, bf16, i32, f64);
@@ -15,7 +16,7 @@ fn inputs<T: TestNumber>(len: usize, random: &mut fastrand::Rng) -> [Vec<T>; 2] 
     let pool = mixed::<T>([1, 5, len / 4 + 1, 2 * len + 1][random.usize(..4)], random);
     let left_len = [0, len / 2, random.usize(..=len), len][random.usize(..4)];
     [left_len, len - left_len]
-        .map(|len| (0..len).map(|_| pool[random.usize(..pool.len())]).sorted_by(T::key_cmp).collect())
+        .map(|len| sorted(&(0..len).map(|_| pool[random.usize(..pool.len())]).collect_vec()))
 }
 
 fn merges_and_sets<T: TestNumber>() {
@@ -64,7 +65,7 @@ fn merges_and_sets<T: TestNumber>() {
                 assert_same_bits(&found_keys, &keys);
             };
         }
-        check!(merge, (0..len).sorted_by(compare).collect());
+        check!(merge, argsorted(&all, |a, b| a.key_cmp(&b)));
         check!(union, kept(|pair| Some(pair.into_left())));
         check!(intersection, kept(|pair| Some(pair.both()?.0)));
         check!(difference, kept(EitherOrBoth::just_left));

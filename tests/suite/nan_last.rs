@@ -4,6 +4,7 @@ use itertools::Itertools;
 use upthrust::Error;
 use upthrust::prelude::*;
 
+use crate::support::oracles::*;
 use crate::support::*;
 
 for_types!(ties_keep_their_order_and_their_bits: i16, f16, bf16, f32, f64);
@@ -12,7 +13,7 @@ fn ties_keep_their_order_and_their_bits<T: TestNumber>() {
     check_property(9000, |len, offset, random| {
         let (stream, items, descending) = (stream(), mixed::<T>(len, random), random.bool());
         let order = if descending { Order::descending() } else { Order::ascending() }.nan_last();
-        let indices = (0..len).sorted_by(|&a, &b| nan_last_cmp(items[a], items[b], descending)).collect_vec();
+        let indices = argsorted(&items, |a, b| nan_last_cmp(a, b, descending));
         let expected = indices.iter().map(|&index| items[index]).collect_vec();
 
         let [mut alone, mut paired] = [(); 2].map(|()| Guarded::new(&stream, &items, offset));

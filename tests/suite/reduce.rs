@@ -1,6 +1,7 @@
 use upthrust::prelude::*;
 use upthrust::{Error, SumAs, bf16, f16};
 
+use crate::support::oracles::extreme;
 use crate::support::*;
 
 for_each_number!(sum_matches_fold, extremes_match_fold);
@@ -22,14 +23,6 @@ fn sum_matches_fold<T: TestNumber>() {
     check_property(60_000, check);
 }
 
-/// The first of the items that nothing beats, with NaN skipped.
-fn first_extreme<T: TestNumber>(items: &[T], beats: fn(&T, &T) -> bool) -> Option<T> {
-    items
-        .iter()
-        .copied()
-        .reduce(|best, item| if beats(&item, &best) || best.is_nan() && !item.is_nan() { item } else { best })
-}
-
 fn extremes_match_fold<T: TestNumber>() {
     let stream = stream();
     check_property(60_000, |len, offset, random| {
@@ -39,14 +32,8 @@ fn extremes_match_fold<T: TestNumber>() {
             items.retain(|item| !T::specials().contains(item));
         }
         let on_device = Guarded::new(&stream, &items, offset);
-        assert_same_bits(
-            on_device.view().min().get().unwrap().as_slice(),
-            first_extreme(&items, T::lt).as_slice(),
-        );
-        assert_same_bits(
-            on_device.view().max().get().unwrap().as_slice(),
-            first_extreme(&items, T::gt).as_slice(),
-        );
+        assert_same_bits(on_device.view().min().get().unwrap().as_slice(), extreme(&items, false).as_slice());
+        assert_same_bits(on_device.view().max().get().unwrap().as_slice(), extreme(&items, true).as_slice());
     });
 }
 

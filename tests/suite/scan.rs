@@ -1,18 +1,10 @@
 use upthrust::Error;
 use upthrust::prelude::*;
 
+use crate::support::oracles::running_sums;
 use crate::support::*;
 
 for_each_number!(sums_match_std);
-
-/// Zero, and then the inclusive sums.
-fn running_sums<T: TestNumber>(items: &[T]) -> Vec<T> {
-    let sums = items.iter().scan(0, |sum, item| {
-        *sum += item.to_whole();
-        Some(*sum)
-    });
-    std::iter::once(0).chain(sums).map(T::from_whole).collect()
-}
 
 fn sums_match_std<T: TestNumber>() {
     let stream = stream();

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use upthrust::Error;
 use upthrust::prelude::*;
 
+use crate::support::oracles::*;
 use crate::support::*;
 
 for_each_number!(
@@ -18,7 +19,7 @@ fn bounds_match_std<T: TestNumber>() {
     check_property(1500, |len, offset, random| {
         let (stream, mut sorted) = (stream(), mixed::<T>(len, random));
         let needles = [T::specials(), mixed(200, random), sorted[..len.min(offset * 40)].to_vec()].concat();
-        sorted.sort_by(T::key_cmp);
+        sort_in_place(&mut sorted);
         let (haystack, on_device) =
             (Guarded::new(&stream, &sorted, offset), Guarded::new(&stream, &needles, offset % 2));
         let bounds = |is_before: fn(Ordering) -> bool| {
@@ -56,7 +57,8 @@ fn positions_match_std<T: TestNumber>() {
         assert_eq!(on_device.view().position_min().get(), Ok(first_extreme(Ordering::Less)));
         assert_eq!(on_device.view().position_max().get(), Ok(first_extreme(Ordering::Greater)));
 
-        items.sort_by_key(|&item| item.partial_cmp(&pivot) != Some(Ordering::Less));
+        let (below, rest): (Vec<T>, Vec<T>) = items.iter().partition(|&&item| item < pivot);
+        items = [below, rest].concat();
         assert_eq!(
             upload(&stream, &items).partition_point(Is::lt(pivot)).get(),
             Ok(items.partition_point(|&item| item < pivot))
@@ -68,7 +70,7 @@ fn order_is_that_of_a_sort<T: TestNumber>() {
     check_property(9000, |len, offset, random| {
         let (stream, mut items) = (stream(), mixed::<T>(len, random));
         let in_order = [len, len.saturating_sub(1), random.usize(..=len)][offset % 3];
-        items[..in_order].sort_by(T::key_cmp);
+        sort_in_place(&mut items[..in_order]);
         let expected =
             items.windows(2).position(|pair| pair[0].key_cmp(&pair[1]).is_gt()).map_or(len, |pair| pair + 1);
         let on_device = Guarded::new(&stream, &items, offset);

@@ -2,6 +2,7 @@ use fastrand::Rng;
 use upthrust::prelude::*;
 use upthrust::{Element, Error};
 
+use crate::support::oracles::*;
 use crate::support::*;
 
 for_each_number!(sort_matches_std, argsort_matches_std);
@@ -13,23 +14,16 @@ fn order(descending: bool) -> Order {
 }
 
 fn stable_order<T: TestNumber>(keys: &[T], descending: bool) -> Vec<usize> {
-    let mut indices: Vec<usize> = (0..keys.len()).collect();
-    indices.sort_by(|&a, &b| if descending { keys[b].key_cmp(&keys[a]) } else { keys[a].key_cmp(&keys[b]) });
-    indices
-}
-
-fn gather<T: Copy>(items: &[T], indices: &[usize]) -> Vec<T> {
-    indices.iter().map(|&index| items[index]).collect()
+    argsorted(keys, |a, b| if descending { b.key_cmp(&a) } else { a.key_cmp(&b) })
 }
 
 fn sort_matches_std<T: TestNumber>() {
     let (stream, scratch) = (stream(), Watched::default());
     let check = |len, offset, random: &mut Rng| {
-        let (mut keys, descending) = (mixed::<T>(len, random), random.bool());
+        let (keys, descending) = (mixed::<T>(len, random), random.bool());
         let mut on_device = Guarded::new(&stream, &keys, offset);
         on_device.view_mut().with_scratch(&scratch).sort_in(order(descending)).unwrap();
-        keys.sort_unstable_by(|a, b| if descending { b.key_cmp(a) } else { a.key_cmp(b) });
-        on_device.assert_holds(&keys);
+        on_device.assert_holds(&gather(&keys, &stable_order(&keys, descending)));
     };
     let mut random = rng();
     lengths_around(&[4096, 8192]).into_iter().for_each(|len| check(len, 0, &mut random));

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use upthrust::Error;
 use upthrust::prelude::*;
 
+use crate::support::oracles::*;
 use crate::support::*;
 
 for_types!(as_a_stable_sort_has_them: u8, f16, f32, i64);
@@ -14,12 +15,10 @@ fn as_a_stable_sort_has_them<T: TestNumber>() {
             (stream(), mixed::<T>(len, random), any_order::<T>(random));
         // Then all the least items are in a few neighbouring shares.
         if offset % 4 == 0 {
-            items.sort_by(|a, b| b.key_cmp(a));
+            sort_in_place(&mut items);
+            items.reverse();
         }
-        let (input, sorted) = (
-            Guarded::new(&stream, &items, offset),
-            (0..len).sorted_by(|&a, &b| compare(items[a], items[b])).collect_vec(),
-        );
+        let (input, sorted) = (Guarded::new(&stream, &items, offset), argsorted(&items, compare));
         for k in [random.usize(..3), random.usize(..200), random.usize(..len + 9) / [1, 20][offset % 2]] {
             let (indices, values) = input.view().k_smallest_in(k, order).unzip().unwrap();
             assert_same_bits(&indices.to_vec().unwrap(), &sorted[..k.min(len)]);
@@ -28,7 +27,7 @@ fn as_a_stable_sort_has_them<T: TestNumber>() {
                 &sorted.iter().take(k).map(|&index| items[index]).collect_vec(),
             );
         }
-        items.sort_by(T::key_cmp);
+        sort_in_place(&mut items);
         for index in [0, random.usize(..=len), len.saturating_sub(1)].into_iter().filter(|&index| index < len)
         {
             assert_same_bits(&[input.view().select_nth(index).get().unwrap()], &[items[index]]);

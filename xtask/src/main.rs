@@ -1,6 +1,8 @@
 //! Maintenance commands: `cargo xtask COMMAND`.
 
+mod examples;
 mod inspect;
+mod mutants;
 mod pipelines;
 
 use std::error::Error;
@@ -16,14 +18,22 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   ptx               regenerate ptx/ from the source
   check-ptx         fail if ptx/ is stale; assemble it with ptxas and inspect the code
   check-pipelines   build the workspace's pipelines for the GPU; assemble and inspect them
-  clippy-gpu        run clippy on gpu-kernels for the GPU target";
+  check-examples    fail if `cargo doc` has written a public item that no example uses
+  clippy-gpu        run clippy on gpu-kernels for the GPU target
+  mutants           break a barrier, bounds, joins and a rank in turn, and fail unless the soak sees each
+  all-mutants       the same for every barrier, with all the tests";
 
 fn main() -> ExitCode {
     let outcome = match std::env::args().nth(1).as_deref() {
         Some("ptx") => regenerate(),
         Some("check-ptx") => check(),
         Some("check-pipelines") => pipelines::check(&in_workspace(""), &work_dir().join("pipelines")),
+        Some("check-examples") => {
+            examples::check(&["target/doc/upthrust", "target/doc/upthrust_build"].map(in_workspace))
+        }
         Some("clippy-gpu") => clippy(),
+        Some("mutants") => mutants::check(&in_workspace(""), &in_workspace("target/mutants"), false),
+        Some("all-mutants") => mutants::check(&in_workspace(""), &in_workspace("target/mutants"), true),
         _ => Err(USAGE.into()),
     };
     if let Err(error) = &outcome {

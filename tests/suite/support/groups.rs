@@ -35,3 +35,7 @@ pub fn labelled(offsets: &[usize]) -> (Vec<usize>, Vec<u8>) {
 pub fn every(chunk_len: usize, len: usize) -> Vec<usize> {
     (0..len).step_by(chunk_len).chain([len]).collect()
 }
+
+pub fn narrow(offsets: &[usize]) -> Vec<u32> {
+    offsets.iter().map(|&offset| offset as u32).collect()
+}

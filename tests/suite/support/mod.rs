@@ -2,6 +2,7 @@
 
 pub mod groups;
 mod numbers;
+pub mod oracles;
 mod resource;
 
 use fastrand::Rng;
@@ -79,6 +80,11 @@ pub fn lengths_around(tiles: &[usize]) -> Vec<usize> {
 
 /// Checks `property` on seeded lengths up to `most`, offsets into an allocation, and generators.
 pub fn check_property(most: usize, property: impl Fn(usize, usize, &mut Rng)) {
+    run_cases(most, &property);
+}
+
+/// It is not generic, so that proptest's runner is compiled once.
+fn run_cases(most: usize, property: &dyn Fn(usize, usize, &mut Rng)) {
     let config = Config {
         cases: scaled(6, 40) as u32,
         rng_seed: RngSeed::Fixed(seed()),

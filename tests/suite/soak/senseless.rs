@@ -1,0 +1,74 @@
+//! Input that breaks a precondition. The results are unspecified, but must be in bounds, and all written.
+//!
+//! Only the checking emulator sees a read of what was never written.
+
+use itertools::Itertools;
+use upthrust::prelude::*;
+use upthrust::{Error, Result};
+
+use super::trial::Trial;
+use crate::support::groups::*;
+use crate::support::oracles::*;
+use crate::support::*;
+
+/// Reads all that a job has collected, and gives the fault that came with it.
+fn fault_of<T: upthrust::Element>(trial: &Trial, collected: Result<DeviceVec<T>>) -> Result<()> {
+    let fault = trial.fault();
+    collected.and_then(|items| items.to_vec().map(drop)).and(fault)
+}
+
+pub fn unsorted_inputs<T: TestNumber>(trial: &mut Trial) {
+    let keys = trial.keys::<T>();
+    let (left, right) = keys.split_at(trial.random.usize(..=trial.len));
+    let (operands, known) = ([left, right].map(|keys| trial.operand(keys)), sorted(&keys));
+    let [left, right] = operands.each_ref().map(|operand| operand.view());
+    for found in [left.merge(&right).to_vec(), left.symmetric_difference(&right).to_vec()] {
+        assert!(found.unwrap().iter().all(|key| known.binary_search_by(|known| known.key_cmp(key)).is_ok()));
+    }
+    assert!(left.upper_bounds(&right).to_vec().unwrap().into_iter().all(|bound| bound <= trial.len));
+    if right.len() > 1 {
+        assert!(left.histogram_between(&right).to_vec().unwrap().into_iter().sum::<usize>() <= trial.len);
+    }
+}
+
+pub fn wrong_offsets<T: TestNumber>(trial: &mut Trial) {
+    let (keys, mut offsets) = (trial.keys::<T>(), offsets(trial.len, &mut trial.random));
+    for _ in 0..[1, 1, 5, 500][trial.random.usize(..4)] {
+        let wrong = [trial.random.usize(..trial.len + 9), trial.random.usize(..) >> trial.random.u8(..40)];
+        let place = trial.random.usize(..offsets.len());
+        offsets[place] = wrong[trial.random.usize(..2)];
+    }
+    if offsets.is_sorted() {
+        offsets.push(trial.len + 1);
+    }
+    let (mut operand, on_offsets) = (trial.operand(&keys), trial.operand(&offsets));
+    let (items, cuts) = (operand.view(), on_offsets.view());
+    let groups = items.chunks_at(&cuts);
+    let faults = [
+        fault_of(trial, groups.sum().collect()),
+        fault_of(trial, groups.min_or(T::zeroed()).collect()),
+        fault_of(trial, groups.count().collect()),
+        fault_of(trial, groups.inclusive_sum().collect()),
+        fault_of(trial, groups.k_largest(3).unzip().map(|columns| columns.1)),
+        operand.view_mut().chunks_at_mut(&cuts).sort().and_then(|()| trial.fault()),
+    ];
+    assert!(faults.iter().all(|fault| matches!(fault, Err(Error::BadOffset { .. }))), "{faults:?}");
+}
+
+pub fn wild_indices<T: TestNumber>(trial: &mut Trial) {
+    let (keys, len) = (trial.keys::<T>(), trial.len);
+    let wild = (0..1 + trial.random.usize(..3000))
+        .map(|_| len + (trial.random.usize(..1 << 63) >> trial.random.u8(..64)));
+    let (wild, mut operand) = (wild.collect_vec(), trial.operand(&keys));
+    let (indices, values) = (trial.operand(&wild), trial.operand(&vec![T::zeroed(); wild.len()]));
+    let (indices, values, ones) = (indices.view(), values.view(), trial.operand(&vec![1; wild.len()]));
+    let faults = [
+        fault_of(trial, operand.view().gather(&indices).collect()),
+        operand.view_mut().scatter(&indices, &values).and_then(|()| trial.fault()),
+        operand
+            .view_mut()
+            .copy_ranges(&indices, &values, &ones.view(), &ones.view())
+            .and_then(|()| trial.fault()),
+    ];
+    assert!(faults.iter().all(|fault| matches!(fault, Err(Error::IndexOutOfRange { .. }))), "{faults:?}");
+}

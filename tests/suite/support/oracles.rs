@@ -1,0 +1,70 @@
+//! What the algorithms should give, in terms of std.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use super::groups::ranges;
+use super::{TestNumber, nan_last_cmp};
+
+pub fn sum<T: TestNumber>(items: &[T]) -> T {
+    T::from_whole(items.iter().map(|item| item.to_whole()).sum())
+}
+
+/// Zero, and then the inclusive sums.
+pub fn running_sums<T: TestNumber>(items: &[T]) -> Vec<T> {
+    let sums = items.iter().scan(0, |sum, item| {
+        *sum += item.to_whole();
+        Some(*sum)
+    });
+    std::iter::once(0).chain(sums).map(T::from_whole).collect()
+}
+
+/// The first of the least or the greatest items, with NaN skipped.
+pub fn extreme<T: TestNumber>(items: &[T], greatest: bool) -> Option<T> {
+    items.iter().copied().min_by(|a, b| nan_last_cmp(*a, *b, greatest))
+}
+
+/// All the sorts here share this one, since each instance of std's takes long to compile.
+fn ranked(indices: Range<usize>, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut indices = Vec::from_iter(indices);
+    indices.sort_by(|&a, &b| compare(a, b));
+    indices
+}
+
+pub fn argsorted<T: Copy>(keys: &[T], compare: impl Fn(T, T) -> Ordering) -> Vec<usize> {
+    ranked(0..keys.len(), &|a, b| compare(keys[a], keys[b]))
+}
+
+/// The indices of each group in order, as far as the first `k`.
+pub fn argsorted_groups<T: Copy>(
+    keys: &[T],
+    offsets: &[usize],
+    k: usize,
+    compare: impl Fn(T, T) -> Ordering,
+) -> Vec<usize> {
+    let compare = |a, b| compare(keys[a], keys[b]);
+    ranges(offsets).flat_map(|group| ranked(group, &compare).into_iter().take(k)).collect()
+}
+
+pub fn sorted<T: TestNumber>(keys: &[T]) -> Vec<T> {
+    gather(keys, &argsorted(keys, |a, b| a.key_cmp(&b)))
+}
+
+pub fn sort_in_place<T: TestNumber>(keys: &mut [T]) {
+    keys.copy_from_slice(&sorted(keys));
+}
+
+pub fn gather<T: Copy>(items: &[T], indices: &[usize]) -> Vec<T> {
+    indices.iter().map(|&index| items[index]).collect()
+}
+
+pub fn counts(bins: usize, chosen: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut counts = vec![0; bins];
+    chosen.for_each(|bin| counts[bin] += 1);
+    counts
+}
+
+pub fn counts_between<T: TestNumber>(items: &[T], edges: &[T]) -> Vec<usize> {
+    let after = items.iter().map(|item| edges.partition_point(|edge| edge <= item));
+    counts(edges.len() - 1, after.filter(|after| (1..edges.len()).contains(after)).map(|after| after - 1))
+}

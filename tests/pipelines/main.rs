@@ -11,6 +11,7 @@ mod adaptors;
 mod closures;
 mod ends;
 mod faults;
+mod fickle;
 mod groups;
 mod jobs;
 mod kernels;

@@ -3,10 +3,13 @@
 use std::fs;
 use std::process::Command;
 
-use crate::project::{Project, checkout, run, scratch};
+use crate::project::{Project, checkout, run, scratch, target};
 
 const CRATES: [&str; 5] =
     ["upthrust", "upthrust-build", "upthrust-emulator", "upthrust-kernels", "upthrust-macros"];
+
+const FOR_THE_MAIN_JOB: &str =
+    "bytemuck = \"1\"\nfastrand = \"2\"\nnpyz = { version = \"0.9\", features = [\"half\"] }\n";
 
 /// The example of pipelines, which uses glam.
 fn example(project: &Project, edition: &str, upthrust: &str, builder: &str, rest: &str) {
@@ -14,12 +17,24 @@ fn example(project: &Project, edition: &str, upthrust: &str, builder: &str, rest
         edition,
         upthrust,
         builder,
-        &format!("glam = {{ version = \"0.34\", features = [\"bytemuck\"] }}\n{rest}"),
+        &format!("glam = {{ version = \"0.34\", features = [\"bytemuck\"] }}\n{FOR_THE_MAIN_JOB}{rest}"),
     );
     project.builder("upthrust_build::Builder::module(\"src/gpu.rs\").dependency(\"glam\")");
     for file in ["src/gpu.rs", "src/main.rs"] {
         project.write(file, &fs::read_to_string(checkout().join("examples/pipelines").join(file)).unwrap());
     }
+}
+
+/// Runs that example, and then the main job in its place.
+fn run_both(project: &Project) {
+    assert!(project.run_with_device_code().contains("a dot product of 11"));
+    for file in ["main.rs", "job.rs", "input/mod.rs", "input/text.rs"] {
+        let source = fs::read_to_string(checkout().join("examples/numbers").join(file)).unwrap();
+        project.write(&format!("src/{file}"), &source);
+    }
+    project.write("numbers.txt", "8 0 13 5");
+    let printed = project.cargo(&["run", "--", "numbers.txt"]).expect_success();
+    assert!(printed.contains("3 are neither zero") && printed.contains("All four agree with std"), "{printed}");
 }
 
 #[test]
@@ -58,7 +73,7 @@ fn from_a_git_url() {
     let url = format!("git = \"file://{}\"", repository.display());
     example(&project, "2024", &url, &url, "");
     run(project.command(&["fetch"]).env_remove("CARGO_NET_OFFLINE")).expect_success();
-    assert!(project.run_with_device_code().contains("a dot product of 11"));
+    run_both(&project);
 }
 
 #[test]
@@ -76,11 +91,14 @@ fn from_the_packaged_crates() {
     fs::write(unpacked.join("Cargo.toml"), "[workspace]\nmembers = [\"upthrust*\"]\nresolver = \"3\"\n")
         .unwrap();
     for name in CRATES {
-        let archive = scratch().join(format!("target/package/{name}-0.1.0.crate"));
+        let archive = target().join(format!("package/{name}-0.1.0.crate"));
         assert!(fs::metadata(&archive).unwrap().len() < 5_000_000);
         run(Command::new("tar").arg("-xmf").arg(archive).current_dir(&unpacked)).expect_success();
+        for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+            assert!(unpacked.join(format!("{name}-0.1.0/{file}")).is_file(), "{name} lacks {file}");
+        }
         patches += &format!("{name} = {{ path = {:?} }}\n", unpacked.join(format!("{name}-0.1.0")));
     }
     example(&project, "2021", "version = \"0.1\"", "version = \"0.1\"", &patches);
-    assert!(project.run_with_device_code().contains("a dot product of 11"));
+    run_both(&project);
 }

@@ -1,5 +1,6 @@
 //! A program in a folder of its own. All share one target folder, and take turns.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -16,7 +17,14 @@ pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
+/// A folder outside the checkout, so that nothing of that is found by looking upwards.
 pub fn scratch() -> PathBuf {
+    let mut hasher = DefaultHasher::new();
+    checkout().hash(&mut hasher);
+    env::temp_dir().join(format!("upthrust-projects-{:x}", hasher.finish()))
+}
+
+pub fn target() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects")
 }
 
@@ -105,7 +113,7 @@ impl Project {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(&self.folder).args(arguments).env("CARGO_TARGET_DIR", scratch().join("target"));
+        cargo.current_dir(&self.folder).args(arguments).env("CARGO_TARGET_DIR", target());
         cargo.env("CARGO_NET_OFFLINE", "true").env("CARGO_TERM_COLOR", "never").env_remove("RUST_BACKTRACE");
         cargo
     }

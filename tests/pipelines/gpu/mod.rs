@@ -4,6 +4,7 @@ pub mod adaptors;
 pub mod closures;
 pub mod ends;
 pub mod faults;
+pub mod fickle;
 pub mod groups;
 pub mod kernels;
 pub mod orders;

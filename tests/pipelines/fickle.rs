@@ -1,0 +1,53 @@
+//! Safe closures need not be pure. Whatever they answer, kernels stay in bounds and give only real items.
+
+use upthrust::prelude::*;
+use upthrust::{Error, Result};
+
+use crate::gpu::fickle as gpu;
+use crate::support::*;
+
+type Call = fn(&mut DeviceVec<u32>, &mut DeviceVec<u32>) -> Result<Vec<u32>>;
+
+fn check(call: Call) {
+    let (stream, mut random) = (stream(), rng());
+    for honesty in [1, 7, 1000] {
+        for len in [random.u32(1..600), scaled(11_000, 900_000) as u32 + random.u32(..999)] {
+            let mut items = upload(&stream, &Vec::from_iter(1..=len));
+            match call(&mut items, &mut upload(&stream, &[0, honesty])) {
+                Ok(found) => assert!(found.iter().all(|item| (1..=len).contains(item))),
+                // There may be more results than were counted.
+                Err(error) => assert!(matches!(error, Error::OutputOverflowed { .. }), "{error}"),
+            }
+        }
+    }
+}
+
+macro_rules! tests {
+    ($($name:ident: $call:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            check($call);
+        }
+    )*};
+}
+
+tests! {
+    sort: |items, state| {
+        let keys = items.try_clone()?;
+        gpu::fickle_sort(items, &keys, state).run().and_then(|()| items.to_vec())
+    };
+    merge: |items, state| gpu::fickle_merge(items, state).to_vec();
+    union: |items, state| gpu::fickle_union(items, state).to_vec();
+    flat_map: |items, state| gpu::fickle_repeats(items, state).to_vec();
+    totals: |items, state| gpu::fickle_totals(items, state).to_vec();
+    scan: |items, state| gpu::fickle_scan(items, state).to_vec();
+    few_least: |items, state| gpu::fickle_top(items, state, 5).to_vec();
+    many_least: |items, state| gpu::fickle_top(items, state, 300).to_vec();
+    few_least_of_groups: |items, state| gpu::fickle_group_top(items, state, 5).to_vec();
+    many_least_of_groups: |items, state| gpu::fickle_group_top(items, state, 300).to_vec();
+    nth: |items, state| Ok(Vec::from_iter(gpu::fickle_nth(items, state).get()?.map(|(_, item)| item)));
+    dedup: |items, state| {
+        let kept = gpu::fickle_dedup(items, state).get()?;
+        items.slice(..kept).to_vec()
+    };
+}

@@ -35,8 +35,10 @@ mod element;
 mod error;
 mod graph;
 mod interop;
+mod jobs;
 mod memory;
 mod pipeline;
+mod radix;
 #[cfg(doctest)]
 mod refusals;
 pub mod resources;
@@ -48,13 +50,14 @@ mod vec;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use algorithms::{Extreme, Groups, GroupsMut, Is, Order, Pairs, Position, Scalar, Sequence, WithScratch};
+pub use algorithms::{Extreme, Groups, GroupsMut, Is, Order, Pairs, Position, WithScratch};
 pub use device::{Device, Stream};
 pub use element::{Index, Number, Payload, Real, SumAs};
 pub use error::{Error, Result};
 pub use graph::Graph;
 pub use half::{bf16, f16};
 pub use interop::CudarcView;
+pub use jobs::{Scalar, Sequence};
 pub use memory::MemoryResource;
 #[doc(hidden)]
 pub use pipeline::private as __private;

@@ -85,3 +85,191 @@
 //!     v.sum().get().unwrap();
 //! }
 //! ```
+//!
+//! A vector that moves its items while a view of them is alive:
+//!
+//! ```compile_fail,E0502
+//! # use upthrust::prelude::*;
+//! fn grow(v: &mut DeviceVec<u8>) -> upthrust::Result<u8> {
+//!     let front = v.slice(..1);
+//!     v.reserve(100)?;
+//!     front.read(0)
+//! }
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! fn grow(v: &mut DeviceVec<u8>) -> upthrust::Result<u8> {
+//!     let front = v.slice(..1);
+//!     v.capacity();
+//!     front.read(0)
+//! }
+//! ```
+//!
+//! A job that outlives its input:
+//!
+//! ```compile_fail,E0515
+//! # use upthrust::prelude::*;
+//! fn total(v: &DeviceVec<u8>) -> upthrust::Result<impl Scalar<u8>> {
+//!     let copy = v.try_clone()?;
+//!     Ok(copy.sum())
+//! }
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! fn total(v: &DeviceVec<u8>) -> upthrust::Result<impl Scalar<u8>> {
+//!     let copy = v.try_clone()?;
+//!     Ok(v.sum())
+//! }
+//! ```
+//!
+//! Writing through a shared view:
+//!
+//! ```compile_fail,E0596
+//! # use upthrust::prelude::*;
+//! fn clear(v: &mut DeviceVec<u8>) -> upthrust::Result<()> {
+//!     v.slice(..).fill(0)
+//! }
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! fn clear(v: &mut DeviceVec<u8>) -> upthrust::Result<()> {
+//!     v.slice_mut(..).fill(0)
+//! }
+//! ```
+//!
+//! One slice as both the keys and the values:
+//!
+//! ```compile_fail,E0499
+//! # use upthrust::prelude::*;
+//! fn sort(a: &mut DeviceSlice<u8>, b: &mut DeviceSlice<u8>) -> upthrust::Result<()> {
+//!     a.sort_with_values(a)
+//! }
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! fn sort(a: &mut DeviceSlice<u8>, b: &mut DeviceSlice<u8>) -> upthrust::Result<()> {
+//!     a.sort_with_values(b)
+//! }
+//! ```
+//!
+//! An address of the host's on the device:
+//!
+//! ```compile_fail,E0277
+//! # use upthrust::prelude::*;
+//! fn upload(stream: &Stream) -> upthrust::Result<usize> {
+//!     Ok(DeviceVec::from_slice(stream, &[&7u8])?.len())
+//! }
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! fn upload(stream: &Stream) -> upthrust::Result<usize> {
+//!     Ok(DeviceVec::from_slice(stream, &[7u8])?.len())
+//! }
+//! ```
+//!
+//! Zeros of a type that has none:
+//!
+//! ```compile_fail,E0277
+//! # use upthrust::prelude::*;
+//! fn zeros(stream: &Stream) -> upthrust::Result<usize> {
+//!     Ok(DeviceVec::<std::num::NonZeroU8>::zeros(stream, 1)?.len())
+//! }
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! fn zeros(stream: &Stream) -> upthrust::Result<usize> {
+//!     Ok(DeviceVec::<u8>::zeros(stream, 1)?.len())
+//! }
+//! ```
+//!
+//! Scratch in a buffer whose items cannot take any bits:
+//!
+//! ```compile_fail,E0277
+//! # use upthrust::prelude::*;
+//! fn lend(buffer: &mut DeviceSlice<bool>) -> upthrust::Result<usize> {
+//!     Ok(upthrust::resources::ArenaResource::over(buffer)?.used_bytes())
+//! }
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! fn lend(buffer: &mut DeviceSlice<u8>) -> upthrust::Result<usize> {
+//!     Ok(upthrust::resources::ArenaResource::over(buffer)?.used_bytes())
+//! }
+//! ```
+//!
+//! A vector in an arena whose buffer is only borrowed:
+//!
+//! ```compile_fail,E0521
+//! # use upthrust::prelude::*;
+//! use upthrust::resources::ArenaResource;
+//! fn carve(stream: &Stream, buffer: &mut DeviceSlice<u8>) -> upthrust::Result<DeviceVec<u8>> {
+//!     Ok(DeviceVec::new_in(stream, std::sync::Arc::new(ArenaResource::over(buffer)?)))
+//! }
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! use upthrust::resources::ArenaResource;
+//! fn carve(stream: &Stream, buffer: &mut DeviceSlice<u8>) -> upthrust::Result<DeviceVec<u8>> {
+//!     Ok(DeviceVec::new_in(stream, std::sync::Arc::new(ArenaResource::new(stream, 100)?)))
+//! }
+//! ```
+//!
+//! A view of an address that safe code has made up, through cudarc's trait:
+//!
+//! ```compile_fail,E0277
+//! # use upthrust::prelude::*;
+//! fn view(stream: &Stream, slice: &impl cudarc::driver::DevicePtr<u8>) -> upthrust::Result<usize> {
+//!     Ok(stream.view(slice)?.len())
+//! }
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! fn view(stream: &Stream, slice: &cudarc::driver::CudaSlice<u8>) -> upthrust::Result<usize> {
+//!     Ok(stream.view(slice)?.len())
+//! }
+//! ```
+//!
+//! A graph, which keeps no borrows, launched by safe code:
+//!
+//! ```compile_fail,E0133
+//! # use upthrust::prelude::*;
+//! fn replay(graph: &mut upthrust::Graph) -> upthrust::Result<()> {
+//!     { graph.launch() }
+//! }
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! fn replay(graph: &mut upthrust::Graph) -> upthrust::Result<()> {
+//!     unsafe { graph.launch() }
+//! }
+//! ```
+//!
+//! A number that the kernels do not know:
+//!
+//! ```compile_fail,E0277
+//! # use upthrust::prelude::*;
+//! #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+//! struct Wide(u128);
+//! unsafe impl bytemuck::Zeroable for Wide {}
+//! unsafe impl bytemuck::Pod for Wide {}
+//! impl upthrust::Number for Wide {}
+//! ```
+//!
+//! ```
+//! # use upthrust::prelude::*;
+//! #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+//! struct Wide(u128);
+//! unsafe impl bytemuck::Zeroable for Wide {}
+//! unsafe impl bytemuck::Pod for Wide {}
+//! impl Wide {}
+//! ```

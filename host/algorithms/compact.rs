@@ -8,9 +8,7 @@ use upthrust_kernels::sequence::{Indices, Span};
 
 use super::closures::Test;
 use super::is::Comparison;
-use super::job::Job;
-use super::producer::Algorithm;
-use super::sequence::SequenceJob;
+use crate::jobs::{Algorithm, Job, SequenceJob};
 use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, DeviceVec, Element, Is, MemoryResource, Number, Result, Sequence};
 

@@ -10,8 +10,8 @@ use upthrust_kernels::simt::{Global, Word};
 
 use super::closures::Test;
 use super::is::Comparison;
+use super::number_job::{Extreme, NumberJob};
 use super::order::encoding;
-use super::scalar::{Extreme, NumberJob};
 use crate::element::{Class, Kind};
 use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, Number, Result, Scalar, SumAs};

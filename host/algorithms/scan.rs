@@ -2,10 +2,8 @@
 
 use upthrust_kernels::grid::{Scan, Start, TileStates};
 
-use super::job::Job;
-use super::producer::Algorithm;
-use super::sequence::SequenceJob;
 use crate::element::Kind;
+use crate::jobs::{Algorithm, Job, SequenceJob};
 use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, Number, Result, Sequence};
 

@@ -68,4 +68,22 @@ mod tests {
             assert!(sums.into_iter().eq((1..=100_000).map(|count| count * value)));
         }
     }
+
+    #[test]
+    fn the_epoch_may_wrap_at_any_launch_of_any_family() {
+        let stream = stream();
+        let items =
+            crate::test_support::upload(&stream, &Vec::from_iter((0..30_000u32).map(|index| index / 3)));
+        for launches_left in 0..4 {
+            *stream.lock_control().epoch = super::TileStates::LAST_EPOCH - launches_left;
+            let first = 1000 * launches_left;
+            let (kept, rest) = (items.filter(Is::ge(first)).collect().unwrap(), 10_000 - first as usize);
+            assert_eq!(kept.count(Is::ge(0)).get(), Ok(3 * rest));
+            assert!(
+                kept.run_lengths().to_vec().unwrap().into_iter().eq((first..10_000).map(|item| (item, 3)))
+            );
+            assert_eq!(kept.deduped().to_vec().unwrap().len(), rest);
+            assert!(*stream.lock_control().epoch <= 4);
+        }
+    }
 }

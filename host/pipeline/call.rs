@@ -10,9 +10,9 @@ use upthrust_kernels::grid::{Needs, Provision, TileStates};
 use upthrust_kernels::sequence::Refusal;
 use upthrust_kernels::simt::Global;
 
-use crate::algorithms::Job;
 use crate::device::queue::UserKernel;
 use crate::driver::UserModule;
+use crate::jobs::Job;
 use crate::memory::ScratchPlan;
 use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, DeviceValue, Element, Error, MemoryResource, Result, Stream};

@@ -4,7 +4,8 @@ use upthrust_kernels::__private::{Frame, SortSurvey, Survey};
 use upthrust_kernels::simt::Global;
 
 use super::call::{Call, frame_for};
-use crate::algorithms::{Job, Sealed, sort_table};
+use crate::jobs::{Job, Sealed};
+use crate::radix::sort_table;
 use crate::slice::{self, Operation, Region};
 use crate::{MemoryResource, Result, Stream};
 

@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use upthrust_kernels::__private::{Landing, Survey};
 
 use super::call::{Call, frame_for};
-use crate::algorithms::{Job, Sealed};
 use crate::device::mailbox::RESULT_BYTES;
+use crate::jobs::{Job, Sealed};
 use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, DeviceValue, DeviceVec, Element, Error, MemoryResource, Result, Scalar, Stream};
 

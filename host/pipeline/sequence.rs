@@ -6,7 +6,7 @@ use upthrust_kernels::__private::{Frame, Survey};
 use upthrust_kernels::for_each_tuple;
 
 use super::call::{Call, Plan, frame_for};
-use crate::algorithms::{Extent, Job, Producer, SequenceJob};
+use crate::jobs::{Extent, Job, Producer, SequenceJob};
 use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, DeviceVec, Element, MemoryResource, Result, Stream};
 

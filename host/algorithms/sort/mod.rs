@@ -1,27 +1,19 @@
 //! Sorting numbers, alone or with values.
 
-mod buckets;
 mod nan_last;
-mod passes;
-mod table;
 #[cfg(test)]
 mod tests;
-mod values;
 
 use upthrust_kernels::grid::Transfer;
 use upthrust_kernels::grid::sort::Radix;
 use upthrust_kernels::key::Encoding;
 use upthrust_kernels::sequence::Indices;
 
-use self::passes::{Buffers, Passes, Sortable};
-pub use self::table::sort_table;
-use self::values::{AnySize, NoValues, Words};
-use super::job::Job;
-use super::producer::Algorithm;
-use super::sequence::SequenceJob;
 use crate::element::Kind;
+use crate::jobs::{Algorithm, Job, SequenceJob};
 use crate::memory::ScratchPlan;
-use crate::slice::{self, Operation, Region};
+use crate::radix::{AnySize, Buffers, NoValues, Passes, Sortable, Words, sort_in_place};
+use crate::slice::{Operation, Region};
 use crate::{DeviceSlice, Element, Error, Number, Order, Result, Sequence};
 
 /// Radix sorts. All are stable, leave the bits of the keys as they were, and do not wait.
@@ -169,45 +161,6 @@ unsafe fn sort(
             unsafe { sort_in_place(operation, &passes, keys, values) }
         }, (0, _) => NoValues, (4, true) => Words<u32>, (8, true) => Words<u64>, _ => AnySize)
     })
-}
-
-/// # Safety
-/// `operation` may write `keys` and `values`, and `passes` is for their types and length.
-unsafe fn sort_in_place<K, V>(
-    operation: &Operation<'_>,
-    passes: &Passes<K, V>,
-    keys: &Region,
-    values: &Region,
-) -> Result<()>
-where
-    Passes<K, V>: Sortable,
-{
-    let own = Buffers { keys: keys.clone(), values: values.clone() };
-    if passes.works_in_place() {
-        // SAFETY: the caller's promise. Such a sort has no states.
-        return unsafe { passes.run(operation, &own, [&own, &own], 0) };
-    }
-
-    let mut plan = ScratchPlan::new();
-    let (spare_keys, spare_values) =
-        (plan.add(keys.len, keys.item_bytes)?, plan.add(values.len, values.item_bytes)?);
-    let states = plan.add(passes.state_bytes(), 1)?;
-    let scratch = operation.scratch(plan)?;
-    let spare = Buffers {
-        keys: keys.at(scratch.address(spare_keys)),
-        values: values.at(scratch.address(spare_values)),
-    };
-
-    // SAFETY: the caller's promise, and the spare buffers are the operation's own and as long.
-    unsafe {
-        if passes.count().is_multiple_of(2) {
-            return passes.run(operation, &own, [&spare, &own], scratch.address(states));
-        }
-        // An odd number of passes has to start in the scratch to end in the user's memory.
-        slice::copy(operation, &spare.keys, keys)?;
-        slice::copy(operation, &spare.values, values)?;
-        passes.run(operation, &spare, [&own, &spare], scratch.address(states))
-    }
 }
 
 #[derive(Clone, Copy)]

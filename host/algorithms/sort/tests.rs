@@ -2,10 +2,10 @@
 
 use upthrust_kernels::key::Bits;
 
-use super::passes::{Buffers, Passes, Path, Sortable};
-use super::values::{AnySize, NoValues, Values, Words};
-use super::{buckets, sort_in_place};
 use crate::element::Kind;
+use crate::radix::{
+    AnySize, Buffers, NoValues, Passes, Path, Sortable, Values, Words, buckets, sort_in_place,
+};
 use crate::slice::Operation;
 use crate::test_support::{stream, upload};
 use crate::{DeviceValue, DeviceVec, Element, Number, Order};

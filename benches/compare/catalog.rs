@@ -21,6 +21,16 @@ fn scan<T: Sample>() -> Task<T> {
     })
 }
 
+/// It keeps the items in the lower half, as its peers do, and so many in a hundred are there.
+fn filter<const PERCENT: u8>() -> Task<u32> {
+    let item =
+        |random: &mut fastrand::Rng| random.u32(..1 << 31) | u32::from(random.u8(..100) >= PERCENT) << 31;
+    let task = Task::new(name::<u32>("filter"), Shape::Selected, item, |on, scratch| {
+        on.input.filter(Is::lt(1 << 31)).with_scratch(scratch).write_to_counted(&mut on.output, &mut on.count)
+    });
+    task.with_figure(PERCENT.into())
+}
+
 fn sum<T: Sample>() -> Task<T> {
     Task::new(name::<T>("sum"), Shape::Single, T::term, |on, scratch| {
         on.input.sum().with_scratch(scratch).write_to(&mut on.output.slice_mut(..1))
@@ -37,11 +47,14 @@ pub fn built_ins(run: &mut Run) -> Result<()> {
     })?;
     run.add(sort::<u64>())?;
     run.add(sort::<f32>())?;
+    run.add(scan::<u8>())?;
+    run.add(scan::<u16>())?;
     run.add(scan::<u32>())?;
+    run.add(scan::<u64>())?;
     run.add(scan::<f32>())?;
-    run.add(Task::new(name::<u32>("filter"), Shape::Selected, u32::key, |on, scratch| {
-        on.input.filter(Is::lt(1 << 31)).with_scratch(scratch).write_to_counted(&mut on.output, &mut on.count)
-    }))?;
+    run.add(filter::<1>())?;
+    run.add(filter::<50>())?;
+    run.add(filter::<99>())?;
     run.add(sum::<u32>())?;
     run.add(sum::<f32>())?;
     run.add(Task::new(name::<f32>("sum_to_host"), Shape::ToHost, f32::term, |on, scratch| {

@@ -16,6 +16,15 @@ fn cut<T: Item>(on: &mut Buffers<T>) -> upthrust::Result<()> {
     on.offsets.sort()
 }
 
+/// A group is longer than `n` with a chance of 4 in `n`, up to 2^22, so each doubling of the length holds as many items.
+fn cut_by_a_power_law(on: &mut Buffers<u32>) -> upthrust::Result<()> {
+    let len = on.input.len() as u32;
+    let group_len = || ((4.0 / fastrand::f64()) as u32).min(1 << 22);
+    let ends = std::iter::successors(Some(0), |&end| (end < len).then(|| len.min(end + group_len())));
+    on.offsets = DeviceVec::from_slice(on.input.stream(), &Vec::from_iter(ends))?;
+    Ok(())
+}
+
 /// Puts the length of each group at the front of the values, and after those, where it would start in reverse order.
 fn list_lens(on: &mut Buffers<u32>) -> upthrust::Result<()> {
     cut(on)?;
@@ -62,13 +71,10 @@ pub fn at_offsets(run: &mut Run) -> Result<()> {
         on.input.chunks_at(&on.offsets).inclusive_sum().with_scratch(scratch).write_to(&mut on.output)
     };
     add(run, &ALL_LENS, task("group_scan", Shape::Mapped, scan))?;
-    add(
-        run,
-        &ALL_LENS,
-        task("group_sort", Shape::InPlace, |on, scratch| {
-            on.items.with_scratch(scratch).chunks_at_mut(&on.offsets).sort()
-        }),
-    )?;
+    let sort: Ours<u32> = |on, scratch| on.items.with_scratch(scratch).chunks_at_mut(&on.offsets).sort();
+    add(run, &[4, 32, 256, 1000, 16_384, 1_000_000, 1 << 22], task("group_sort", Shape::InPlace, sort))?;
+    let mixed = Task::on_bits("group_sort", Shape::InPlace, sort).prepared(cut_by_a_power_law);
+    run.add(Task { name: format!("{}/power_law", mixed.name), ..mixed })?;
     let sort_pairs: Ours<u32> = |on, scratch| {
         on.items.with_scratch(scratch).chunks_at_mut(&on.offsets).sort_with_values(&mut on.values)
     };

@@ -25,7 +25,7 @@ use upthrust::Device;
 use work::{Contender, Work};
 
 const USAGE: &str = "options:
-  --sizes 10,16,28   the lengths, as powers of two (default 10,16,20,24,28), each cut to 4 GiB
+  --sizes 10,16,28   the lengths (default 10,16,20,24,28), each cut to 4 GiB; one below 32 is a power of two
   --only sort,fused  only the work whose name starts with one of these
   --first-call       instead, time each first call in a new process, with the driver's cache off
   --csv FILE         where to write the figures
@@ -51,7 +51,7 @@ const CONTENDERS: [Contender; 6] = [
 ];
 
 struct Options {
-    log_lens: Vec<u32>,
+    lens: Vec<usize>,
     only: String,
     peers: PathBuf,
     csv: Option<PathBuf>,
@@ -68,17 +68,18 @@ enum Mode {
 
 impl Options {
     fn parse() -> Result<Self> {
-        let log_lens = vec![10, 16, 20, 24, 28];
+        let lens = vec![1 << 10, 1 << 16, 1 << 20, 1 << 24, 1 << 28];
         let mut options =
-            Self { log_lens, only: String::new(), peers: PathBuf::new(), csv: None, mode: Mode::Compare };
+            Self { lens, only: String::new(), peers: PathBuf::new(), csv: None, mode: Mode::Compare };
         let mut arguments = env::args().skip(1);
         while let Some(flag) = arguments.next() {
             let mut value = || arguments.next().ok_or(USAGE);
             match flag.as_str() {
                 "--sizes" => {
-                    let log_len = |text: &str| text.parse().ok().filter(|&log_len| log_len < 32);
-                    options.log_lens =
-                        value()?.split(',').map(log_len).collect::<Option<_>>().ok_or(USAGE)?;
+                    let len = |text: &str| {
+                        text.parse().ok().map(|size: usize| if size < 32 { 1 << size } else { size })
+                    };
+                    options.lens = value()?.split(',').map(len).collect::<Option<_>>().ok_or(USAGE)?;
                 }
                 "--only" => options.only = value()?,
                 "--peers" => options.peers = value()?.into(),
@@ -106,15 +107,15 @@ impl Run {
             return Ok(());
         }
         // Each contender has its own copies, and the host compares them.
-        let most = (MOST_BYTES / size_of::<T>()).ilog2();
-        let mut log_lens: Vec<_> = self.options.log_lens.iter().map(|&log_len| log_len.min(most)).collect();
-        log_lens.dedup();
-        for log_len in log_lens {
+        let most = 1 << (MOST_BYTES / size_of::<T>()).ilog2().min(31);
+        let mut lens: Vec<_> = self.options.lens.iter().map(|&len| len.min(most)).collect();
+        lens.dedup();
+        for len in lens {
             match self.options.mode {
-                Mode::Compare => self.compare(&task, log_len)?,
-                Mode::FirstCalls => first_call(&task.name, log_len)?,
+                Mode::Compare => self.compare(&task, len)?,
+                Mode::FirstCalls => first_call(&task.name, len)?,
                 Mode::OneFirstCall => {
-                    let mut work = Work::new(&self.stopwatch.stream, &task, 1 << log_len, None)?;
+                    let mut work = Work::new(&self.stopwatch.stream, &task, len, None)?;
                     let time = self.wall_clock(true, || work.run(Contender::Upthrust))?;
                     print!("first call {:.0} ms", time.as_secs_f64() * 1e3);
                 }
@@ -123,17 +124,18 @@ impl Run {
         Ok(())
     }
 
-    fn compare<T: Item>(&mut self, task: &Task<T>, log_len: u32) -> Result<()> {
+    fn compare<T: Item>(&mut self, task: &Task<T>, len: usize) -> Result<()> {
         let (peers, name) = (self.peers.as_ref().ok_or(USAGE)?, &task.name);
-        let mut work = Work::new(&self.stopwatch.stream, task, 1 << log_len, Some(peers))?;
+        let size = size_name(len);
+        let mut work = Work::new(&self.stopwatch.stream, task, len, Some(peers))?;
         let ours = work.outcome(Contender::Upthrust)?;
         for peer in work.peers() {
             if !work.outcome(peer)?.equals(&ours)? {
-                self.differences.push(format!("{name} at 2^{log_len}: the output differs from {peer:?}'s"));
+                self.differences.push(format!("{name} at {size}: the output differs from {peer:?}'s"));
             }
         }
 
-        let times = self.median_times(&mut work, task.shape, if log_len <= 24 { 101 } else { 11 })?;
+        let times = self.median_times(&mut work, task.shape, if len <= 1 << 24 { 101 } else { 11 })?;
         let [ours, cub32, cub64, thrust, plain_thrust, copy] = times;
         let cub = cub32.map(|narrow| narrow.min(cub64.unwrap_or(narrow)));
         let our_scratch = work.our_scratch_bytes()?;
@@ -145,7 +147,7 @@ impl Run {
         let time = |time: Option<f64>| time.map_or(String::new(), |time| format!("{time:.1}"));
         let share = 100.0 * our_scratch as f64 / work.data_bytes() as f64;
         println!(
-            "{name:<26} 2^{log_len:<3} {:>9} us | CUB {:>9} {:>6} | Thrust {:>9} {:>6} {:>6} | copy {:>7} | scratch {share:.2}%",
+            "{name:<26} {size:<8} {:>9} us | CUB {:>9} {:>6} | Thrust {:>9} {:>6} {:>6} | copy {:>7} | scratch {share:.2}%",
             time(ours),
             time(cub),
             ratio(cub),
@@ -155,7 +157,7 @@ impl Run {
             time(copy),
         );
         let (device, times) = (self.stopwatch.stream.device(), times.map(time).join(","));
-        let (version, len, data_bytes) = (peers.version()?, 1usize << log_len, work.data_bytes());
+        let (version, data_bytes) = (peers.version()?, work.data_bytes());
         Ok(writeln!(
             self.csv,
             "{device},{version},{name},{len},{times},{data_bytes},{our_scratch},{cub_scratch}"
@@ -211,16 +213,20 @@ impl Run {
     }
 }
 
-fn first_call(name: &str, log_len: u32) -> Result<()> {
-    let mut child = Command::new(env::current_exe()?);
+fn size_name(len: usize) -> String {
+    if len.is_power_of_two() { format!("2^{}", len.ilog2()) } else { len.to_string() }
+}
+
+fn first_call(name: &str, len: usize) -> Result<()> {
+    let (mut child, size) = (Command::new(env::current_exe()?), size_name(len));
     child
-        .args(["--one-first-call", "--only", name, "--sizes", &log_len.to_string()])
+        .args(["--one-first-call", "--only", name, "--sizes", &size.replace("2^", "")])
         .env("CUDA_CACHE_DISABLE", "1");
     let output = child.output()?;
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());
     }
-    println!("{name:<20} 2^{log_len:<3} {}", String::from_utf8_lossy(&output.stdout));
+    println!("{name:<20} {size:<8} {}", String::from_utf8_lossy(&output.stdout));
     Ok(())
 }
 

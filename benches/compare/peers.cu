@@ -14,6 +14,8 @@
 #include <cstdint>
 #include <new>
 
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 using f32 = float;
@@ -139,7 +141,10 @@ EXPORT(sort, u64)
 EXPORT(sort, f32)
 EXPORT(sort_pairs, u32)
 EXPORT(sort_pairs, u64)
+EXPORT(scan, u8)
+EXPORT(scan, u16)
 EXPORT(scan, u32)
+EXPORT(scan, u64)
 EXPORT(scan, f32)
 EXPORT(filter, u32)
 EXPORT(sum, u32)

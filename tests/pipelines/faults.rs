@@ -144,3 +144,14 @@ fn a_length_that_differs_on_the_device_stops_the_launch() {
         );
     });
 }
+
+#[test]
+fn results_that_are_fewer_than_were_counted_stop_the_launch() {
+    alone(|| {
+        let (stream, items) = (stream(), Vec::from_iter(1..=500));
+        let found =
+            crate::gpu::fickle::fickle_repeats(&upload(&stream, &items), &mut upload(&stream, &[0, 1]))
+                .to_vec();
+        assert_eq!(found, Err(Error::SidesDisagree));
+    });
+}

@@ -34,7 +34,10 @@ fn run_both(project: &Project) {
     }
     project.write("numbers.txt", "8 0 13 5");
     let printed = project.cargo(&["run", "--", "numbers.txt"]).expect_success();
-    assert!(printed.contains("3 are neither zero") && printed.contains("All four agree with std"), "{printed}");
+    assert!(
+        printed.contains("3 are neither zero") && printed.contains("All four agree with std"),
+        "{printed}"
+    );
 }
 
 #[test]

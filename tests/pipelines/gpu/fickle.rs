@@ -21,11 +21,15 @@ impl Liar<'_> {
 }
 
 #[pipeline]
-pub fn fickle_sort(items: SliceMut<u32>, keys: Slice<u32>, state: SliceMut<u32>) -> impl Effect {
+pub fn fickle_sort(
+    items: SliceMut<u32>,
+    keys: Slice<u32>,
+    state: SliceMut<u32>,
+    compares: bool,
+) -> impl Effect {
     let liar = Liar(state.into_atomic());
-    items
-        .chunk_by_key(keys.iter().map(move |key| liar.key(key) / 400))
-        .sort_by(move |a, b| liar.compare(a, b))
+    let groups = items.chunk_by_key(keys.iter().map(move |key| liar.key(key) / 400));
+    groups.sort_by(move |a, b| if compares { liar.compare(a, b) } else { a.cmp(b) })
 }
 
 #[pipeline]

@@ -150,3 +150,17 @@ fn a_launch_that_is_too_large_is_refused() {
     }
     assert_eq!(bytes.to_vec(), Ok(vec![1; 32]));
 }
+
+#[test]
+fn a_warps_barrier_orders_its_shared_memory() {
+    let passed_on = |stream: Stream, syncs| {
+        let mut out = upload(&stream, &[0; 32]);
+        // SAFETY: the grid is one block, and the emulator stops the race.
+        unsafe { gpu::pass_on(1, &mut out, syncs).run() }.and_then(|()| out.to_vec())
+    };
+    assert_eq!(passed_on(stream(), true), Ok(Vec::from_iter((0..32).map(|lane| lane ^ 1))));
+    assert!(matches!(
+        passed_on(Device::checking_emulator(seed()).stream(), false),
+        Err(Error::Emulator { .. })
+    ));
+}

@@ -55,6 +55,9 @@ const FAULTS: [Fault; 6] = [
     },
 ];
 
+/// Its one barrier is of a warp, and one of the block follows at once, so no test can miss it.
+const NEEDLESS_BARRIER: &str = "gpu-kernels/src/grid/split.rs";
+
 const SWITCH: &str = r#"
 extern crate self as upthrust_kernels;
 extern crate std;
@@ -152,7 +155,9 @@ fn plant_faults(files: &mut Files) -> Result<Vec<String>> {
 }
 
 fn plant_missing_barriers(files: &mut Files, names: &mut Vec<String>) {
-    for (path, text) in files.iter_mut().filter(|(path, _)| path.starts_with("gpu-kernels/src/")) {
+    for (path, text) in
+        files.iter_mut().filter(|(path, _)| path.starts_with("gpu-kernels/src/") && *path != NEEDLESS_BARRIER)
+    {
         let plant = |(index, line): (usize, &str)| match line.trim().strip_suffix(';') {
             Some(call) if call.ends_with("sync_block()") || call.ends_with("sync_warp()") => {
                 names.push(format!("the barrier at {path}:{} is missing", index + 1));

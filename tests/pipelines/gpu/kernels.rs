@@ -152,3 +152,19 @@ pub unsafe fn roomy<T: Number>(out: SliceMut<T>, #[shared] shared: SharedArray<T
         out.write(block::thread_index(), shared.read(59_999 - block::thread_index()));
     }
 }
+
+/// Each lane reads what its neighbour wrote.
+///
+/// # Safety
+/// The grid is one block. Unless it `syncs`, only the checking emulator may run it.
+#[kernel(threads = 32)]
+pub unsafe fn pass_on(out: SliceMut<usize>, syncs: bool, #[shared] shared: SharedArray<usize, 32>) {
+    // SAFETY: the caller's promise, and every lane takes the same branch.
+    unsafe {
+        shared.write(warp::lane(), warp::lane());
+        if syncs {
+            warp::sync();
+        }
+        out.write(warp::lane(), shared.read(warp::lane() ^ 1));
+    }
+}

@@ -1,5 +1,6 @@
 //! Checks that the API reference has an example of every public item.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -9,13 +10,24 @@ use crate::Result;
 const BORROWED_SECTIONS: [&str; 5] =
     ["deref-methods", "trait-implementations", "synthetic-implementations", "foreign-impls", "implementors"];
 
+/// Heads the page of an item from another project, such as `f16`.
+const FOREIGN_SOURCE: &str = r#"<span class="sub-heading"><a class="src" href="https://"#;
+
+const EXAMPLE: &str = "rust-example-rendered";
+
+/// What is wrong with each item, by its declaration, since one that is re-exported has several pages.
+type Findings = BTreeMap<String, Option<String>>;
+
 /// `folders` are what rustdoc has written for some crates.
 pub fn check(folders: &[impl AsRef<Path>]) -> Result<()> {
-    let mut lacking = Vec::new();
-    let pages = folders
-        .iter()
-        .map(|folder| check_module(folder.as_ref(), "", &mut lacking))
-        .sum::<Result<usize>>()?;
+    let mut findings = Findings::new();
+    for folder in folders.iter().map(AsRef::as_ref) {
+        if !check_module(folder, "", &mut findings)? {
+            return Err(format!("{} has no docs: run `cargo doc` first", folder.display()).into());
+        }
+    }
+    let items = findings.len();
+    let lacking: Vec<_> = findings.into_values().flatten().collect();
     if !lacking.is_empty() {
         return Err(format!(
             "no example on their page or their module's uses these:\n{}",
@@ -23,34 +35,42 @@ pub fn check(folders: &[impl AsRef<Path>]) -> Result<()> {
         )
         .into());
     }
-    println!("every item on {pages} pages is in an example");
+    println!("each of {items} items is in an example");
     Ok(())
 }
 
-/// Returns how many pages it has read. `outer` is the code of the examples of the modules around this one.
-fn check_module(folder: &Path, outer: &str, lacking: &mut Vec<String>) -> Result<usize> {
+/// Returns whether it is a public module. `outer` is the code of the examples of the modules around it.
+fn check_module(folder: &Path, outer: &str, findings: &mut Findings) -> Result<bool> {
     // The folder of a private module holds only redirections.
-    let Ok(index) = fs::read_to_string(folder.join("index.html")) else { return Ok(0) };
-    let (around, mut pages) = (format!("{outer} {}", example_code(&index)), 1);
+    let Ok(index) = fs::read_to_string(folder.join("index.html")) else { return Ok(false) };
+    let around = format!("{outer} {}", code_of(EXAMPLE, &index));
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         let file = path.file_name().unwrap_or_default().to_string_lossy();
         if path.is_dir() {
-            pages += check_module(&path, &around, lacking)?;
+            check_module(&path, &around, findings)?;
         } else if let [_kind, item, "html"] = file.split('.').collect::<Vec<_>>()[..] {
-            let names = unused_names(item, &fs::read_to_string(&path)?, &around).join(" ");
-            lacking.extend((!names.is_empty()).then(|| format!("{}: {names}", path.display())));
-            pages += 1;
+            let page = fs::read_to_string(&path)?;
+            if page.contains(FOREIGN_SOURCE) {
+                continue;
+            }
+            let names = unused_names(item, &page, &around).join(" ");
+            let fault = (!names.is_empty()).then(|| format!("{}: {names}", path.display()));
+            let declaration = format!("{file} {}", code_of("item-decl", &page));
+            findings
+                .entry(declaration)
+                .and_modify(|other| *other = other.take().and(fault.clone()))
+                .or_insert(fault);
         }
     }
-    Ok(pages)
+    Ok(true)
 }
 
 /// The item, unless it has an example, and those of its methods that no example names.
 fn unused_names(item: &str, page: &str, around: &str) -> Vec<String> {
     let ends = BORROWED_SECTIONS.iter().filter_map(|section| page.find(&format!(" id=\"{section}")));
     let page = &page[..ends.min().unwrap_or(page.len())];
-    let own = example_code(page);
+    let own = code_of(EXAMPLE, page);
     let is_used = |name: &str| {
         [&own, around]
             .iter()
@@ -67,11 +87,12 @@ fn unused_names(item: &str, page: &str, around: &str) -> Vec<String> {
         .collect()
 }
 
-fn example_code(page: &str) -> String {
-    let examples =
-        page.split("rust-example-rendered\">").skip(1).filter_map(|rest| rest.split("</pre>").next());
-    let pieces = examples.flat_map(|html| html.split('<').filter_map(|piece| Some(piece.split_once('>')?.1)));
-    pieces.collect::<Vec<_>>().join(" ")
+/// The text of the page's blocks of code that have this class.
+fn code_of(class: &str, page: &str) -> String {
+    let opening = format!("{class}\">");
+    let blocks = page.split(&opening).skip(1).filter_map(|rest| rest.split("</pre>").next());
+    let pieces = blocks.flat_map(|html| html.split('<').filter_map(|piece| Some(piece.split_once('>')?.1)));
+    pieces.collect()
 }
 
 #[cfg(test)]

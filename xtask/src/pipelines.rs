@@ -29,7 +29,7 @@ const BARRIERS: [(&str, usize); 8] = [
     ("unmatched_fractions fickle_union", 5),
     ("scan_tiles", 6),
     ("merge_sort merge_sort_pairs sort_at_random sort_fractions", 8),
-    ("nearest sort_rows fickle_sort", 14),
+    ("nearest sort_rows fickle_sort fickle_group_top", 14),
     ("best highest fickle_top", 18),
 ];
 

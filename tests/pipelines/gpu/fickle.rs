@@ -12,7 +12,7 @@ impl Liar<'_> {
     fn key(self, item: u32) -> u32 {
         assert!(item != 0, "this is no item");
         let whim = self.0.fetch_add(0, 1).wrapping_mul(0x9e37_79b1);
-        if (whim >> 12) % self.0.load(1) == 0 { whim >> (whim % 32) } else { item / 16 }
+        if (whim >> 12).is_multiple_of(self.0.load(1)) { whim >> (whim % 32) } else { item / 16 }
     }
 
     fn compare(self, left: &u32, right: &u32) -> Ordering {

@@ -6,6 +6,8 @@
 //! own that calls one `#[inline(always)]`. The emulator fails a launch in which lanes do not meet.
 #![doc = include_str!("../../doc/warp.md")]
 
+use core::cmp::Ordering;
+
 use super::block::{load_at, store_at};
 use super::{Slice, SliceMut};
 use crate::{simt, warp};
@@ -103,7 +105,7 @@ pub unsafe fn exclusive_scan<T: Copy>(value: T, initial: T, combine: impl Fn(T, 
 /// # Safety
 /// Collective.
 #[inline(always)]
-pub unsafe fn sort_by<T: Copy>(mut value: T, is_less: impl Fn(&T, &T) -> bool) -> T {
+pub unsafe fn sort_by<T: Copy>(mut value: T, compare: impl Fn(&T, &T) -> Ordering) -> T {
     // A bitonic network, in which the lane that a value came from breaks ties.
     let mut origin = lane();
     for size in (1..=LANES.ilog2()).map(|level| 1usize << level) {
@@ -111,7 +113,7 @@ pub unsafe fn sort_by<T: Copy>(mut value: T, is_less: impl Fn(&T, &T) -> bool) -
             let (other, other_origin) = shuffle((value, origin as u32), lane() ^ distance);
             let came_first = origin < other_origin as usize;
             let (earlier, later) = if came_first { (value, other) } else { (other, value) };
-            let goes_first = came_first != is_less(&later, &earlier);
+            let goes_first = came_first != compare(&later, &earlier).is_lt();
             let wants_first = (lane() & distance == 0) == (lane() & size == 0);
             if goes_first != wants_first {
                 (value, origin) = (other, other_origin as usize);

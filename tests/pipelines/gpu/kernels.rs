@@ -1,3 +1,5 @@
+use core::cmp::Ordering;
+
 use upthrust::gpu::*;
 
 use super::compose;
@@ -70,11 +72,10 @@ pub unsafe fn sort_long_tiles(items: SliceMut<u64>, honest: bool, #[shared] sort
     // SAFETY: all threads get here, and each reads and writes its own places.
     unsafe {
         let mut own = block::load(items.as_slice(), start, 0);
-        sort.sort_by(
-            &mut own,
-            items.len() - start,
-            |a, b| if honest { a < b } else { (a ^ b >> 3) % 3 == 0 },
-        );
+        let is_less = |a: &u64, b: &u64| if honest { a < b } else { (a ^ b >> 3) % 3 == 0 };
+        sort.sort_by(&mut own, items.len() - start, |a, b| {
+            if is_less(a, b) { Ordering::Less } else { Ordering::Equal }
+        });
         block::store(&items, start, own);
     }
 }
@@ -125,7 +126,7 @@ pub unsafe fn warp_collectives(maps: Slice<[u32; 2]>, out: SliceMut<[u32; 2]>) {
             warp::reduce(map, compose),
             warp::inclusive_scan(map, compose),
             warp::exclusive_scan(map, [3, 4], compose),
-            warp::sort_by(map, |a, b| a[1] % 5 < b[1] % 5),
+            warp::sort_by(map, |a, b| (a[1] % 5).cmp(&(b[1] % 5))),
             warp::shuffle(map, warp::lane() + 5),
             [warp::ballot(map[1] % 2 == 1), 0],
         ];

@@ -1,5 +1,7 @@
 //! A stable merge sort of one tile.
 
+use core::cmp::Ordering;
+
 use super::array_from;
 use crate::block::TileSort;
 use crate::gpu::entry::SharedStorage;
@@ -28,13 +30,29 @@ impl<T: Copy, const N: usize, const THREADS: u32> SharedStorage<THREADS> for Blo
 impl<T: Copy, const N: usize> BlockSort<T, N> {
     /// Sorts the first `count` items of the tile, or all if it has fewer. The others stay as they are.
     ///
-    /// If `is_less` is no strict weak order, the tile ends up with unspecified items of its own.
+    /// If `compare` is no total order, the tile ends up with unspecified items of its own.
     ///
     /// # Safety
     /// Collective, with the same `count`.
     #[inline(always)]
     #[track_caller]
-    pub unsafe fn sort_by(&self, items: &mut [T; N], count: usize, is_less: impl Fn(&T, &T) -> bool) {
+    pub unsafe fn sort_by(&self, items: &mut [T; N], count: usize, compare: impl Fn(&T, &T) -> Ordering) {
+        self.sort(items, count, |left, right| compare(left, right).is_lt());
+    }
+
+    /// Like [`sort_by`](Self::sort_by), by the keys that `key` gives. It calls that for each comparison.
+    ///
+    /// # Safety
+    /// Collective, with the same `count`.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn sort_by_key<K: SortKey>(&self, items: &mut [T; N], count: usize, key: impl Fn(&T) -> K) {
+        self.sort(items, count, |left, right| sort_key::is_less(&key(left), &key(right)));
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    unsafe fn sort(&self, items: &mut [T; N], count: usize, is_less: impl Fn(&T, &T) -> bool) {
         let count = count.min(self.threads as usize * N) as u32;
         let mut own = Self::collect(
             #[inline(always)]
@@ -54,16 +72,6 @@ impl<T: Copy, const N: usize> BlockSort<T, N> {
             #[inline(always)]
             |index| own.get(index as u32),
         );
-    }
-
-    /// Like [`sort_by`](Self::sort_by), by the keys that `key` gives. It calls that for each comparison.
-    ///
-    /// # Safety
-    /// Collective, with the same `count`.
-    #[inline(always)]
-    #[track_caller]
-    pub unsafe fn sort_by_key<K: SortKey>(&self, items: &mut [T; N], count: usize, key: impl Fn(&T) -> K) {
-        self.sort_by(items, count, |left, right| sort_key::is_less(&key(left), &key(right)));
     }
 }
 

@@ -254,6 +254,28 @@
 //! }
 //! ```
 //!
+//! An item of `iter_mut`, which may lie in a register, kept beyond its launch:
+//!
+//! ```compile_fail,E0521
+//! # use {std::sync::Mutex, upthrust::gpu::*};
+//! static KEPT: Mutex<Vec<&'static mut u32>> = Mutex::new(Vec::new());
+//! #[pipeline]
+//! pub fn keep(v: SliceMut<'static, u32>) -> impl Effect {
+//!     v.iter_mut().for_each(|x| KEPT.lock().unwrap().push(x))
+//! }
+//! # fn main() {}
+//! ```
+//!
+//! ```
+//! # use {std::sync::Mutex, upthrust::gpu::*};
+//! static KEPT: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+//! #[pipeline]
+//! pub fn keep(v: SliceMut<'static, u32>) -> impl Effect {
+//!     v.iter_mut().for_each(|x| KEPT.lock().unwrap().push(*x))
+//! }
+//! # fn main() {}
+//! ```
+//!
 //! A number that the kernels do not know:
 //!
 //! ```compile_fail,E0277

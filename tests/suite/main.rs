@@ -12,6 +12,7 @@ mod graphs;
 mod groups;
 mod histogram;
 mod huge;
+mod lending;
 mod memory;
 mod merge;
 mod moves;

@@ -72,7 +72,7 @@ pub unsafe fn sort_long_tiles(items: SliceMut<u64>, honest: bool, #[shared] sort
     // SAFETY: all threads get here, and each reads and writes its own places.
     unsafe {
         let mut own = block::load(items.as_slice(), start, 0);
-        let is_less = |a: &u64, b: &u64| if honest { a < b } else { (a ^ b >> 3) % 3 == 0 };
+        let is_less = |a: &u64, b: &u64| if honest { a < b } else { (a ^ b >> 3).is_multiple_of(3) };
         sort.sort_by(&mut own, items.len() - start, |a, b| {
             if is_less(a, b) { Ordering::Less } else { Ordering::Equal }
         });

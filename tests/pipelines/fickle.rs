@@ -24,12 +24,6 @@ fn sort(items: &mut DeviceVec<u32>, state: &mut DeviceVec<u32>, compares: bool) 
     gpu::fickle_sort(items, &keys, state, compares).run().and_then(|()| items.to_vec())
 }
 
-#[test]
-#[ignore = "fails: each warp of a merge pass searches for the tile's cuts by itself, and they can disagree"]
-fn known_fault_of_the_merge_sort() {
-    check(Device::checking_emulator(seed()).stream(), |items, state| sort(items, state, true));
-}
-
 macro_rules! tests {
     ($($name:ident: $call:expr;)*) => {$(
         #[test]
@@ -40,6 +34,7 @@ macro_rules! tests {
 }
 
 tests! {
+    comparator_of_a_sort: |items, state| sort(items, state, true);
     groups_to_sort: |items, state| sort(items, state, false);
     merge: |items, state| gpu::fickle_merge(items, state).to_vec();
     union: |items, state| gpu::fickle_union(items, state).to_vec();

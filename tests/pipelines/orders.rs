@@ -45,17 +45,37 @@ fn many_tiles() {
         many(140_001, &mut rng(), |random| [random.u32(..); 13]),
     );
     let mut on_device = Guarded::new(&stream, &items, 1);
-    gpu::merge_sort(&mut on_device.view_mut()).run().unwrap();
+    gpu::merge_sort_wide(&mut on_device.view_mut()).run().unwrap();
     items.sort_by_key(Record::key);
     on_device.assert_holds(&items);
 }
 
+/// Room for millions of rows makes the sort merge four runs at a time, however few of them count.
+#[test]
+fn four_runs_at_a_time() {
+    let (stream, room) = (stream(), 10_300_000);
+    let mut items = records::<3>(scaled(85_000, room), &mut rng());
+    let mut on_device = upload(&stream, &items);
+    on_device.resize(room, [0; 3]).unwrap();
+    for len in [3 * 4864, items.len()] {
+        let count = DeviceValue::new(&stream, len).unwrap();
+        gpu::merge_sort(&mut on_device.take_mut(&count)).run().unwrap();
+        items[..len].sort_by_key(Record::key);
+        assert!(on_device.slice(..items.len()).to_vec().unwrap() == items, "{len} rows");
+    }
+}
+
 #[test]
 fn a_senseless_comparison_stays_in_bounds() {
-    let (stream, len) = (stream(), scaled(30_000, 4_000_000) as u32);
-    let mut items = upload(&stream, &(1..=len).collect_vec());
-    gpu::sort_at_random(&mut items).with_scratch(&Watched::default()).run().unwrap();
-    assert_eq!(items.count(Is::in_range(1..=len)).get(), Ok(len as usize));
+    let stream = stream();
+    for (len, room) in
+        [(30_000, 30_000), (scaled(30_000, 4_000_000), 4_000_000), (scaled(30_000, 10_300_000), 10_300_000)]
+    {
+        let (mut items, count) =
+            (upload(&stream, &(1..=room as u32).collect_vec()), DeviceValue::new(&stream, len).unwrap());
+        gpu::sort_at_random(&mut items.take_mut(&count)).with_scratch(&Watched::default()).run().unwrap();
+        assert_eq!(items.slice(..len).count(Is::in_range(1..=len as u32)).get(), Ok(len));
+    }
 }
 
 #[test]

@@ -14,8 +14,14 @@ pub fn sort_fractions(fractions: SliceMut<[u16; 2]>, tags: SliceMut<u64>) -> imp
     (fractions, tags).sort_by(|left, right| by_ratio(&left.0, &right.0))
 }
 
-#[pipeline(for T in [[u8; 3], [u32; 13]])]
-pub fn merge_sort<T: Record>(items: SliceMut<T>) -> impl Effect {
+#[pipeline]
+pub fn merge_sort(items: SliceMut<[u8; 3]>) -> impl Effect {
+    items.sort_by(|left, right| left.key().cmp(&right.key()))
+}
+
+/// Such rows are merged only two runs at a time.
+#[pipeline]
+pub fn merge_sort_wide(items: SliceMut<[u32; 13]>) -> impl Effect {
     items.sort_by(|left, right| left.key().cmp(&right.key()))
 }
 

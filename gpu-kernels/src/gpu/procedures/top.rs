@@ -71,7 +71,7 @@ impl<K: SortKey, S: Source + Copy, F: Select<S::Item, Output = (K, usize)> + Kee
         let item = |place| keys.read(if listed.is_null() { place } else { listed.offset(place).read() });
         let likely_len = if capacity < keys.capacity() { k } else { capacity };
         let sort = MergeSort { likely_len, ..partial_sort(steps, (capacity, count), k) };
-        sort.all(steps, &Computed { capacity, length: Length::exactly(count), item });
+        sort.front(steps, &Computed { capacity, length: Length::exactly(count), item });
         steps.for_each(
             capacity.min(k),
             #[inline(always)]

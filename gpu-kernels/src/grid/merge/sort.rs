@@ -4,6 +4,7 @@
 
 use core::ops::Range;
 
+use super::quads::{QuadPass, QuadStage};
 use super::spans::{Group, Pair, passes_for};
 use super::tile::{MergeTile, Share, load_part};
 use super::{Pieces, Table, choices};
@@ -18,7 +19,7 @@ use crate::simt::{
 };
 use crate::tuning::{
     MERGE_PREFETCH_DISTANCE, MOST_GROUP_PASS_BLOCKS, MOST_ITEMS_TO_INSERT, MOST_TILES_THAT_SEARCH,
-    STEP_THREADS,
+    STEP_THREADS, least_tiles_for_quads,
 };
 use crate::warp;
 
@@ -111,13 +112,26 @@ impl<T: Copy> Storage<T> {
 impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) -> bool> MergeSort<B, V, R, F> {
     const TILE_LEN: usize = Share::<T>::TILE_LEN as usize;
 
-    /// Sorts all the rows of `input`, which may be the table.
+    /// Sorts all the rows of `input`, which may be the table. It has no limit.
     ///
     /// # Safety
     /// As for [`Steps::launch`]. The input and the two buffers have the sort's length.
     #[inline(always)]
     pub unsafe fn all<M: Side>(&self, steps: &mut Steps<M>, input: &impl Source<Item = B::Row>) {
-        self.sort::<M, false>(steps, input, None);
+        let by_quads =
+            const { least_tiles_for_quads(size_of::<T>()) }.is_some_and(|least| self.most_tiles() >= least);
+        self.sort_tiles::<M, false>(steps, input, None, by_quads);
+        if by_quads { self.merge_quads(steps) } else { self.merge_pairs::<M, false>(steps, None) }
+    }
+
+    /// The same, as far as the limit.
+    ///
+    /// # Safety
+    /// As for [`all`](Self::all).
+    #[inline(always)]
+    pub unsafe fn front<M: Side>(&self, steps: &mut Steps<M>, input: &impl Source<Item = B::Row>) {
+        self.sort_tiles::<M, false>(steps, input, None, false);
+        self.merge_pairs::<M, false>(steps, None);
     }
 
     /// Sorts each group. If the user's offsets are wrong, it writes nothing.
@@ -153,7 +167,18 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
                 }
             },
         );
-        self.sort::<M, true>(steps, input, Some(groups));
+        self.sort_tiles::<M, true>(steps, input, Some(groups), false);
+        steps.launch(
+            self.most_tiles().div_ceil(STEP_WARPS),
+            |_| (),
+            #[inline(always)]
+            |()| {
+                if grid_warp() < self.tiles() && groups.marks.are_right() {
+                    self.mend_seam(groups, grid_warp());
+                }
+            },
+        );
+        self.merge_pairs::<M, true>(steps, Some(groups));
         groups
     }
 
@@ -188,41 +213,70 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
     }
 
     #[inline(always)]
-    unsafe fn sort<M: Side, const GROUPED: bool>(
+    unsafe fn sort_tiles<M: Side, const GROUPED: bool>(
         &self,
         steps: &mut Steps<M>,
         input: &impl Source<Item = B::Row>,
         groups: Option<SortedGroups>,
+        by_quads: bool,
     ) {
-        let tiles = self.most_tiles();
         steps.launch(
-            tiles,
+            self.most_tiles(),
             Storage::new,
             #[inline(always)]
             |storage| {
                 if (block_index() as usize) < self.tiles()
                     && groups.is_none_or(|groups| groups.marks.are_right())
                 {
-                    self.sort_tile::<GROUPED>(&storage, input, groups);
+                    self.sort_tile::<GROUPED>(&storage, input, groups, by_quads);
                 }
             },
         );
+    }
 
-        if let Some(groups) = groups {
-            steps.launch(
-                tiles.div_ceil(STEP_WARPS),
-                |_| (),
-                #[inline(always)]
-                |()| {
-                    if grid_warp() < self.tiles() && groups.marks.are_right() {
-                        self.mend_seam(groups, grid_warp());
-                    }
-                },
-            );
-        }
+    #[inline(always)]
+    unsafe fn merge_quads<M: Side>(&self, steps: &mut Steps<M>) {
+        let cuts = steps.scratch(self.most_tiles());
+        steps.repeat(
+            passes_for(self.most_tiles()).div_ceil(2),
+            2,
+            #[inline(always)]
+            |steps, pass| {
+                let passes_left = passes_for(self.tiles()).div_ceil(2).saturating_sub(pass);
+                let (is_spare, tiles) =
+                    (passes_left % 2 == 1, if passes_left > 0 { self.tiles() } else { 0 });
+                let (from, to, Self { len, view, restore, is_less, .. }) =
+                    (self.buffer(is_spare), self.buffer(!is_spare), self);
+                let pass = QuadPass { from, to, len: *len, level: 2 * pass, view, restore, is_less, cuts };
+                steps.for_each(
+                    self.most_tiles(),
+                    || tiles,
+                    #[inline(always)]
+                    |tile| pass.find_cuts(tile),
+                );
+                steps.launch(
+                    self.most_tiles(),
+                    QuadStage::new,
+                    #[inline(always)]
+                    |stage| {
+                        if (block_index() as usize) < tiles {
+                            pass.merge_tile(stage);
+                        }
+                    },
+                );
+            },
+        );
+    }
 
+    #[inline(always)]
+    unsafe fn merge_pairs<M: Side, const GROUPED: bool>(
+        &self,
+        steps: &mut Steps<M>,
+        groups: Option<SortedGroups>,
+    ) {
         // For a few tiles, a step that finds the cuts takes longer than it saves.
-        let finds_cuts = self.likely_len > MOST_TILES_THAT_SEARCH * Self::TILE_LEN;
+        let (tiles, finds_cuts) =
+            (self.most_tiles(), self.likely_len > MOST_TILES_THAT_SEARCH * Self::TILE_LEN);
         let cuts = if finds_cuts { steps.scratch::<usize>(tiles) } else { Global::NULL };
         let most_runs = groups.map_or(tiles, |groups| tiles.min(groups.longest / Self::TILE_LEN + 2));
         steps.repeat(
@@ -259,6 +313,7 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         storage: &Storage<T>,
         input: &impl Source<Item = B::Row>,
         groups: Option<SortedGroups>,
+        by_quads: bool,
     ) {
         let items = self.items_of(block_index() as usize);
         let (count, first) = ((items.end - items.start) as u32, thread_index() * Share::<T>::LEN);
@@ -300,16 +355,23 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
             }
             sync_block();
         }
-        self.store_tile(storage.tile, groups, items);
+        self.store_tile(storage.tile, groups, items, by_quads);
     }
 
     /// Puts the tile's first and last groups in the buffers where their passes start, and the rest in the table.
     #[inline(always)]
-    unsafe fn store_tile(&self, tile: Shared<T>, groups: Option<SortedGroups>, items: Range<usize>) {
+    unsafe fn store_tile(
+        &self,
+        tile: Shared<T>,
+        groups: Option<SortedGroups>,
+        items: Range<usize>,
+        by_quads: bool,
+    ) {
         let (number, count) = (block_index() as usize, (items.end - items.start) as u32);
         let in_spare = |group: Group| {
             let slots = group.within(&items);
-            if group.passes(Self::TILE_LEN) % 2 == 1 {
+            let passes = group.passes(Self::TILE_LEN);
+            if (if by_quads { passes.div_ceil(2) } else { passes }) % 2 == 1 {
                 slots.end.saturating_sub(slots.start) as u32
             } else {
                 0
@@ -389,19 +451,32 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         }
     }
 
-    /// The same for `done` items, which is none, all, or those before `tile`.
+    /// The cuts at both ends of the `merged` items of `tile`, as the step before has noted them.
     #[inline(always)]
-    unsafe fn cut(&self, pair: &Pair, done: usize, tile: usize, cuts: Global<usize>) -> usize {
-        let choices = choices(done, pair.left_len, pair.right_len);
-        if cuts.is_null() || choices.start == choices.end {
-            warp::partition_point(
-                choices,
+    unsafe fn noted_cuts(pair: &Pair, merged: &Range<usize>, tile: usize, cuts: Global<usize>) -> [usize; 2] {
+        let cut = |done: usize, tile: usize| {
+            let choices = choices(done, pair.left_len, pair.right_len);
+            if choices.is_empty() { choices.start } else { cuts.offset(tile).read() }
+        };
+        [cut(merged.start, tile), cut(merged.end, tile + 1)]
+    }
+
+    /// The same, by a search. One warp finds each for the whole block, since a comparison need not answer alike twice.
+    #[inline(always)]
+    unsafe fn search_for_cuts(&self, pair: &Pair, merged: &Range<usize>, found: Shared<usize>) -> [usize; 2] {
+        if warp_index() < 2 {
+            let done = if warp_index() == 0 { merged.start } else { merged.end };
+            let cut = warp::partition_point(
+                choices(done, pair.left_len, pair.right_len),
                 #[inline(always)]
                 |taken| self.is_taken(pair, done, taken),
-            )
-        } else {
-            cuts.offset(tile).read()
+            );
+            if lane() == 0 {
+                found.offset(warp_index()).write(cut);
+            }
         }
+        sync_block();
+        [found.read(), found.offset(1).read()]
     }
 
     /// A tile can have a part in two merges: that of its first group, and that of the next tile's first.
@@ -418,7 +493,9 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         if !GROUPED && !cuts.is_null() && tile + MERGE_PREFETCH_DISTANCE < tiles {
             let ahead = tile + MERGE_PREFETCH_DISTANCE;
             if let Some(pair) = self.first_group(groups, ahead).pair(ahead, Self::TILE_LEN, pass, self.limit)
-                && let Some(pieces) = self.pieces(&pair, ahead, self.items_of(ahead), cuts)
+                && let Some(pieces) = self.pieces(&pair, self.items_of(ahead), |merged| {
+                    Self::noted_cuts(&pair, merged, ahead, cuts)
+                })
             {
                 pieces.prefetch(&self.buffer(pair.is_spare), &self.buffer(pair.is_spare));
             }
@@ -438,21 +515,19 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         }
     }
 
-    /// What is merged into `places`, which are in `tile`, if any of those are wanted.
+    /// What is merged into `places`, which are in one tile, if any of those are wanted.
     #[inline(always)]
     unsafe fn pieces(
         &self,
         pair: &Pair,
-        tile: usize,
         places: Range<usize>,
-        cuts: Global<usize>,
+        cuts_of: impl FnOnce(&Range<usize>) -> [usize; 2],
     ) -> Option<Pieces> {
         let merged = places.start - pair.start..(places.end - pair.start).min(pair.left_len + pair.right_len);
         if merged.start >= merged.end.min(self.limit) {
             return None;
         }
-        let from_left =
-            [self.cut(pair, merged.start, tile, cuts), self.cut(pair, merged.end, tile + 1, cuts)];
+        let from_left = cuts_of(&merged);
         let pieces = Pieces::of(merged, from_left);
         Some(Pieces {
             left_start: pair.start + pieces.left_start,
@@ -470,7 +545,19 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         places: Range<usize>,
         cuts: Global<usize>,
     ) {
-        let Some(pieces) = self.pieces(pair, tile, places.clone(), cuts) else { return };
+        let pieces = self.pieces(
+            pair,
+            places.clone(),
+            #[inline(always)]
+            |merged| {
+                if cuts.is_null() {
+                    self.search_for_cuts(pair, merged, stage.cuts)
+                } else {
+                    Self::noted_cuts(pair, merged, tile, cuts)
+                }
+            },
+        );
+        let Some(pieces) = pieces else { return };
         let (from, to) = (self.buffer(pair.is_spare), self.buffer(!pair.is_spare));
         stage.load(pieces, &from, &from, &self.view);
         stage.merge(pieces, &self.is_less);

@@ -23,7 +23,7 @@ impl<T: Copy> Share<T> {
 }
 
 /// A warp's share of the loads of two pieces: enough that seven warps cover a tile, so that none needs both.
-struct Loads<T>(PhantomData<T>);
+pub struct Loads<T>(PhantomData<T>);
 
 impl<T> Pattern for Loads<T> {
     const RUN: u32 = 1;
@@ -70,12 +70,18 @@ pub struct MergeTile<T> {
     /// The left piece, then the right.
     pub items: Shared<T>,
     pub order: Shared<u16>,
+    /// For a block that searches for its own two cuts.
+    pub cuts: Shared<usize>,
 }
 
 impl<T: Copy> MergeTile<T> {
     #[inline(always)]
     pub fn new(arena: &mut SharedArena) -> Self {
-        Self { items: arena.take(Share::<T>::TILE_LEN), order: arena.take(Share::<T>::TILE_LEN) }
+        Self {
+            items: arena.take(Share::<T>::TILE_LEN),
+            order: arena.take(Share::<T>::TILE_LEN),
+            cuts: arena.take(2),
+        }
     }
 
     /// # Safety

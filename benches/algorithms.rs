@@ -1,4 +1,4 @@
-//! The tuning tool: `cargo bench`, or for example `cargo bench -- sort/u32`.
+//! Times upthrust alone: `cargo bench`, or for example `cargo bench -- sort/u32`.
 
 mod support;
 

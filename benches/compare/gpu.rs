@@ -134,6 +134,8 @@ pub enum Spread {
     Timestamps,
     /// Of points in 64 clusters.
     Morton,
+    /// Uniform, with about ten copies of each.
+    TenOfEach,
 }
 
 /// A key of a sort, from a word as wide as itself, or if it is a float, from a number.
@@ -174,6 +176,7 @@ pub fn draw_keys<K: Key>(keys: SliceMut<K>, spread: Spread, seed: u64) -> impl E
             }
             Spread::Zipf => (scattered(Float::exp2(random.f32() * len.ilog2() as f32) as usize), None),
             Spread::FewValues => (scattered(random.below(16)), None),
+            Spread::TenOfEach => (scattered(random.below(len / 10 + 1)), None),
             Spread::Equal => (scattered(0), None),
             Spread::Sorted => (most / len as u64 * index as u64, None),
             Spread::Reversed => (most - most / len as u64 * index as u64, None),

@@ -25,7 +25,7 @@ use upthrust::Device;
 use work::{Contender, Work};
 
 const USAGE: &str = "options:
-  --sizes 10,16,28   the lengths (default 10,16,20,24,28), each cut to 4 GiB; one below 32 is a power of two
+  --sizes 10,16,28   the lengths (default 10,16,20,24,28), each cut to 8 GiB; one below 32 is a power of two
   --only sort,fused  only the work whose name starts with one of these
   --first-call       instead, time each first call in a new process, with the driver's cache off
   --csv FILE         where to write the figures
@@ -35,7 +35,7 @@ const HEADER: &str = "device,cub_version,work,len,upthrust_us,cub32_us,cub64_us,
     data_bytes,upthrust_scratch_bytes,cub_scratch_bytes";
 
 /// The largest input.
-const MOST_BYTES: usize = 4 << 30;
+const MOST_BYTES: usize = 8 << 30;
 
 /// A contender that has been timed for this long, and at least three times, sits out the other rounds.
 const ENOUGH_TIME: Duration = Duration::from_millis(250);

@@ -6,7 +6,7 @@ use crate::support::Result;
 use crate::task::{Buffers, Item, Ours, Shape, Task, cast};
 use crate::{Run, gpu};
 
-const SPREADS: [(&str, gpu::Spread); 10] = {
+const SPREADS: [(&str, gpu::Spread); 11] = {
     use gpu::Spread::*;
     [
         ("uniform", Uniform),
@@ -19,6 +19,7 @@ const SPREADS: [(&str, gpu::Spread); 10] = {
         ("and_of_4", Sparse),
         ("timestamps", Timestamps),
         ("morton", Morton),
+        ("ten_each", TenOfEach),
     ]
 };
 

@@ -69,6 +69,7 @@ impl<'a, T: Item> Work<'a, T> {
         };
         let (input, input_values) = (inputs(len)?, inputs(len * usize::from(task.has_values))?);
         let bytes = (len + input_values.len()) * size_of::<T>();
+        let has_indices = task.item.is_none() && !task.name.starts_with("sort");
         let mut buffers = Buffers {
             items: input.try_clone()?,
             output: input.try_clone()?,
@@ -78,7 +79,7 @@ impl<'a, T: Item> Work<'a, T> {
             input_values,
             offsets: DeviceVec::zeros(stream, 1)?,
             figure: task.figure,
-            indices: DeviceVec::zeros(stream, if task.item.is_none() { len.max(task.figure) } else { 1 })?,
+            indices: DeviceVec::zeros(stream, if has_indices { len.max(task.figure) } else { 1 })?,
             count: DeviceValue::new(stream, 0)?,
             pair: DeviceValue::new(stream, [T::zeroed(); 2])?,
             lens: DeviceValue::new(stream, [0; 3])?,
@@ -87,7 +88,7 @@ impl<'a, T: Item> Work<'a, T> {
         (task.prepare)(&mut buffers)?;
         buffers.values.copy_from(&buffers.input_values)?;
         let peers = peers.map_or(Ok(Vec::new()), |peers| Self::functions(task, peers))?;
-        let peer_scratch = DeviceVec::zeros(stream, 3 * bytes + (1 << 20))?;
+        let peer_scratch = DeviceVec::zeros(stream, bytes + (2 * bytes).min(8 << 30) + (1 << 20))?;
         let mut work = Self { task, peers, buffers, host_count: 0, peer_scratch, flipped: false };
         if work.peers().contains(&Contender::Cub32) {
             let needed = work.call(Contender::Cub32, 0)?.scratch_bytes;

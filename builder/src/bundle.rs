@@ -1,7 +1,7 @@
 //! The layout of upthrust's own `ptx/` folder. Not part of the public API.
 //!
 //! `sm_75/NAME.ptx.z` is one kernel's module, [packed](packing) and then compressed with zlib. A later architecture
-//! has a file only where its code differs. A name with a `-` in it is an instance of a pipeline. `source-hash` names
+//! has a file only for the kernels that gain from it. A name with a `-` in it is an instance of a pipeline. `source-hash` names
 //! the source that it was all made from.
 
 use std::path::Path;
@@ -36,10 +36,6 @@ impl Module {
     /// Whether it was made by a macro, which finds it too.
     pub fn is_pipeline(name: &str) -> bool {
         name.contains('-')
-    }
-
-    fn body(&self) -> Option<&str> {
-        self.ptx.split_once(".entry").map(|(_, body)| body)
     }
 }
 
@@ -98,15 +94,16 @@ pub fn compile(package: &Path, work_dir: &Path) -> Result<Vec<Module>, Error> {
     for (sm, file) in ARCHITECTURES.into_iter().zip(files) {
         let file = file?;
         let whole = fs::read_to_string(&file).at(&file)?;
-        modules.extend(ptx::split(&whole).into_iter().map(|entry| Module {
-            name: entry.name,
-            sm,
-            ptx: entry.ptx,
-        }));
+        // An entry point that is empty for this architecture has no launch bounds.
+        modules.extend(split(&whole, sm).filter(|module| module.ptx.contains(".reqntid")));
     }
     modules.sort();
-    modules.dedup_by(|newer, older| newer.name == older.name && newer.body() == older.body());
     Ok(modules)
+}
+
+/// A module for each entry point in the PTX of a whole crate.
+pub fn split(whole: &str, sm: u32) -> impl Iterator<Item = Module> {
+    ptx::split(whole).into_iter().map(move |entry| Module { name: entry.name, sm, ptx: entry.ptx })
 }
 
 /// Makes `folder` hold `modules`, and no others.

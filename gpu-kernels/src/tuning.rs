@@ -103,6 +103,7 @@ impl HistogramShape {
 pub const HISTOGRAM: HistogramShape = HistogramShape { threads: 512, resident_blocks: 2, most_blocks: 264 };
 
 /// The shape of a sort's tile.
+#[derive(Clone, Copy)]
 pub struct SortShape {
     /// Threads in a block: at least 256.
     pub threads: u32,
@@ -111,6 +112,58 @@ pub struct SortShape {
     /// Blocks that should fit on a multiprocessor.
     pub resident_blocks: u32,
 }
+
+impl SortShape {
+    /// Items in a tile.
+    pub const fn tile_len(self) -> usize {
+        (self.threads * self.items_per_thread) as usize
+    }
+}
+
+impl core::fmt::Display for SortShape {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(formatter, "tile({}, {}, {})", self.threads, self.items_per_thread, self.resident_blocks)
+    }
+}
+
+const fn tile(threads: u32, items_per_thread: u32, resident_blocks: u32) -> SortShape {
+    SortShape { threads, items_per_thread, resident_blocks }
+}
+
+/// For items of up to so many bytes, the shapes of small, medium and large tiles. `cargo bench -p upthrust-tune` prints it.
+const SORT_TILES: [(usize, [SortShape; 3]); 7] = [
+    (1, [tile(512, 16, 2), tile(384, 24, 3), tile(512, 32, 2)]),
+    (2, [tile(256, 16, 3), tile(384, 24, 2), tile(384, 24, 2)]),
+    (4, [tile(256, 16, 3), tile(512, 16, 2), tile(1024, 32, 1)]),
+    (6, [tile(256, 16, 3), tile(384, 16, 2), tile(512, 28, 1)]),
+    (8, [tile(256, 16, 3), tile(384, 16, 2), tile(640, 32, 1)]),
+    (12, [tile(256, 8, 3), tile(384, 16, 2), tile(512, 28, 1)]),
+    (16, [tile(256, 8, 3), tile(256, 16, 2), tile(512, 24, 1)]),
+];
+
+/// The shapes that it tries.
+pub const SORT_CANDIDATES: [SortShape; 20] = [
+    tile(256, 8, 3),
+    tile(256, 12, 2),
+    tile(256, 12, 3),
+    tile(256, 16, 2),
+    tile(256, 16, 3),
+    tile(384, 12, 2),
+    tile(384, 16, 2),
+    tile(384, 24, 2),
+    tile(384, 24, 3),
+    tile(512, 8, 2),
+    tile(512, 16, 2),
+    tile(512, 32, 2),
+    tile(512, 20, 1),
+    tile(512, 24, 1),
+    tile(512, 28, 1),
+    tile(512, 32, 1),
+    tile(640, 32, 1),
+    tile(768, 24, 1),
+    tile(1024, 16, 1),
+    tile(1024, 32, 1),
+];
 
 /// How many tiles' states a sort's look-back reads at a time.
 pub const SORT_LOOK_BACK_WINDOW: u32 = 4;
@@ -131,16 +184,36 @@ pub const LARGE_TILES: u8 = 3;
 /// Names the shapes in which whole buckets are finished. They all have one length.
 pub const BUCKET_TILES: u8 = 4;
 
+/// Names the first of [`SORT_CANDIDATES`]. The others follow.
+pub const FIRST_CANDIDATE: u8 = 5;
+
+/// The length of a tile of buckets.
+pub const BUCKET_TILE_LEN: u32 = 6144;
+
 /// The fewest keys for which a sort of so many passes tries buckets.
 pub const fn least_keys_for_buckets(passes: u32) -> usize {
-    if passes > 5 { 1 << 21 } else { 1 << 24 }
+    if passes > 5 { 1 << 11 } else { 1 << 18 }
 }
 
-/// The largest grid that counts the buckets. Each block adds all its counters to the total.
-pub const BUCKET_COUNT_BLOCKS: usize = 132;
+/// How many times as many blocks finish the buckets as fit on the GPU.
+pub const FINISH_WAVES: u32 = 4;
 
-/// How many windows of buckets one block finishes.
-pub const WINDOWS_FOR_A_BLOCK: u32 = 4;
+/// One block sorts a bucket of up to this many of `len` keys in about the time of a pass.
+pub const fn longest_bucket_for_a_block(len: usize) -> usize {
+    4 * BUCKET_TILE_LEN as usize + clamp(len / 2048, 1 << 22)
+}
+
+/// One tile is tried by bins if its keys differ in this many digits.
+pub const LEAST_DIGITS_FOR_BINS: u32 = 4;
+
+/// Keys that may swap are ranked by atomic additions, unless more than one in this many of a tile have the same digit.
+pub const MOST_SHARE_FOR_ATOMICS: u32 = 8;
+
+/// A tile whose runs of a digit are this long on average is written a run at a time, unless it is that skewed.
+pub const LEAST_RUN_TO_ALIGN: u32 = 48;
+
+/// Starting a run takes about as long as writing this many items.
+pub const SLOTS_FOR_A_RUN: u32 = 64;
 
 /// A tile of buckets in which more keys than this fall close together takes radix passes.
 pub const MOST_KEYS_IN_A_BIN: u32 = 40;
@@ -150,41 +223,21 @@ pub const LEAST_TILES: usize = 100;
 
 /// For keys and values of these sizes.
 pub const fn sort(size: u8, key_bytes: usize, value_bytes: usize) -> SortShape {
-    let item_bytes = key_bytes + value_bytes;
-    let (threads, items_per_thread, resident_blocks) = match size {
-        ONE_BLOCK => match item_bytes {
-            0..=10 => (512, 8, 1),
-            _ => (512, 4, 1),
-        },
-        BUCKET_TILES => match item_bytes {
-            0..=4 => (512, 12, 3),
-            5..=12 => (512, 12, 2),
-            _ => (512, 12, 1),
-        },
-        SMALL_TILES => match item_bytes {
-            // With fewer bytes in a tile, its states would pass the 15% that scratch may add.
-            1 => (512, 16, 2),
-            2..=8 => (256, 16, 3),
-            9..=12 => (256, 16, 2),
-            _ => (256, 12, 2),
-        },
-        MEDIUM_TILES => match item_bytes {
-            0..=4 => (384, 24, 3),
-            5..=7 => (384, 20, 2),
-            8 => (384, 24, 2),
-            9..=12 => (384, 16, 2),
-            _ => (384, 12, 2),
-        },
-        _ => match item_bytes {
-            0..=2 => (512, 24, 2),
-            4 => (512, 32, 2),
-            8 if value_bytes == 0 => (512, 22, 2),
-            8 => (640, 32, 1),
-            13.. => (512, 20, 1),
-            _ => (512, 24, 1),
-        },
-    };
-    SortShape { threads, items_per_thread, resident_blocks }
+    match (size, key_bytes + value_bytes) {
+        (ONE_BLOCK, 0..=10) => tile(512, 8, 1),
+        (ONE_BLOCK, _) => tile(512, 4, 1),
+        (BUCKET_TILES, 0..=4) => tile(256, 24, 4),
+        (BUCKET_TILES, 5..=12) => tile(512, 12, 2),
+        (BUCKET_TILES, _) => tile(512, 12, 1),
+        (FIRST_CANDIDATE.., _) => SORT_CANDIDATES[(size - FIRST_CANDIDATE) as usize],
+        (_, item_bytes) => {
+            let mut row = 0;
+            while SORT_TILES[row].0 < item_bytes {
+                row += 1;
+            }
+            SORT_TILES[row].1[(size - SMALL_TILES) as usize]
+        }
+    }
 }
 
 /// Threads in a block of any algorithm that takes [`Steps`](crate::grid::Steps).
@@ -270,6 +323,11 @@ pub const fn merge_items(item_bytes: usize) -> u32 {
 
 /// In a merge sort of no more tiles than this, each block searches for its own cuts.
 pub const MOST_TILES_THAT_SEARCH: usize = 528;
+
+/// From how many tiles it merges four runs at a time, for items of this size. Their cuts take longer to find.
+pub const fn least_tiles_for_quads(item_bytes: usize) -> Option<usize> {
+    if item_bytes <= 16 { Some(2112) } else { None }
+}
 
 /// The largest grid of a pass over groups.
 pub const MOST_GROUP_PASS_BLOCKS: usize = 1056;

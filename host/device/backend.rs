@@ -13,6 +13,9 @@ use crate::{Error, Result};
 /// As on an H100, so that the emulator can run every tile shape.
 const EMULATED_SHARED_BYTES: u32 = 227 << 10;
 
+/// Few, so that a short input gives each block several tiles.
+const EMULATED_MULTIPROCESSORS: u32 = 2;
+
 /// As on an H100.
 const EMULATED_GRANULE_BYTES: usize = 2 << 20;
 
@@ -28,6 +31,13 @@ impl Backend {
         match self {
             Self::Cuda(context) => context.shared_bytes,
             Self::Emulator(_) => EMULATED_SHARED_BYTES,
+        }
+    }
+
+    pub fn multiprocessors(&self) -> u32 {
+        match self {
+            Self::Cuda(context) => context.multiprocessors,
+            Self::Emulator(_) => EMULATED_MULTIPROCESSORS,
         }
     }
 

@@ -138,6 +138,11 @@ impl Queue {
         }
     }
 
+    /// Loads a kernel now, which takes device memory, so that it cannot fail for that once earlier ones have changed the items.
+    pub fn load<K: BuiltIn>(&self) -> Result<()> {
+        if let Self::Cuda(stream) = self { stream.load(Entry::BuiltIn(K::NAME)) } else { Ok(()) }
+    }
+
     /// # Safety
     /// See the type. The kernel's own contract holds too.
     pub unsafe fn launch<K: BuiltIn>(&self, kernel: &K) -> Result<()> {

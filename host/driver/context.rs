@@ -6,6 +6,7 @@ use std::ptr;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
 use super::modules::Modules;
+use super::overlap::Overlap;
 use super::panics::Panics;
 use super::{Handle, device_count};
 use crate::{Error, Result};
@@ -20,10 +21,12 @@ pub struct Context {
     pub(super) modules: Modules,
     pub(super) panics: Panics,
     pub(super) has_pools: bool,
+    pub(super) overlap: Option<Overlap>,
     pub(super) device: sys::CUdevice,
     pub name: String,
     /// The most shared memory that a block can have.
     pub shared_bytes: u32,
+    pub multiprocessors: u32,
 }
 
 /// The context that a stream of the application's is in.
@@ -86,9 +89,10 @@ impl Context {
         if ordinal >= count {
             return Err(Error::NoSuchDevice { ordinal, count });
         }
-        let (mut device, mut name) = (0, [0u8; 256]);
+        let (mut device, mut name, mut driver_version) = (0, [0u8; 256], 0);
         // SAFETY: the driver has started, and the buffer is longer than the length given.
         unsafe {
+            cuda!(cuDriverGetVersion(&raw mut driver_version))?;
             cuda!(cuDeviceGet(&raw mut device, ordinal as i32))?;
             cuda!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
         }
@@ -109,6 +113,7 @@ impl Context {
         } else {
             (10 * major + minor, attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?)
         };
+        let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         let has_pools = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
 
         let mut handle = owner.map_or(ptr::null_mut(), |owner| owner.handle);
@@ -121,9 +126,11 @@ impl Context {
             modules: Modules::new(sm, shared_bytes),
             panics: Panics::default(),
             has_pools,
+            overlap: Overlap::find(sm, driver_version),
             device,
             name,
             shared_bytes,
+            multiprocessors,
         })
     }
 

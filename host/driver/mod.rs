@@ -11,6 +11,7 @@ mod context;
 mod graph;
 mod memory;
 mod modules;
+mod overlap;
 mod panics;
 mod pool;
 mod stream;
@@ -20,6 +21,7 @@ use std::ptr;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUresult};
+use libloading::Library;
 
 pub use context::{Context, Owner, with_current};
 pub use graph::CudaGraph;
@@ -75,7 +77,7 @@ pub fn device_count() -> Result<usize> {
 }
 
 fn start() -> Result<usize> {
-    if !is_installed() {
+    if library().is_none() {
         return Err(Error::NoDriver);
     }
     let (mut version, mut count) = (0, 0);
@@ -96,12 +98,9 @@ fn start() -> Result<usize> {
 }
 
 /// cudarc panics without the library, and its own probe vanishes if the application links CUDA directly.
-fn is_installed() -> bool {
-    let names = ["libcuda.so.1", "libcuda.so", "nvcuda.dll"].into_iter();
+fn library() -> Option<&'static Library> {
+    static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
+    let mut names = ["libcuda.so.1", "libcuda.so", "nvcuda.dll"].into_iter();
     // SAFETY: the driver's initialisers have no preconditions. It is never unloaded.
-    names
-        .filter_map(|name| unsafe { libloading::Library::new(name) }.ok())
-        .map(std::mem::forget)
-        .next()
-        .is_some()
+    LIBRARY.get_or_init(|| names.find_map(|name| unsafe { Library::new(name) }.ok())).as_ref()
 }

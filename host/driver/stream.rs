@@ -67,6 +67,10 @@ impl CudaStream {
         })
     }
 
+    pub fn load(&self, entry: Entry) -> Result<()> {
+        self.context.enter(|| self.context.modules.function(&self.context, entry).map(drop))
+    }
+
     /// # Safety
     /// `arguments` points to the argument of `entry`, whose contract holds for `shape`.
     pub unsafe fn launch(&self, entry: Entry, shape: Shape, arguments: *const c_void) -> Result<()> {
@@ -75,8 +79,11 @@ impl CudaStream {
         self.context.enter(|| {
             let function = self.context.modules.function(&self.context, entry)?;
             let (stream, parameters, extra) = (self.raw(), parameters.as_mut_ptr(), ptr::null_mut());
-            // SAFETY: the caller's promise. The driver copies the argument before it returns.
+            // SAFETY: the caller's promise, and such a context's modules all wait. The driver copies the argument before it returns.
             unsafe {
+                if let Some(overlap) = self.context.overlap {
+                    return overlap.launch(function, shape, stream, parameters);
+                }
                 cuda!(cuLaunchKernel(
                     function,
                     blocks,

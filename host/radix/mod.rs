@@ -9,9 +9,9 @@ mod values;
 pub use passes::Path;
 pub use passes::{Buffers, Passes, Sortable};
 pub use table::sort_table;
-#[cfg(test)]
-pub use values::Values;
-pub use values::{AnySize, NoValues, Words};
+pub use values::{AnySize, NoValues, Values, Words};
+
+use upthrust_kernels::key::Bits;
 
 use crate::Result;
 use crate::memory::ScratchPlan;
@@ -19,7 +19,7 @@ use crate::slice::{self, Operation, Region};
 
 /// # Safety
 /// `operation` may write `keys` and `values`, and `passes` is for their types and length.
-pub unsafe fn sort_in_place<K, V>(
+pub unsafe fn sort_in_place<K: Bits, V: Values>(
     operation: &Operation<'_>,
     passes: &Passes<K, V>,
     keys: &Region,
@@ -28,7 +28,7 @@ pub unsafe fn sort_in_place<K, V>(
 where
     Passes<K, V>: Sortable,
 {
-    let own = Buffers { keys: keys.clone(), values: values.clone() };
+    let (own, passes) = (Buffers { keys: keys.clone(), values: values.clone() }, passes.returning());
     if passes.works_in_place() {
         // SAFETY: the caller's promise. Such a sort has no states.
         return unsafe { passes.run(operation, &own, [&own, &own], 0) };
@@ -46,10 +46,10 @@ where
 
     // SAFETY: the caller's promise, and the spare buffers are the operation's own and as long.
     unsafe {
-        if passes.count().is_multiple_of(2) {
+        if !passes.lands_in_spare() {
             return passes.run(operation, &own, [&spare, &own], scratch.address(states));
         }
-        // An odd number of passes has to start in the scratch to end in the user's memory.
+        // A single move has to start in the scratch to end in the user's memory.
         slice::copy(operation, &spare.keys, keys)?;
         slice::copy(operation, &spare.values, values)?;
         passes.run(operation, &spare, [&own, &spare], scratch.address(states))

@@ -2,10 +2,10 @@
 
 use std::marker::PhantomData;
 
-use upthrust_kernels::grid::Control;
-use upthrust_kernels::grid::sort::buckets::Buckets;
+use upthrust_kernels::grid::sort::buckets::Edges;
 use upthrust_kernels::grid::sort::{
-    DigitStates, Histogram, Keys, OneBlock, Onesweep, Radix, Route, tile_len, tile_shared_bytes,
+    DigitStates, Histogram, Keys, OneBlock, Onesweep, Options, Radix, Round, Route, Routes, SortControl,
+    tile_len,
 };
 use upthrust_kernels::key::Bits;
 use upthrust_kernels::plans::BuiltIn;
@@ -31,7 +31,17 @@ impl Buffers {
 
     pub fn route_to<K: Bits, V: Values>(&self, target: &Self) -> Route<K, V::From, V::To> {
         let (values, sorted_values) = V::route(&self.values, &target.values);
-        Route { keys: self.keys(), sorted_keys: Global::at(target.keys.address), values, sorted_values }
+        Route {
+            keys: Global::at(self.keys.address),
+            sorted_keys: Global::at(target.keys.address),
+            values,
+            sorted_values,
+        }
+    }
+
+    /// For a sort of these items that writes `spare` and `home` in turn.
+    pub fn routes<K: Bits, V: Values>(&self, [spare, home]: [&Self; 2]) -> Routes<K, V::From, V::To> {
+        Routes { input: self.keys(), out: home.route_to::<K, V>(spare), back: spare.route_to::<K, V>(home) }
     }
 }
 
@@ -50,8 +60,10 @@ pub struct Passes<K, V> {
     pub path: Path,
     /// Whether the device may choose to sort by buckets.
     pub tries_buckets: bool,
-    /// The most keys in one launch.
+    /// The most keys that share their tiles' states.
     pub portion_len: usize,
+    /// Whether the items end in the first of the two targets.
+    lands_in_spare: bool,
     values: PhantomData<V>,
 }
 
@@ -69,21 +81,27 @@ impl<K: Bits, V: Values> Passes<K, V> {
         } else {
             Path::SmallTiles
         };
-        let tries_buckets = buckets::are_worthwhile(&radix, capacity)
-            && buckets::are_possible::<K, V>(&radix, capacity, shared_bytes);
+        let tries_buckets =
+            buckets::are_worthwhile(&radix, capacity) && buckets::are_possible::<K, V>(&radix, shared_bytes);
         Self {
             radix,
             capacity,
             path,
             tries_buckets,
             portion_len: DigitStates::MOST_KEYS,
+            lands_in_spare: path == Path::OneBlock || radix.passes() % 2 == 1,
             values: PhantomData,
         }
     }
 
+    /// The same, ending in the second target if it can. That may take a copy, which the device makes only if it has to.
+    pub fn returning(&self) -> Self {
+        Self { lands_in_spare: self.path == Path::OneBlock, ..*self }
+    }
+
     fn suits<const SIZE: u8>(capacity: usize, shared_bytes: u32) -> bool {
         capacity >= LEAST_TILES * tile_len::<K, Carried<V>, SIZE>()
-            && tile_shared_bytes::<K, Carried<V>, SIZE>() <= shared_bytes
+            && Onesweep::<K, V::From, V::To, SIZE>::shared_bytes() <= shared_bytes
     }
 
     fn tile_len(&self) -> usize {
@@ -102,11 +120,11 @@ impl<K: Bits, V: Values> Passes<K, V> {
     /// The size of all the tiles' states, and whether that is too much for the control block.
     fn states(&self) -> (usize, bool) {
         let bytes = self.tiles() * DigitStates::BYTES_PER_TILE;
-        (bytes, bytes > Control::DIGIT_STATE_BYTES)
+        (bytes, bytes > SortControl::STATE_BYTES)
     }
 
     fn bucket_bytes(&self) -> usize {
-        if self.tries_buckets { Buckets::bytes(self.capacity).next_multiple_of(256) } else { 0 }
+        if self.tries_buckets { Edges::bytes(self.capacity).next_multiple_of(256) } else { 0 }
     }
 
     /// # Safety
@@ -122,47 +140,42 @@ impl<K: Bits, V: Values> Passes<K, V> {
         Histogram<K>: BuiltIn,
         Onesweep<K, V::From, V::To, SIZE>: BuiltIn,
     {
-        let (tiles, portion_tiles) = (self.tiles(), self.portion_len / self.tile_len());
-        let (state_bytes, in_scratch) = self.states();
-        let guard = operation.control()?;
-        let (control, radix) = (guard.block(), self.radix);
-        let states = if in_scratch { scratch.offset(self.bucket_bytes()) } else { control.digit_states() };
-        let buckets = if self.tries_buckets { Buckets(scratch) } else { Buckets::NONE };
+        let ((state_bytes, in_scratch), guard) = (self.states(), operation.control()?);
+        let (queue, control, radix) = (operation.queue()?, guard.block().sort(), self.radix);
+        let states = if in_scratch { scratch.offset(self.bucket_bytes()) } else { control.states() };
+        let histogram = Histogram {
+            keys: input.keys(),
+            radix,
+            control: guard.block(),
+            states: states.cast(),
+            state_chunks: state_bytes / size_of::<Chunk>(),
+            options: Options {
+                has_buckets: self.tries_buckets,
+                ties_may_swap: V::CARRIED_BYTES == 0 && radix.has_all_bits(),
+                lands_in_spare: self.lands_in_spare,
+            },
+        };
+        let passes = Onesweep::<_, _, _, SIZE> {
+            routes: input.routes::<K, V>(targets),
+            radix,
+            round: Round::First,
+            portion_tiles: (self.portion_len / self.tile_len()) as u32,
+            multiprocessors: operation.stream.device().backend().multiprocessors(),
+            states,
+            control,
+            edges: if self.tries_buckets { Edges(scratch.cast()) } else { Edges::NONE },
+        };
         if self.tries_buckets {
-            // SAFETY: the caller's promise, and the control block is held.
-            unsafe { buckets::consider(operation, input, radix, buckets, control)? };
+            buckets::load::<K, V>(operation)?;
         }
-
-        let state_chunks = state_bytes / size_of::<Chunk>();
-        let histogram =
-            Histogram { keys: input.keys(), radix, control, states: states.cast(), state_chunks, buckets };
-        // SAFETY: the caller's promise, and the control block is held.
-        unsafe { operation.queue()?.launch(&histogram)? };
-
-        let mut source = input;
-        for (pass, target) in (0..radix.passes()).zip(targets.into_iter().cycle()) {
-            let mut starts = Global::NULL;
-            for (portion, first_tile) in (0..tiles).step_by(portion_tiles).enumerate() {
-                let kernel = Onesweep::<_, _, _, SIZE> {
-                    route: source.route_to::<K, V>(target),
-                    radix,
-                    pass,
-                    tiles: portion_tiles.min(tiles - first_tile) as u32,
-                    first_tile,
-                    starts,
-                    next_starts: control.digit_carries(portion),
-                    states: DigitStates::new(states, first_tile, pass),
-                    control,
-                };
-                // SAFETY: as above. The launches before have written the schedule and the starts.
-                unsafe { operation.queue()?.launch(&kernel)? };
-                starts = kernel.next_starts;
+        // SAFETY: the caller's promise, the control block is held, and each launch leaves there what the next needs.
+        unsafe {
+            queue.launch(&histogram)?;
+            queue.launch(&passes)?;
+            if self.tries_buckets {
+                buckets::finish::<K, V>(operation, (input, targets), radix, control, passes.edges)?;
+                queue.launch(&Onesweep { round: Round::Second, ..passes })?;
             }
-            source = target;
-        }
-        if self.tries_buckets {
-            // SAFETY: as above, and the last pass has written `source`.
-            unsafe { buckets::finish::<K, V>(operation, source, radix, buckets)? };
         }
         Ok(())
     }
@@ -170,8 +183,11 @@ impl<K: Bits, V: Values> Passes<K, V> {
 
 /// Passes whose kernels have been compiled.
 pub trait Sortable {
-    /// How many times the items move from one buffer to another.
-    fn count(&self) -> u32;
+    /// Whether the items end in the first target.
+    fn lands_in_spare(&self) -> bool;
+
+    /// Whether the second target's keys may be written.
+    fn writes_both(&self) -> bool;
 
     /// Whether the input may be the first target, so that there is no need for scratch.
     fn works_in_place(&self) -> bool;
@@ -179,7 +195,9 @@ pub trait Sortable {
     /// How much scratch the buckets and the tiles' states take. Few states fit in the stream's control block.
     fn state_bytes(&self) -> usize;
 
-    /// Sorts `input`, writing the two `targets` in turn. The input may be the second of them.
+    /// Sorts `input`, writing the two `targets` in turn. Its values are the second's, and its keys may be too.
+    ///
+    /// Keys that are in order and in a third buffer may be written to neither.
     ///
     /// # Safety
     /// `operation` may read the input and write the targets and the `states`, all of the sizes planned for.
@@ -200,8 +218,12 @@ where
     Onesweep<K, V::From, V::To, MEDIUM_TILES>: BuiltIn,
     Onesweep<K, V::From, V::To, LARGE_TILES>: BuiltIn,
 {
-    fn count(&self) -> u32 {
-        if self.path == Path::OneBlock { 1 } else { self.radix.passes() }
+    fn lands_in_spare(&self) -> bool {
+        self.lands_in_spare
+    }
+
+    fn writes_both(&self) -> bool {
+        !self.lands_in_spare || (self.path != Path::OneBlock && self.radix.passes() > 1)
     }
 
     fn works_in_place(&self) -> bool {
@@ -223,9 +245,11 @@ where
         // SAFETY: the caller's promise.
         unsafe {
             match self.path {
-                Path::OneBlock => operation
-                    .queue()?
-                    .launch(&OneBlock { route: input.route_to::<K, V>(targets[0]), radix: self.radix }),
+                Path::OneBlock => operation.queue()?.launch(&OneBlock {
+                    keys: input.keys(),
+                    route: input.route_to::<K, V>(targets[0]),
+                    radix: self.radix,
+                }),
                 Path::SmallTiles => self.sweep::<SMALL_TILES>(operation, input, targets, Global::at(states)),
                 Path::MediumTiles => {
                     self.sweep::<MEDIUM_TILES>(operation, input, targets, Global::at(states))

@@ -112,9 +112,7 @@ impl Table<'_> {
 
         let [first_values, second_values] = match self.carries_rows {
             // Either can be the start, and the last pass must write the user's.
-            true if self.passes::<K, V>(0).count().is_multiple_of(2) => {
-                [&self.columns[0], &copies[0]].map(cut)
-            }
+            true if !self.passes::<K, V>(0).lands_in_spare() => [&self.columns[0], &copies[0]].map(cut),
             true => [&copies[0], &self.columns[0]].map(cut),
             false => [&indices, &whole(spare_indices, index_bytes)].map(cut),
         };
@@ -129,7 +127,7 @@ impl Table<'_> {
                 }
                 let passes = self.passes::<K, V>(word);
                 passes.run(operation, &current, [&other, &current], scratch.address(states))?;
-                if !passes.count().is_multiple_of(2) {
+                if passes.lands_in_spare() {
                     std::mem::swap(&mut current, &mut other);
                 }
             }

@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 
-use upthrust_kernels::sequence::{Destination, Gather, Indices, Nothing, Source, Span};
+use upthrust_kernels::grid::sort::{ValueSink, ValueSource};
+use upthrust_kernels::sequence::{Gather, Indices, Nothing, Source, Span};
 
 use crate::slice::Region;
 
 pub trait Values {
-    type From: Source<Item: Copy>;
-    type To: Destination<Item = <Self::From as Source>::Item>;
+    type From: ValueSource;
+    type To: ValueSink<Item = <Self::From as Source>::Item>;
 
     /// The size of what goes with a key through shared memory.
     const CARRIED_BYTES: usize = size_of::<<Self::From as Source>::Item>();

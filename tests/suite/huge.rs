@@ -1,4 +1,4 @@
-//! Lengths past 32 bits, and the paths that only long inputs take. They need about 25 GB on the GPU.
+//! Lengths past 32 bits, and the paths that only long inputs take. They need about 40 GB on the GPU.
 
 use std::sync::Mutex;
 
@@ -42,6 +42,40 @@ fn sort_past_32_bits() {
         let start = usize::from(value) * each;
         assert_eq!(items.slice(start..start + each).count(Is::eq(value)).get(), Ok(each));
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn buckets_past_32_bits() {
+    let (_turn, stream) = (TURN.lock(), gpu_stream());
+    // Multiples of an odd number: every key once, and the first 256 again.
+    let mut keys = DeviceVec::filled(&stream, 0x9e37_79b1u32, LEN).unwrap();
+    keys.exclusive_sum_in_place().unwrap();
+    let total = keys.sum_as::<u64>().get();
+    keys.sort().unwrap();
+    assert_eq!((keys.is_sorted().get(), keys.sum_as::<u64>().get()), (Ok(true), total));
+    keys.dedup().unwrap();
+    assert_eq!(keys.len(), 1 << 32);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn moves_and_searches_past_32_bits() {
+    let (_turn, stream) = (TURN.lock(), gpu_stream());
+    let (mut items, places) = (ramp(&stream), upload(&stream, &[LEN - 1, 3, 1 << 32]));
+    assert_eq!(items.gather(&places).to_vec(), Ok(vec![255, 3, 0]));
+    items.reverse().and_then(|()| items.scatter(&places, &upload(&stream, &[7, 8, 9]))).unwrap();
+    assert_eq!(items.slice(LEN - 257..).to_vec().unwrap()[..3], [0, 9, 254]);
+    assert_eq!((items.read(LEN - 1), items.differences().collect().unwrap().read(LEN - 1)), (Ok(7), Ok(6)));
+
+    items.fill_uniform(1..=2, 5).and_then(|()| items.write(LEN - 9, 0)).unwrap();
+    assert!(items.slice(1 << 32..).to_vec().unwrap() != items.slice(..256).to_vec().unwrap());
+    assert_eq!(items.position_min().get(), Ok(Some(LEN - 9)));
+    items.fill(1).and_then(|()| items.slice_mut(LEN - 5..).fill(3)).unwrap();
+    assert_eq!(items.lower_bounds(&upload(&stream, &[1, 2, 4])).to_vec(), Ok(vec![0, LEN - 5, LEN]));
+    items.write(LEN - 2, 0).unwrap();
+    assert_eq!(items.sorted_len().get(), Ok(LEN - 2));
+    assert_eq!(items.chunk_by_key(&items).count().to_vec(), Ok(vec![(1, LEN - 5), (3, 3), (0, 1), (3, 1)]));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use upthrust_build::bundle;
+use upthrust_build::{Builder, bundle};
 use upthrust_kernels::SOURCE_DIR;
 
 type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
@@ -19,7 +19,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   check-ptx         fail if ptx/ is stale; assemble it with ptxas and inspect the code
   check-pipelines   build the workspace's pipelines for the GPU; assemble and inspect them
   check-examples    fail if `cargo doc` has written a public item that no example uses
-  clippy-gpu        run clippy on gpu-kernels for the GPU target
+  clippy-gpu        run clippy on the kernels for the GPU target
   mutants           break a barrier, bounds, joins and a rank in turn, and fail unless the soak sees each
   all-mutants       the same for every barrier, with all the tests";
 
@@ -68,8 +68,7 @@ fn check() -> Result<()> {
 }
 
 fn clippy() -> Result<()> {
-    for sm in bundle::ARCHITECTURES {
-        bundle::builder(&work_dir(), sm).feature("gpu").clippy()?;
-    }
-    Ok(())
+    // The architectures differ only in constants.
+    bundle::builder(&work_dir(), bundle::ARCHITECTURES[0]).feature("gpu").clippy()?;
+    Ok(Builder::krate(in_workspace("benches/tune/kernels")).work_dir(work_dir()).clippy()?)
 }

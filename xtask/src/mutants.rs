@@ -33,7 +33,7 @@ const FAULTS: [Fault; 6] = [
     Fault {
         name: "a bound lets one more item be read",
         file: "gpu-kernels/src/grid/sort/tile.rs",
-        changes: &[("Self::first_slot() + row * LANES < count", "Self::first_slot() + row * LANES <= count")],
+        changes: &[("first_slot + row * LANES < count", "first_slot + row * LANES <= count")],
     },
     Fault {
         name: "a call does not wait for an operand's stream",
@@ -79,6 +79,13 @@ pub fn check(workspace: &Path, folder: &Path, all_barriers: bool) -> Result<()> 
         plant_missing_barriers(&mut files, &mut names);
     } else {
         files.insert("tests/suite/main.rs".into(), b"#[macro_use]\nmod support;\nmod soak;\n".into());
+        // Each type takes a while to compile.
+        replace_once(
+            &mut files,
+            "tests/suite/soak/mod.rs",
+            "[u8, i16, f16, bf16, u32, f32, i64, f64]",
+            "[u8, u32, i64]",
+        )?;
     }
     files.get_mut("gpu-kernels/src/lib.rs").ok_or("there are no kernels")?.extend(SWITCH.bytes());
     // The shipped PTX will do, since only the emulator runs.

@@ -22,15 +22,16 @@ const MOST_TIMED_STACK: usize = 16;
 const NOT_TIMED: &str = "draw_keys";
 
 /// The block barriers in the source of these functions. Any other has three or none.
-const BARRIERS: [(&str, usize); 8] = [
+const BARRIERS: [(&str, usize); 9] = [
     ("first_misplaced position_below", 1),
     ("histogram merge_fractions normalise_rows residues sort_long_tiles sort_tiles fickle_merge", 2),
     ("nth_point fickle_nth", 4),
     ("unmatched_fractions fickle_union", 5),
     ("scan_tiles", 6),
-    ("merge_sort merge_sort_pairs sort_at_random sort_fractions", 8),
-    ("nearest sort_rows fickle_sort fickle_group_top", 14),
-    ("best highest fickle_top", 18),
+    ("merge_sort_wide", 9),
+    ("merge_sort merge_sort_pairs sort_at_random sort_fractions", 12),
+    ("nearest sort_rows fickle_sort fickle_group_top", 15),
+    ("best highest fickle_top", 19),
 ];
 
 /// Builds them for the GPU, and assembles each module. Leaves its files in `folder`.

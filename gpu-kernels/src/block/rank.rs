@@ -1,7 +1,7 @@
 //! Stable ranking of a tile's keys by one digit.
 //!
 //! The keys are ordered by warp, then by row, then by lane. A pass calls `clear`, `count` for each row,
-//! `total`, `place`, and `rank` for each row.
+//! `total`, `place`, and `rank` or `any_rank` for each row.
 
 use super::BlockScan;
 use crate::simt::{
@@ -22,6 +22,8 @@ pub struct DigitRun {
     pub start: u32,
     /// How many there are.
     pub count: u32,
+    /// Whether any digit has many.
+    pub is_skewed: bool,
 }
 
 /// Storage for ranking, in a block of at least [`DIGITS`] threads.
@@ -83,13 +85,15 @@ impl Rank {
         total
     }
 
-    /// Turns the counts into first ranks, and says where this thread's digit stands.
+    /// Turns the counts into first ranks, and says where this thread's digit stands. More keys than `many` are many.
     ///
     /// # Safety
-    /// Collective over the block, with what [`total`](Self::total) gave.
+    /// Collective over the block, with what [`total`](Self::total) gave. There are fewer than 2^23 keys.
     #[inline(always)]
-    pub unsafe fn place(&self, count: u32) -> DigitRun {
-        let start = self.scan.exclusive_scan(count, |a, b| a + b, |_| 0);
+    pub unsafe fn place(&self, count: u32, many: u32) -> DigitRun {
+        const MANY: u32 = 1 << 23;
+        let (before, all) = self.scan.sums(count + if count > many { MANY } else { 0 });
+        let start = before % MANY;
         if thread_index() < DIGITS {
             let mut next = start;
             for warp in 0..self.warps {
@@ -100,7 +104,7 @@ impl Rank {
             }
         }
         sync_block();
-        DigitRun { start, count }
+        DigitRun { start, count, is_skewed: all >= MANY }
     }
 
     /// The rank of this lane's key in the next row.
@@ -118,5 +122,14 @@ impl Rank {
         counter.write_if(is_last_peer, rank + 1);
         sync_warp();
         rank
+    }
+
+    /// A rank for a key that may swap places with those of its warp that have the same digit.
+    ///
+    /// # Safety
+    /// As for [`rank`](Self::rank), which the warp does not use in the same pass.
+    #[inline(always)]
+    pub unsafe fn any_rank(&self, digit: u32) -> u32 {
+        self.counter(warp_index(), digit).fetch_add(1)
     }
 }

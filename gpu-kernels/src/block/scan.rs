@@ -31,6 +31,16 @@ impl<T: Copy> BlockScan<T> {
         if warp_index() == 0 { warp::reduce(self.posted_for_lane(), combine) } else { self.identity }
     }
 
+    /// The same, and every thread gets it.
+    ///
+    /// # Safety
+    /// Collective over the block.
+    #[inline(always)]
+    pub unsafe fn total(&self, value: T, combine: impl Fn(T, T) -> T + Copy) -> T {
+        self.post(0, warp::reduce(value, combine));
+        shuffle(warp::reduce(self.posted_for_lane(), combine), 0)
+    }
+
     /// All that comes before this thread, combined.
     ///
     /// The first warp calls `before_block`, together, with the block's total. It gives what precedes the block.
@@ -84,5 +94,24 @@ impl<T: Copy> BlockScan<T> {
     #[inline(always)]
     unsafe fn posted_for_lane(&self) -> T {
         if lane() < self.warps { self.warp_totals.offset(lane()).read() } else { self.identity }
+    }
+}
+
+impl BlockScan<u32> {
+    /// The sum of all that comes before this thread, and that of the whole block. Every warp adds up the warps' totals,
+    /// which spares a barrier.
+    ///
+    /// # Safety
+    /// Collective over the block. The identity is zero.
+    #[inline(always)]
+    pub unsafe fn sums(&self, value: u32) -> (u32, u32) {
+        let through_lane = warp::inclusive_scan(value, |a, b| a + b);
+        self.post(LANES - 1, through_lane);
+        let posted = self.posted_for_lane();
+        let through_warp = warp::inclusive_scan(posted, |a, b| a + b);
+        (
+            shuffle(through_warp - posted, warp_index()) + through_lane - value,
+            shuffle(through_warp, LANES - 1),
+        )
     }
 }

@@ -2,22 +2,13 @@
 
 use core::mem::offset_of;
 
-use super::sort::Pass;
-use crate::block::DIGITS;
+use super::sort::SortControl;
 use crate::simt::Global;
-
-const MOST_PASSES: usize = 8;
-
-type DigitTable = [u64; DIGITS as usize];
 
 #[repr(C)]
 struct Layout {
     tile_words: [u64; Control::TILE_WORDS],
-    digit_states: [u8; Control::DIGIT_STATE_BYTES],
-    digit_counts: [DigitTable; MOST_PASSES],
-    digit_starts: [DigitTable; MOST_PASSES],
-    digit_carries: [DigitTable; 2],
-    schedule: [Pass; MOST_PASSES],
+    sort: [u8; SortControl::BYTES],
     counter: u32,
 }
 
@@ -35,9 +26,6 @@ impl Control {
     /// How many 8-byte words of tile state it holds.
     pub const TILE_WORDS: usize = 8192;
 
-    /// How much room it has for the states of a sort's tiles.
-    pub const DIGIT_STATE_BYTES: usize = 32 << 10;
-
     /// Tile states, which are told from stale ones by their epoch.
     pub fn tile_words(self) -> Global<u64> {
         self.0.offset(offset_of!(Layout, tile_words)).cast()
@@ -49,32 +37,10 @@ impl Control {
         Counter(self.0.offset(offset_of!(Layout, counter)).cast())
     }
 
-    /// The states of a short sort's tiles. The sort clears them itself.
-    pub fn digit_states(self) -> Global<u8> {
-        self.0.offset(offset_of!(Layout, digit_states))
-    }
-
-    /// For each pass of a sort, how many keys have each digit. Zero between launches.
+    /// The part that is the radix sort's.
     #[inline(always)]
-    pub fn digit_counts(self) -> Global<u64> {
-        self.0.offset(offset_of!(Layout, digit_counts)).cast()
-    }
-
-    /// What each launch of a sort is to do.
-    #[inline(always)]
-    pub fn schedule(self) -> Global<Pass> {
-        self.0.offset(offset_of!(Layout, schedule)).cast()
-    }
-
-    /// Where the keys with each digit start, in the output of one pass.
-    #[inline(always)]
-    pub fn digit_starts(self, pass: u32) -> Global<u64> {
-        self.0.offset(offset_of!(Layout, digit_starts) + pass as usize * size_of::<DigitTable>()).cast()
-    }
-
-    /// Where the keys with each digit go on, after one portion of a pass.
-    pub fn digit_carries(self, portion: usize) -> Global<u64> {
-        self.0.offset(offset_of!(Layout, digit_carries) + portion % 2 * size_of::<DigitTable>()).cast()
+    pub fn sort(self) -> SortControl {
+        SortControl(self.0.offset(offset_of!(Layout, sort)))
     }
 }
 
@@ -93,6 +59,6 @@ impl Counter {
     /// Exactly `callers` threads of the launch call this, once each.
     #[inline(always)]
     pub unsafe fn draw(self, callers: u32) -> u32 {
-        self.0.count_up_to(callers - 1)
+        if callers == 1 { 0 } else { self.0.count_up_to(callers - 1) }
     }
 }

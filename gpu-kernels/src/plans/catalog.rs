@@ -5,7 +5,7 @@ use super::{
     BuiltIn, Count, Cycle, Flagged, FloatExtreme, FloatSum, IntegerExtreme, Masked, Permuted, Repeat,
     Shorter, Units, WideningSum,
 };
-use crate::grid::sort::buckets::{self, Finish, Lay, Sample};
+use crate::grid::sort::buckets::Finish;
 use crate::grid::sort::{Histogram, OneBlock, Onesweep};
 use crate::grid::{Compact, Reduce, Scan, Transfer};
 use crate::key::InRange;
@@ -13,6 +13,12 @@ use crate::operator::{Operator, WrappingSum};
 use crate::sequence::{Gather, Indices, Nothing, Slot, Span};
 use crate::simt::{Chunk, run_kernel};
 use crate::tuning::{LARGE_TILES, MEDIUM_TILES, SMALL_TILES};
+
+/// Only the scans gain from sm_80's asynchronous copies. The builder drops an entry point that is left empty.
+#[cfg(target_arch = "nvptx64")]
+const fn is_built(name: &str) -> bool {
+    !crate::simt::HAS_ASYNC_COPY || matches!(name.as_bytes(), [b's', b'c', b'a', b'n', ..])
+}
 
 macro_rules! entries {
     ($($name:expr => $kernel:ty;)*) => {$(
@@ -30,7 +36,9 @@ macro_rules! entries {
         const _: () = {
             #[unsafe(export_name = $name)]
             unsafe extern "ptx-kernel" fn entry(kernel: $kernel) {
-                run_kernel(&kernel);
+                if const { is_built($name) } {
+                    run_kernel(&kernel);
+                }
             }
         };
     )*};
@@ -70,8 +78,6 @@ macro_rules! sorts {
 macro_rules! buckets {
     ($($key:ident),*) => {$(
         entries! {
-            concat!("sort_sample_", stringify!($key)) => Sample<$key>;
-            concat!("sort_count_", stringify!($key)) => buckets::Count<$key>;
             concat!("sort_finish_", stringify!($key)) => Finish<$key, Nothing, Nothing>;
             concat!("sort_finish_", stringify!($key), "_u32") => Finish<$key, Span<u32>, Span<u32>>;
             concat!("sort_finish_", stringify!($key), "_u64") => Finish<$key, Span<u64>, Span<u64>>;
@@ -121,7 +127,6 @@ entries! {
     "extreme_float64" => ReduceSpan<FloatExtreme<u64>>;
 
     "filter_by_mask_any" => Compact<Masked<Indices>, Flagged, Gather, Span<usize>>;
-    "sort_lay" => Lay;
     "length" => Transfer<Shorter, Span<u64>>;
     "indices" => Transfer<Indices, Span<u64>>;
 }

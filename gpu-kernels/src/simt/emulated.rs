@@ -185,9 +185,9 @@ pub unsafe fn store_shared_if(address: u32, wanted: bool, value: u32) {
 
 // Threads never switch inside an access, so within a grid every access is atomic.
 pub use {
-    load_global as load_relaxed_pair, load_global as load_relaxed_u32, load_global as load_relaxed_u64,
-    store_global as store_relaxed_pair, store_global as store_relaxed_u32, store_global as store_relaxed_u64,
-    store_global as store_system_pair,
+    load_global as acquire_u64, load_global as load_relaxed_pair, load_global as load_relaxed_u32,
+    load_global as load_relaxed_u64, store_global as store_relaxed_pair, store_global as store_relaxed_u32,
+    store_global as store_relaxed_u64, store_global as store_system_pair,
 };
 
 #[track_caller]

@@ -63,6 +63,12 @@ impl SharedArena {
         self.used = start;
         storage
     }
+
+    /// The same, but it takes no memory unless the storage `is_used`.
+    #[inline(always)]
+    pub fn overlay_if<T>(&mut self, is_used: bool, take: impl FnOnce(&mut Self) -> T) -> T {
+        if is_used { self.overlay(take) } else { take(&mut self.clone()) }
+    }
 }
 
 /// The body of an entry point.

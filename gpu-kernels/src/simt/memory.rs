@@ -136,6 +136,8 @@ atomics! {
         fn load() -> u64 = load_relaxed_u64;
         /// Writes a word that another block may be reading.
         fn store(value: u64) = store_relaxed_u64;
+        /// Reads it, before all that this thread goes on to read.
+        fn acquire() -> u64 = acquire_u64;
         /// Adds to the word.
         fn increase(amount: u64) = add_global_u64;
         /// Keeps the greater of the word and `least`.

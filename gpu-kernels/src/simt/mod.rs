@@ -69,6 +69,20 @@ pub fn opaque<T: Copy>(value: T) -> T {
     }
 }
 
+/// `first` if it `is_chosen`, and otherwise `second`. An `if` would choose an address, and so put both in local memory.
+#[inline(always)]
+pub fn pick<T: Copy>(is_chosen: bool, first: T, second: T) -> T {
+    let (first, mut words) = (Words::of(first), Words::of(second));
+    // SAFETY: the indices are below the count, and all the words come from the same value.
+    unsafe {
+        unroll!(index in 0..Words::<T>::COUNT as u32 => {
+            let index = index as usize;
+            words.set(index, core::hint::select_unpredictable(is_chosen, first.get(index), words.get(index)));
+        });
+        words.assume_init()
+    }
+}
+
 /// The `value` of lane `source`.
 ///
 /// # Safety

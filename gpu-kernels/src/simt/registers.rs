@@ -43,6 +43,16 @@ impl<T> Registers<T> {
         Self([const { MaybeUninit::uninit() }; 32])
     }
 
+    /// The same, for slots that are set in a branch. ptxas keeps an unwritten register alive all round any loop that it is in.
+    #[inline(always)]
+    pub fn blank() -> Self {
+        let mut slots = Self::uninit();
+        unroll!(index in 0..32 => {
+            slots.0[index as usize] = MaybeUninit::zeroed();
+        });
+        slots
+    }
+
     /// Sets a slot.
     #[inline(always)]
     pub fn set(&mut self, index: u32, value: T) {

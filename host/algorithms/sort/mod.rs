@@ -216,12 +216,12 @@ where
     let mut plan = ScratchPlan::new();
     let first_keys = plan.add(keys.len, keys.item_bytes)?;
     let second_keys =
-        plan.add(if passes.count() > 1 || ranked.is_some() { keys.len } else { 0 }, keys.item_bytes)?;
+        plan.add(if passes.writes_both() || ranked.is_some() { keys.len } else { 0 }, keys.item_bytes)?;
     let (spare_indices, states) = (plan.add(out.len, out.item_bytes)?, plan.add(passes.state_bytes(), 1)?);
     let scratch = operation.scratch(plan)?;
 
     let mut indices = [out.clone(), out.at(scratch.address(spare_indices))];
-    if passes.count().is_multiple_of(2) {
+    if !passes.lands_in_spare() {
         indices.reverse();
     }
     let [first_indices, second_indices] = indices;

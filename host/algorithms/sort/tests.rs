@@ -1,122 +1,74 @@
-//! Paths that a sort takes by itself only for millions or billions of keys, forced on.
+//! Every way that a sort can go, forced on or provoked, with a look at which it took.
 
+use std::mem::MaybeUninit;
+
+use upthrust_kernels::grid::sort::{Rest, Round};
 use upthrust_kernels::key::Bits;
+use upthrust_kernels::simt::Global;
+use upthrust_kernels::tuning::longest_bucket_for_a_block;
 
 use crate::element::Kind;
-use crate::radix::{
-    AnySize, Buffers, NoValues, Passes, Path, Sortable, Values, Words, buckets, sort_in_place,
-};
+use crate::radix::{AnySize, NoValues, Passes, Path, Sortable, Values, Words, buckets, sort_in_place};
 use crate::slice::Operation;
 use crate::test_support::{stream, upload};
-use crate::{DeviceValue, DeviceVec, Element, Number, Order};
+use crate::{DeviceValue, Element, Number, Order};
 
-fn check<K: Bits + Number, V: Values, Item: Element + PartialEq>(value: impl Fn(u32) -> Item)
-where
-    Passes<K, V>: Sortable,
-{
-    let (stream, mut random) = (stream(), fastrand::Rng::with_seed(1));
-    let (len, count) = (70_001, 55_555);
-    // Few values for each digit, so that stability shows.
-    let keys: Vec<K> = (0..len).map(|_| K::truncate(random.u64(..) & 0xc181_0000_8100_81c3)).collect();
-    let values: Vec<Item> = (0..len as u32).map(value).collect();
-    let mut expected: Vec<_> = keys.iter().copied().zip(values.iter().copied()).collect();
-    expected[..count].sort_by_key(|&(key, _)| std::cmp::Reverse(key));
+/// The passes of the first round, what was left after it, and the passes of the second.
+type Course = (u32, Rest, u32);
 
-    for path in [Path::SmallTiles, Path::MediumTiles, Path::LargeTiles] {
-        let (keys, values, count) =
-            (upload(&stream, &keys), upload(&stream, &values), DeviceValue::new(&stream, count).unwrap());
-        let counted = keys.take(&count);
-        let operation = Operation::in_place("test", &[counted.region()]).unwrap();
-        let radix = Order::descending().radix(Kind::of::<K>()).unwrap().unwrap();
-        // A GPU with too little shared memory keeps to smaller tiles.
-        let longest = Passes::<K, V>::choose(&operation, radix, usize::MAX).path;
-        let mut passes = Passes::<K, V>::choose(&operation, radix, len);
-        (passes.path, passes.portion_len) = (path.min(longest), 25_000);
-
-        // SAFETY: nothing else uses the vectors, and the passes are for their types and length.
-        unsafe { sort_in_place(&operation, &passes, counted.region(), values.region()).unwrap() };
-        let sorted = keys.to_vec().unwrap().into_iter().zip(values.to_vec().unwrap());
-        assert!(sorted.eq(expected.iter().copied()), "{path:?}");
+/// # Safety
+/// `place` is in the control block of the operation's stream, where a sort has written a `T`.
+unsafe fn peek<T: Copy>(operation: &Operation<'_>, place: Global<T>) -> T {
+    let mut value = MaybeUninit::<T>::uninit();
+    // SAFETY: the caller's promise.
+    unsafe {
+        operation
+            .queue()
+            .unwrap()
+            .download(value.as_mut_ptr().cast(), place.address(), size_of::<T>())
+            .unwrap();
+        value.assume_init()
     }
 }
 
-macro_rules! tests {
-    ($($name:ident: $key:ty),*) => {$(
-        #[test]
-        fn $name() {
-            check::<$key, NoValues, _>(|_| ());
-            check::<$key, Words<u32>, _>(|index| index);
-            check::<$key, Words<u64>, _>(|index| [u64::from(index) * 0x1_0000_0001]);
-            check::<$key, AnySize, _>(|index| [index, 1, !index]);
-        }
-    )*};
-}
-
-tests!(portions_of_u8: u8, portions_of_u16: u16, portions_of_u32: u32, portions_of_u64: u64);
-
-/// Sorts `keys` with their indices and without, on a device that may try buckets, and says whether it chose them.
-fn sort_by_buckets<K: Bits + Number>(keys: &[u64], order: Order) -> bool
-where
-    Passes<K, NoValues>: Sortable,
-    Passes<K, Words<u32>>: Sortable,
-    Passes<K, Words<u64>>: Sortable,
-{
-    let keys: Vec<K> = keys.iter().map(|&key| K::truncate(key)).collect();
-    let chosen = [
-        check_buckets::<K, NoValues, _>(&keys, order, |_| ()),
-        check_buckets::<K, Words<u32>, _>(&keys, order, |index| index),
-        check_buckets::<K, Words<u64>, _>(&keys, order, |index| [u64::from(index) * 0x1_0000_0001]),
-    ];
-    assert_eq!(chosen[1], chosen[2]);
-    chosen[1]
-}
-
-fn check_buckets<K: Bits + Number, V: Values, Item: Element + PartialEq>(
-    keys: &[K],
+/// Sorts `keys`, which are misaligned and followed by some that do not count, and compares the result with std's.
+fn check<K: Bits + Number, V: Values, Item: Element + PartialEq>(
+    keys: &[u64],
     order: Order,
+    path: Path,
     value: impl Fn(u32) -> Item,
-) -> bool
+) -> Course
 where
     Passes<K, V>: Sortable,
 {
-    let (stream, radix) = (stream(), order.radix::<K>(Kind::of::<K>()).unwrap().unwrap());
-    let values: Vec<Item> = (0..keys.len() as u32).map(value).collect();
+    let (stream, radix, len) = (stream(), order.radix::<K>(Kind::of::<K>()).unwrap().unwrap(), keys.len());
+    let padded = [7].iter().chain(keys).chain(&[9; 5000]).map(|&key| K::truncate(key));
+    let (keys, values): (Vec<_>, Vec<_>) = padded.zip((0..).map(value)).unzip();
     let mut expected: Vec<_> = keys.iter().copied().zip(values.iter().copied()).collect();
-    expected.sort_by_key(|&(key, _)| {
+    expected[1..=len].sort_by_key(|&(key, _)| {
         radix.encoding.encode(key).into() << (64 - radix.end_bit) >> (64 - radix.end_bit + radix.first_bit)
     });
 
-    // The keys are misaligned, and followed by some that do not count.
-    let pad = |len| (0..len).map(|_| K::ONES);
-    let keys = upload(&stream, &Vec::from_iter(pad(1).chain(keys.iter().copied()).chain(pad(5000))));
-    let values = upload(&stream, &Vec::from_iter(values.iter().copied().chain((0..5000).map(|_| values[0]))));
-    let (keys, count) = (keys.slice(1..), DeviceValue::new(&stream, expected.len()).unwrap());
-    let (counted, spy) = (keys.take(&count), DeviceVec::<u32>::zeros(&stream, 1 << 20).unwrap());
-    let (spare_keys, spare_values) = (keys.to_device_vec().unwrap(), values.to_device_vec().unwrap());
-    let spare_keys = spare_keys.take(&count);
+    let (keys, values, count) =
+        (upload(&stream, &keys), upload(&stream, &values), DeviceValue::new(&stream, len).unwrap());
+    let (own_keys, own_values) = (keys.slice(1..), values.slice(1..));
+    let counted = own_keys.take(&count);
     let operation = Operation::in_place("test", &[counted.region()]).unwrap();
-    let mut passes = Passes::<K, V>::choose(&operation, radix, keys.len());
-    passes.tries_buckets =
-        buckets::are_possible::<K, V>(&radix, keys.len(), stream.device().backend().shared_bytes());
-
-    let mut buffers = [(&counted, &values), (&spare_keys, &spare_values)]
-        .map(|(keys, values)| Buffers { keys: keys.region().clone(), values: values.region().clone() });
-    if passes.count() % 2 == 1 {
-        buffers.reverse();
-    }
-    // SAFETY: nothing else uses the vectors, the passes are for their types and length, and `spy` is larger than their states.
-    unsafe { passes.run(&operation, &buffers[0], [&buffers[1], &buffers[0]], spy.as_device_ptr()).unwrap() };
-    drop(operation);
+    // A GPU with too little shared memory keeps to smaller tiles.
+    let longest = Passes::<K, V>::choose(&operation, radix, usize::MAX).path;
+    let mut passes = Passes::<K, V>::choose(&operation, radix, own_keys.len());
+    (passes.path, passes.portion_len) = (path.min(longest), 33_000);
+    passes.tries_buckets = buckets::are_possible::<K, V>(&radix, stream.device().backend().shared_bytes());
+    // SAFETY: nothing else uses the vectors, the passes are for their types and length, and the sort fills the control block.
+    let course = unsafe {
+        sort_in_place(&operation, &passes, counted.region(), own_values.region()).unwrap();
+        let control = operation.control().unwrap().block().sort();
+        let passes_of = |round| peek(&operation, control.schedule(round).passes());
+        (passes_of(Round::First), peek(&operation, control.handover()).rest, passes_of(Round::Second))
+    };
     let sorted = keys.to_vec().unwrap().into_iter().zip(values.to_vec().unwrap());
-    assert!(sorted.clone().take(expected.len()).eq(expected.iter().copied()));
-    assert!(sorted.skip(expected.len()).all(|(key, _)| key == K::ONES));
-    // The fourth word of the scratch is the verdict.
-    passes.tries_buckets && spy.read(3).unwrap() == 2
-}
-
-/// A GPU that is kept to 64 KiB of shared memory never chooses them.
-fn has_room_for_buckets() -> bool {
-    stream().device().backend().shared_bytes() > 128 << 10
+    assert!(sorted.eq(expected), "{path:?} {course:?}");
+    course
 }
 
 fn draws(len: usize, mut key: impl FnMut(&mut fastrand::Rng, usize) -> u64) -> Vec<u64> {
@@ -124,58 +76,138 @@ fn draws(len: usize, mut key: impl FnMut(&mut fastrand::Rng, usize) -> u64) -> V
     (0..len).map(|index| key(&mut random, index)).collect()
 }
 
-#[test]
-fn keys_that_are_spread_go_by_buckets() {
-    let (can, any) = (has_room_for_buckets(), draws(20_481, |random, _| random.u64(..)));
-    assert_eq!(sort_by_buckets::<u32>(&any, Order::descending()), can);
-    assert_eq!(sort_by_buckets::<u64>(&any[..8192], Order::ascending()), can);
-    // An odd number of passes, with ties, and bits on both sides that do not count.
-    let ties = draws(9000, |random, _| {
-        random.u64(..) & !0x0000_0000_7fff_f800 & !0x000f_f000_0000_0000 | random.u64(..4) << 30
-    });
-    assert_eq!(sort_by_buckets::<u64>(&ties, Order::descending().bits(11..50)), can);
+fn wide(index: u32) -> [u64; 1] {
+    [u64::from(index) * 0x1_0000_0001]
 }
 
-#[test]
-fn full_buckets_and_crowded_bins_are_sorted() {
-    // Buckets of every size up to the most, of which some hold few distinct keys.
-    let keys = draws(30_000, |random, index| match index % 10 {
-        _ if index < 6144 => 0x5000_0000 | random.u64(..1 << 16),
-        0..=1 => 0x5001_0000 | random.u64(..1 << 16),
-        2 => 0x9000_0000 | random.u64(..5) << 7,
-        3 => random.u64(..200) * 0x0123_4567,
-        _ => random.u64(0x6000_0000..1 << 32),
-    });
-    assert_eq!(sort_by_buckets::<u32>(&keys, Order::ascending()), has_room_for_buckets());
-    let wide = Vec::from_iter(keys.iter().map(|key| 0xab << 56 | key << 20 | (key % 3)));
-    assert_eq!(sort_by_buckets::<u64>(&wide, Order::ascending()), has_room_for_buckets());
+macro_rules! tests {
+    ($($name:ident: $key:ty),*) => {$(
+        #[test]
+        fn $name() {
+            // Few values for most digits, so that stability shows, and many for the first, so that keys alone may swap.
+            let keys = draws(70_001, |random, _| random.u64(..) & 0xc100_0000_8100_81ff);
+            for path in [Path::SmallTiles, Path::MediumTiles, Path::LargeTiles] {
+                let order = Order::descending();
+                check::<$key, NoValues, _>(&keys, order, path, |_| ());
+                check::<$key, Words<u32>, _>(&keys, order, path, |index| index);
+                check::<$key, Words<u64>, _>(&keys[..40_000], order, path, wide);
+                check::<$key, AnySize, _>(&keys[..40_000], order, path, |index| [index, 1, !index]);
+            }
+        }
+    )*};
 }
 
-#[test]
-fn a_bucket_that_does_not_fit_or_a_key_that_the_sample_missed_brings_back_the_passes() {
-    let overfull =
-        draws(
-            9000,
-            |random, index| if index < 6145 { random.u64(..1 << 16) } else { random.u64(1 << 16..1 << 32) },
+tests!(portions_of_u8: u8, portions_of_u16: u16, portions_of_u32: u32, portions_of_u64: u64);
+
+/// Sorts `keys` alone and with both sizes of values, and expects each to take the same `course`, if it can.
+#[track_caller]
+fn check_course<K: Bits + Number>(keys: &[u64], order: Order, course: Course)
+where
+    Passes<K, NoValues>: Sortable,
+    Passes<K, Words<u32>>: Sortable,
+    Passes<K, Words<u64>>: Sortable,
+{
+    let (radix, bytes) =
+        (order.radix::<K>(Kind::of::<K>()).unwrap().unwrap(), stream().device().backend().shared_bytes());
+    let path = Path::SmallTiles;
+    for (taken, has_buckets) in [
+        (
+            check::<K, NoValues, _>(keys, order, path, |_| ()),
+            buckets::are_possible::<K, NoValues>(&radix, bytes),
+        ),
+        (
+            check::<K, Words<u32>, _>(keys, order, path, |index| index),
+            buckets::are_possible::<K, Words<u32>>(&radix, bytes),
+        ),
+        (
+            check::<K, Words<u64>, _>(keys, order, path, wide),
+            buckets::are_possible::<K, Words<u64>>(&radix, bytes),
+        ),
+    ] {
+        assert_eq!(
+            taken,
+            if has_buckets || course.1 == Rest::Nothing { course } else { (taken.0, Rest::Nothing, 0) }
         );
-    assert!(!sort_by_buckets::<u32>(&overfull, Order::ascending()));
-    // As many as a counter holds, which makes it read as none.
-    let wrapping =
-        draws(66_000, |random, index| if index < 1 << 16 { 7 } else { random.u64(1 << 16..1 << 32) });
-    assert!(!check_buckets::<u32, NoValues, _>(
-        &Vec::from_iter(wrapping.iter().map(|&key| key as u32)),
-        Order::ascending(),
-        |_| ()
-    ));
-    // The sample cannot hold three neighbours.
-    let with_outlier_at = |place| {
-        let keys =
-            draws(40_000, |random, index| if index == place { 1 << 31 } else { random.u64(..1 << 24) });
-        check_buckets::<u32, NoValues, _>(
-            &Vec::from_iter(keys.iter().map(|&key| key as u32)),
-            Order::ascending(),
-            |_| (),
-        )
+    }
+}
+
+#[test]
+fn keys_in_order_take_no_pass_and_reversed_ones_are_only_moved() {
+    let (up, down) = (Order::ascending(), Order::descending());
+    let rising = draws(20_000, |_, index| index as u64 * 0x0001_2345);
+    check_course::<u32>(&rising, up, (0, Rest::Nothing, 0));
+    check_course::<u64>(&rising, down, (2, Rest::Nothing, 0));
+    // One key out of place, wherever it is among the chunks and batches that are read.
+    for place in [1, 3, 4, 7, 2051, 8195, 16_387, 19_999] {
+        let mut keys = draws(20_000, |_, index| 1 + index as u64 / 100);
+        keys[place] = 0;
+        assert_eq!(check::<u32, NoValues, _>(&keys, up, Path::SmallTiles, |_| ()).0, 2);
+    }
+    // Reversing would swap the values of a tie.
+    let mut tied = rising;
+    tied[9001] = tied[9000];
+    assert_eq!(check::<u32, NoValues, _>(&tied, down, Path::SmallTiles, |_| ()).1, Rest::Nothing);
+    assert_eq!(check::<u32, Words<u32>, _>(&tied, down, Path::SmallTiles, |index| index).1, Rest::Buckets);
+}
+
+#[test]
+fn spread_keys_take_as_few_passes_as_make_the_buckets_fit() {
+    let any = draws(20_481, |random, _| random.u64(..));
+    check_course::<u32>(&any, Order::descending(), (1, Rest::Buckets, 0));
+    check_course::<u64>(&any[..8192], Order::ascending(), (1, Rest::Buckets, 0));
+    // The top digit has two values, and the next only one.
+    let halves = Vec::from_iter(any.iter().map(|key| key & 0x8000_ffff_ffff_ffff));
+    check_course::<u64>(&halves, Order::ascending(), (2, Rest::Buckets, 0));
+    // Ties, and bits on both sides that do not count.
+    let ties = draws(9000, |random, _| random.u64(..) & !0x000f_f000_7fff_f800 | random.u64(..4) << 30);
+    check_course::<u64>(&ties, Order::descending().bits(11..50), (1, Rest::Buckets, 0));
+}
+
+#[test]
+fn crowded_bins_are_sorted() {
+    // Each bucket has a clump of keys that are close, of every size up to three times what a bin takes.
+    let keys = draws(40_000, |random, index| match (index % 120, index / 120) {
+        (size, count) if count <= size => (size as u64) << 25 | 1 << 20 | random.u64(..1 << 9),
+        _ => random.u64(..1 << 32),
+    });
+    check_course::<u32>(&keys, Order::ascending(), (1, Rest::Buckets, 0));
+    let keys = Vec::from_iter(keys.iter().map(|key| 0xab << 56 | key << 16 | (key % 3)));
+    check_course::<u64>(&keys, Order::descending(), (1, Rest::Buckets, 0));
+}
+
+/// Eight common keys, with a top digit each. `change` alters a few, and no digit gains more values than that.
+fn repeats(len: usize, change: impl Fn(usize, u64) -> u64) -> Vec<u64> {
+    draws(len, |random, index| change(index, 0x1111_1111_1111_1111 * random.u64(1..=8)))
+}
+
+#[test]
+fn a_few_keys_repeated_take_one_pass() {
+    for len in [9000, 60_000] {
+        check_course::<u32>(&repeats(len, |_, key| key), Order::ascending(), (1, Rest::Repeats, 0));
+    }
+}
+
+#[test]
+fn a_stranger_that_the_sample_missed_is_sorted_by_one_block_or_by_a_second_round() {
+    let with_stranger = |place| move |index, key| if index == place { 0x3333_3333_3311_3333 } else { key };
+    for len in [9000, 60_000] {
+        check_course::<u32>(&repeats(len, with_stranger(800)), Order::descending(), (1, Rest::Repeats, 0));
+        check_course::<u64>(&repeats(len, with_stranger(800)), Order::ascending(), (1, Rest::Repeats, 0));
+    }
+    // With two common keys, a bucket is too long for one block.
+    let len = 2 * longest_bucket_for_a_block(60_000) + 999;
+    let halves = |stranger: usize| {
+        draws(len, |_, index| [0x1111_1111, 0x2222_2222][index % 2] - u64::from(index == stranger) * 0x11)
     };
-    assert!(!(500..503).all(with_outlier_at));
+    // It comes to be the first of a window, or the last of all.
+    for stranger in [2 * 4096, len - 2] {
+        check_course::<u32>(&halves(stranger), Order::ascending(), (1, Rest::Repeats, 4));
+    }
+    check_course::<u64>(&halves(999), Order::ascending().bits(0..30), (1, Rest::Repeats, 4));
+}
+
+#[test]
+fn skewed_keys_take_a_pass_for_each_digit_that_varies() {
+    let sparse = draws(30_000, |random, _| (0..4).fold(0xffff_00ff_ff00_00ff, |key, _| key & random.u64(..)));
+    check_course::<u64>(&sparse, Order::ascending(), (6, Rest::Nothing, 0));
 }

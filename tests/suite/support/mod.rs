@@ -37,7 +37,19 @@ macro_rules! for_types {
 
 pub fn device() -> Device {
     let device = Device::auto().unwrap();
-    if device.is_emulator() { Device::checking_emulator(seed()) } else { device }
+    if device.is_emulator() {
+        return Device::checking_emulator(seed());
+    }
+    if is_sanitized() {
+        // A pool would hide an overrun into its other blocks.
+        device.set_resource(std::sync::Arc::new(upthrust::resources::PlainResource));
+    }
+    device
+}
+
+/// Whether `tests/sanitize` is running the tests.
+fn is_sanitized() -> bool {
+    std::env::var_os("TEST_SANITIZED").is_some()
 }
 
 /// A stream of the test's own, so that it sees no other test's faults.
@@ -67,9 +79,9 @@ pub fn rng() -> Rng {
     Rng::with_seed(seed())
 }
 
-/// `few` on the emulator, and `many` on a GPU.
+/// `few` on the emulator or under a sanitizer, and otherwise `many`.
 pub fn scaled(few: usize, many: usize) -> usize {
-    if Device::auto().unwrap().is_emulator() { few } else { many }
+    if Device::auto().unwrap().is_emulator() || is_sanitized() { few } else { many }
 }
 
 /// Tiny lengths; one below, at and one above each of `tiles`; and many times the last of them.

@@ -12,9 +12,8 @@ const EVEN_PASS: u32 = 1 << 31;
 const TILE_ONLY: u32 = 1 << 30;
 const COUNT: u32 = TILE_ONLY - 1;
 
-/// The states of the tiles of one launch.
+/// The states of the tiles of one portion of a pass.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct DigitStates {
     words: Global<u32>,
     parity: u32,
@@ -24,13 +23,14 @@ impl DigitStates {
     /// The size of one tile's states.
     pub const BYTES_PER_TILE: usize = DIGITS as usize * size_of::<u32>();
 
-    /// The most keys that one launch can count. A longer input takes several portions.
+    /// The most keys that they can count. A longer input takes several portions.
     pub const MOST_KEYS: usize = COUNT as usize;
 
     /// The states, in `memory`, of the tiles from `first_tile` on.
-    pub fn new(memory: Global<u8>, first_tile: usize, pass: u32) -> Self {
-        let words = memory.offset(first_tile * Self::BYTES_PER_TILE).cast();
-        Self { words, parity: if pass.is_multiple_of(2) { EVEN_PASS } else { 0 } }
+    #[inline(always)]
+    pub(super) fn new(memory: Global<u8>, first_tile: u32, is_even_pass: bool) -> Self {
+        let words = memory.offset(first_tile as usize * Self::BYTES_PER_TILE).cast();
+        Self { words, parity: if is_even_pass { EVEN_PASS } else { 0 } }
     }
 
     #[inline(always)]

@@ -1,20 +1,23 @@
-//! The first launch of a large sort: where the keys with each digit start, for all the passes.
+//! The first launch of a sort of several tiles: one read that counts all the digits, and the plan that follows from it.
 
-use super::buckets::Buckets;
-use super::keys::for_each_in_grid;
-use super::schedule::schedule_varying;
-use super::{Keys, Radix};
-use crate::block::{BlockScan, Broadcast, DIGIT_BITS, DIGITS};
+use super::keys::Trend;
+use super::plan::{Census, Planner};
+use super::sample::{TABLE_WORDS, take_sample};
+use super::schedule::MOST_DIGITS;
+use super::{Keys, Options, Radix, SortControl};
+use crate::block::{Broadcast, DIGIT_BITS, DIGITS};
 use crate::grid::{Control, GridKernel};
 use crate::key::Bits;
-use crate::sequence::Source;
-use crate::simt::{Chunk, Global, Kernel, Shared, SharedArena, block_count, fence, sync_block, thread_index};
+use crate::simt::{
+    Chunk, Global, Kernel, LANES, Registers, Shared, SharedArena, block_count, block_index, fence, lane,
+    sync_block, thread_index, warp_index,
+};
 use crate::tuning::HISTOGRAM;
+use crate::warp;
 
 const THREADS: u32 = HISTOGRAM.threads;
 
-/// Zeroes the tiles' states for the first pass. Unless the sort goes by buckets, it fills [`Control::digit_starts`] and
-/// [`Control::schedule`] too.
+/// Fills the stream's [`SortControl`] for the launches after it, and zeroes the tiles' states.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Histogram<K> {
@@ -22,23 +25,22 @@ pub struct Histogram<K> {
     pub keys: Keys<K>,
     /// By which bits they are to be sorted.
     pub radix: Radix<K>,
-    /// Where the counts are gathered and the result goes.
+    /// Where the counts are gathered and the plan goes.
     pub control: Control,
     /// The states to zero.
     pub states: Global<Chunk>,
     /// Their size in chunks.
     pub state_chunks: usize,
-    /// Say whether the sort goes by them.
-    pub buckets: Buckets,
+    /// What the plan must keep to.
+    pub options: Options,
 }
 
 pub struct Storage {
-    arrival: Broadcast<u32>,
-    scan: BlockScan<u64>,
-    /// A bit for each pass whose digit is the same in all the keys.
-    constant: Shared<u32>,
-    /// For each pass and digit, several counters, so that the lanes of a warp seldom share a bank.
+    /// For each digit and value, several counters, so that the lanes of a warp seldom share a bank.
     bins: Shared<u32>,
+    table: Shared<u32>,
+    arrival: Broadcast<u32>,
+    censuses: Shared<Census>,
 }
 
 impl<K: Bits> Kernel for Histogram<K> {
@@ -46,46 +48,46 @@ impl<K: Bits> Kernel for Histogram<K> {
     const RESIDENT_BLOCKS: u32 = HISTOGRAM.resident_blocks;
     type Storage = Storage;
 
+    /// The bins take all the shared memory that sm_75 has, so the other phases reuse them.
     #[inline(always)]
     fn storage(&self, arena: &mut SharedArena) -> Storage {
-        // The bins take all the shared memory that sm_75 has, so the later phases reuse them.
-        let bins = arena.overlay(|arena| arena.take(Self::BINS * Self::COPIES));
         Storage {
+            bins: arena.overlay(|arena| arena.take(Self::BINS * Self::COPIES)),
+            table: arena.overlay(|arena| arena.take(if Self::CAN_SAMPLE { TABLE_WORDS } else { 0 })),
             arrival: Broadcast::new(arena),
-            scan: BlockScan::new(arena, Self::THREADS, 0),
-            constant: arena.take(1),
-            bins,
+            censuses: arena.take(MOST_DIGITS),
         }
     }
 
     #[inline(always)]
-    unsafe fn run(&self, Storage { arrival, scan, constant, bins }: Storage) {
-        for_each_in_grid(THREADS, self.state_chunks, |chunk| self.states.offset(chunk).write(Chunk::ZEROS));
-        if self.buckets.are_chosen() {
-            return;
+    unsafe fn run(&self, Storage { bins, table, arrival, censuses }: Storage) {
+        let (control, counting_blocks) = (self.control.sort(), block_count() - self.sampling_blocks());
+        if block_index() < counting_blocks {
+            self.clear_states(counting_blocks);
+            self.count(bins, counting_blocks, control);
+        } else if const { Self::CAN_SAMPLE } {
+            take_sample(&self.keys, &self.radix, block_index() - counting_blocks, table, control);
         }
-        self.clear(bins);
-        sync_block();
-        let own_bins = bins.offset(thread_index() % Self::COPIES);
-        self.keys.visit_share::<THREADS>(
-            #[inline(always)]
-            |key| self.count_key(own_bins, key),
-        );
-        sync_block();
-        self.add_to_counts(bins);
         sync_block();
         let arrival = arrival.share(|| {
-            constant.write(0);
             fence();
             let arrival = self.control.counter().draw(block_count());
             fence();
             arrival
         });
-        if arrival + 1 == block_count() {
-            self.turn_counts_into_starts(&scan, constant);
-            if thread_index() == 0 {
-                schedule_varying(self.control.schedule(), &self.radix, constant.read());
-            }
+        if arrival + 1 < block_count() {
+            return;
+        }
+
+        let len = self.keys.count();
+        if warp_index() < self.radix.passes() {
+            turn_counts_into_starts(control, warp_index(), len, censuses);
+        }
+        sync_block();
+        if warp_index() == 0 {
+            let census =
+                if lane() < self.radix.passes() { censuses.offset(lane()).read() } else { Census::CONSTANT };
+            Planner { radix: self.radix, options: self.options, control, len }.plan(census);
         }
     }
 }
@@ -95,11 +97,42 @@ impl<K: Bits> Histogram<K> {
     const BINS: u32 = Self::MOST_PASSES * DIGITS;
     const COPIES: u32 = HISTOGRAM.copies(Self::BINS);
 
+    /// Narrower keys have too few digits to go by buckets.
+    const CAN_SAMPLE: bool = size_of::<K>() >= 4;
+
     #[inline(always)]
-    unsafe fn clear(&self, bins: Shared<u32>) {
-        unroll!(row in 0..Self::BINS * Self::COPIES / 4 / HISTOGRAM.threads => {
-            bins.cast::<Chunk>().offset(row * Self::THREADS + thread_index()).write(Chunk::ZEROS);
+    fn sampling_blocks(&self) -> u32 {
+        if Self::CAN_SAMPLE && self.options.has_buckets { self.radix.passes() } else { 0 }
+    }
+
+    #[inline(always)]
+    unsafe fn clear_states(&self, blocks: u32) {
+        let mut chunk = (block_index() * THREADS + thread_index()) as usize;
+        while chunk < self.state_chunks {
+            self.states.offset(chunk).write(Chunk::ZEROS);
+            chunk += (blocks * THREADS) as usize;
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn count(&self, bins: Shared<u32>, blocks: u32, control: SortControl) {
+        unroll!(row in 0..Self::BINS * Self::COPIES / 4 / THREADS => {
+            bins.cast::<Chunk>().offset(row * THREADS + thread_index()).write(Chunk::ZEROS);
         });
+        sync_block();
+        let own_bins = bins.offset(thread_index() % Self::COPIES);
+        let trend = self.keys.visit_share::<THREADS>(
+            blocks,
+            &self.radix,
+            #[inline(always)]
+            |key| self.count_key(own_bins, key),
+        );
+        let trend = warp::reduce(trend, Trend::or);
+        if lane() == 0 {
+            control.trend().set_bits(trend.0);
+        }
+        sync_block();
+        self.add_to_counts(bins, control);
     }
 
     /// Counts every byte, since a test of whether its pass is wanted would cost as much.
@@ -113,7 +146,7 @@ impl<K: Bits> Histogram<K> {
     }
 
     #[inline(always)]
-    unsafe fn add_to_counts(&self, bins: Shared<u32>) {
+    unsafe fn add_to_counts(&self, bins: Shared<u32>, control: SortControl) {
         let mut bin = thread_index();
         while bin < self.radix.passes() * DIGITS {
             let mut count = 0;
@@ -122,43 +155,50 @@ impl<K: Bits> Histogram<K> {
                 count += bins.offset(bin * Self::COPIES + (bin + step) % Self::COPIES).read();
             });
             if count > 0 {
-                self.control.digit_counts().offset(bin as usize).increase(count.into());
+                control.counts().offset(bin as usize).increase(count.into());
             }
-            bin += Self::THREADS;
+            bin += THREADS;
         }
     }
+}
 
-    /// Scans several passes at once: each pass's counts add up to the length, which is taken off again.
-    #[inline(always)]
-    unsafe fn turn_counts_into_starts(&self, scan: &BlockScan<u64>, constant: Shared<u32>) {
-        let len = self.keys.count() as u64;
-        let bins = self.radix.passes() * DIGITS;
-        let mut first = 0;
-        while first < bins {
-            let bin = first + thread_index();
-            let counter = self.control.digit_counts().offset(bin as usize);
-            let count = if bin < bins { counter.load() } else { 0 };
-            let before = scan.exclusive_scan(count, |a, b| a + b, |_| 0);
-            if bin < bins {
-                let start = before - u64::from(thread_index() / DIGITS) * len;
-                self.control.digit_starts(0).offset(bin as usize).write(start);
-                counter.store(0);
-                if count == len && len > 0 {
-                    constant.fetch_add(1 << (bin / DIGITS));
-                }
-            }
-            sync_block();
-            first += Self::THREADS;
-        }
+/// One warp does this for one digit, and notes its census.
+#[inline(always)]
+unsafe fn turn_counts_into_starts(control: SortControl, digit: u32, len: usize, censuses: Shared<Census>) {
+    const SHARE: u32 = DIGITS / LANES;
+    let (first, mut counts) = ((lane() * SHARE) as usize, Registers::uninit());
+    let counters = control.counts().offset((digit * DIGITS) as usize + first);
+    unroll!(index in 0..SHARE => {
+        counts.set(index, counters.offset(index as usize).load());
+    });
+    let (mut total, mut most, mut values) = (0, 0, 0);
+    unroll!(index in 0..SHARE => {
+        let count = counts.get(index);
+        (total, most, values) = (total + count, most.max(count), values + u32::from(count > 0));
+    });
+    let mut next = warp::inclusive_scan(total, |a, b| a + b) - total;
+    unroll!(index in 0..SHARE => {
+        control.starts(digit).offset(first + index as usize).write(next);
+        counters.offset(index as usize).store(0);
+        next += counts.get(index);
+    });
+    let census = warp::reduce(Census { values, top_share: most as f32 / len.max(1) as f32 }, |a, b| Census {
+        values: a.values + b.values,
+        top_share: a.top_share.max(b.top_share),
+    });
+    if lane() == 0 {
+        censuses.offset(digit).write(census);
     }
 }
 
 impl<K: Bits> GridKernel for Histogram<K> {
     fn blocks(&self) -> usize {
+        let (sampling, capacity) = (self.sampling_blocks() as usize, self.keys.capacity());
         // A block's counters have 32 bits.
         self.keys
             .batches::<THREADS>()
-            .clamp(1, HISTOGRAM.most_blocks)
-            .max(self.keys.span.capacity().div_ceil(1 << 31))
+            .clamp(1, HISTOGRAM.most_blocks - sampling)
+            .max(capacity.div_ceil(1 << 31))
+            + sampling
     }
 }

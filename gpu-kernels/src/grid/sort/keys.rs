@@ -1,7 +1,9 @@
 //! The keys of a sort.
 
+use super::Radix;
+use crate::key::Bits;
 use crate::sequence::{Length, Source, Span};
-use crate::simt::{Registers, Run, block_count, block_index, thread_index};
+use crate::simt::{Registers, Run, block_index, keep_rolled, opaque, thread_index};
 
 /// Chunks that a thread has in flight when it reads them in any order.
 const ROWS: u32 = 4;
@@ -16,13 +18,14 @@ pub struct Keys<K> {
     pub value_count: Length,
 }
 
-impl<K: Copy> Keys<K> {
-    /// No keys.
-    pub const NONE: Self = Self { span: Span::NONE, value_count: Length::exactly(0) };
-
+impl<K: Bits> Keys<K> {
     #[inline(always)]
     pub(super) unsafe fn count(&self) -> usize {
         self.span.length.get().min(self.value_count.get())
+    }
+
+    pub(super) fn capacity(&self) -> usize {
+        self.span.capacity()
     }
 
     #[inline(always)]
@@ -35,34 +38,64 @@ impl<K: Copy> Keys<K> {
         self.span.capacity().div_ceil(Self::batch_len(THREADS))
     }
 
-    /// Shows `visit` this thread's share of the keys. Their order does not matter, so even a misaligned slice is read in chunks.
+    /// Shows `visit` this thread's share of the keys, which the first `blocks` of the grid divide, and gives their trend.
+    ///
+    /// The visits have no order, so even a misaligned slice is read in chunks.
     #[inline(always)]
-    pub(super) unsafe fn visit_share<const THREADS: u32>(&self, visit: impl Fn(K)) {
+    pub(super) unsafe fn visit_share<const THREADS: u32>(
+        &self,
+        blocks: u32,
+        radix: &Radix<K>,
+        visit: impl Fn(K),
+    ) -> Trend {
         let (keys, len, batch_len) = (self.span, self.count(), Self::batch_len(THREADS));
         let head = (keys.start.address().wrapping_neg() as usize % 16 / size_of::<K>()).min(len);
-        let batches = (len - head) / batch_len;
+        // A key follows each batch.
+        let batches = (len - head).saturating_sub(1) / batch_len;
 
-        let mut batch = block_index() as usize;
+        let (mut batch, mut trend) = (block_index() as usize, Trend::NONE);
         while batch < batches {
-            let first = head + batch * batch_len + (thread_index() * Run::<K>::LEN) as usize;
+            let first =
+                keys.start.offset(head + batch * batch_len + (thread_index() * Run::<K>::LEN) as usize);
+            let start_of = |row: u32| first.offset((row * THREADS * Run::<K>::LEN) as usize);
             let mut runs = Registers::uninit();
             unroll!(row in 0..ROWS => {
-                let start = first + (row * THREADS * Run::<K>::LEN) as usize;
-                runs.set(row, Run::read_global(keys.start.offset(start)));
+                runs.set(row, Run::read_global(start_of(row)));
             });
             unroll!(row in 0..ROWS => {
                 visit_run(&runs.get(row), &visit);
             });
-            batch += block_count() as usize;
+            let mut row = 0;
+            while row < ROWS && !trend.is_mixed() {
+                keep_rolled();
+                let follower = start_of(row).offset(Run::<K>::LEN as usize).read();
+                trend = trend.or(Trend::of_run(&Run::read_global(start_of(row)), follower, radix));
+                row = opaque(row + 1);
+            }
+            batch += blocks as usize;
         }
 
-        let body = batches * batch_len;
-        for_each_in_grid(
-            THREADS,
-            len - body,
-            #[inline(always)]
-            |at| visit(keys.read(if at < head { at } else { at + body })),
-        );
+        // The rest goes to the last blocks first, since those have had the fewest batches.
+        let (own, stride) =
+            (((blocks - 1 - block_index()) * THREADS + thread_index()) as usize, (blocks * THREADS) as usize);
+        let (run_len, mut run) = (Run::<K>::LEN as usize, batches * batch_len / Run::<K>::LEN as usize + own);
+        let runs = (len - head).saturating_sub(1) / run_len;
+        while run < runs {
+            keep_rolled();
+            let start = keys.start.offset(head + run * run_len);
+            let (items, follower) = (Run::read_global(start), start.offset(run_len).read());
+            visit_run(&items, &visit);
+            (trend, run) = (trend.or(Trend::of_run(&items, follower, radix)), opaque(run + stride));
+        }
+        let index = if own < head { own } else { own + runs * run_len };
+        if index < len {
+            let (key, follower) = (keys.read(index), keys.read((index + 1).min(len - 1)));
+            visit(key);
+            if index + 1 < len {
+                trend = trend.or(Trend::between(radix.word_of(key), radix.word_of(follower)));
+            }
+        }
+        trend
     }
 }
 
@@ -73,12 +106,55 @@ unsafe fn visit_run<K: Copy>(run: &Run<K>, visit: &impl Fn(K)) {
     });
 }
 
-/// Shares `0..count` out among the threads of the grid, whose blocks have that many `threads`.
-#[inline(always)]
-pub(super) fn for_each_in_grid(threads: u32, count: usize, visit: impl Fn(usize)) {
-    let mut index = block_index() as usize * threads as usize + thread_index() as usize;
-    while index < count {
-        visit(index);
-        index += block_count() as usize * threads as usize;
+/// The ways in which some keys compare with their followers. Once it is mixed, it may leave ties out.
+#[derive(Clone, Copy)]
+pub(super) struct Trend(pub u32);
+
+impl Trend {
+    pub const NONE: Self = Self(0);
+    const RISES: u32 = 1;
+    const FALLS: u32 = 2;
+    const TIES: u32 = 4;
+
+    #[inline(always)]
+    pub fn between<K: Bits>(word: K, follower: K) -> Self {
+        Self(if word < follower {
+            Self::RISES
+        } else if word > follower {
+            Self::FALLS
+        } else {
+            Self::TIES
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn of_run<K: Bits>(run: &Run<K>, follower: K, radix: &Radix<K>) -> Self {
+        let mut trend = Self::NONE;
+        unroll!(index in 0..Run::<K>::LEN => {
+            let next = if index + 1 < Run::<K>::LEN { run.get(index + 1) } else { follower };
+            trend = trend.or(Self::between(radix.word_of(run.get(index)), radix.word_of(next)));
+        });
+        trend
+    }
+
+    #[inline(always)]
+    pub fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[inline(always)]
+    fn is_mixed(self) -> bool {
+        !self.0 & (Self::RISES | Self::FALLS) == 0
+    }
+
+    #[inline(always)]
+    pub fn is_in_order(self) -> bool {
+        self.0 & Self::FALLS == 0
+    }
+
+    /// Whether reversing the keys sorts them. That would swap those that tie.
+    #[inline(always)]
+    pub fn is_reversed(self, ties_may_swap: bool) -> bool {
+        self.0 & Self::RISES == 0 && (ties_may_swap || self.0 & Self::TIES == 0)
     }
 }

@@ -1,8 +1,8 @@
-//! Stable radix sort, least significant digit first.
+//! Stable radix sort.
 //!
-//! An input that fits one tile is sorted by [`OneBlock`]. Otherwise [`Histogram`] counts all the digits
-//! in one read, and [`Onesweep`] makes one read and one write for each digit that varies. Many keys that are
-//! spread widely go by [`buckets`] instead.
+//! An input that fits one tile is sorted by [`OneBlock`]. Otherwise [`Histogram`] counts all the digits in one read, and
+//! plans the rest. [`Onesweep`] makes one read and one write for each digit in that plan, least significant first. If those
+//! are only the leading digits, [`buckets`] does what remains in shared memory.
 
 pub mod buckets;
 mod digit_states;
@@ -10,20 +10,26 @@ mod histogram;
 mod keys;
 mod one_block;
 mod onesweep;
+mod plan;
+mod route;
+mod sample;
+mod scatter;
 mod schedule;
 mod tile;
+mod turns;
 
 pub use digit_states::DigitStates;
 pub use histogram::Histogram;
 pub use keys::Keys;
 pub use one_block::OneBlock;
-pub use onesweep::{Onesweep, tile_shared_bytes};
-pub use schedule::Pass;
+pub use onesweep::Onesweep;
+pub use plan::Options;
+pub use route::{Route, Routes, ValueSink, ValueSource};
+pub use schedule::{Rest, Round, SortControl};
 pub use tile::tile_len;
 
 use crate::block::DIGIT_BITS;
 use crate::key::{Bits, Encoding};
-use crate::simt::Global;
 
 /// Which bits of the keys to sort by, and in what order.
 #[derive(Clone, Copy)]
@@ -47,6 +53,12 @@ impl<K: Bits> Radix<K> {
     /// The same under another name for the keys' type, which must be as wide.
     pub fn cast<Other: Bits>(self) -> Radix<Other> {
         Radix { encoding: self.encoding.cast(), first_bit: self.first_bit, end_bit: self.end_bit }
+    }
+
+    /// Whether keys that tie are the same in every bit.
+    #[inline(always)]
+    pub fn has_all_bits(&self) -> bool {
+        self.end_bit - self.first_bit == 8 * size_of::<K>() as u32
     }
 
     #[inline(always)]
@@ -82,27 +94,8 @@ struct Digit {
 }
 
 impl Digit {
-    /// It is zero for every key.
-    const NONE: Self = Self { shift: 0, mask: 0 };
-
     #[inline(always)]
     fn of(self, key: impl Bits) -> u32 {
         key.shifted_down(self.shift).into() as u32 & self.mask
     }
-}
-
-/// Where one launch takes keys and values from, and where it puts them.
-///
-/// All of them have room for as many items as [`Keys`] says there are.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Route<K, S, D> {
-    /// The keys to read.
-    pub keys: Keys<K>,
-    /// Where they go.
-    pub sorted_keys: Global<K>,
-    /// The values to read.
-    pub values: S,
-    /// Where they go.
-    pub sorted_values: D,
 }

@@ -1,73 +1,212 @@
-//! Which digit each launch of a sort goes by. The device decides that, from the keys.
-//!
-//! The host has queued a launch for every digit, each from one buffer to the other. Those that are not needed do nothing.
-//! They come in pairs, straight after the first, so the first still encodes, the last decodes, and each has its buffers.
+//! What the launches of a sort tell each other, in the stream's control block.
 
-use super::{Digit, Radix};
-use crate::key::Bits;
-use crate::simt::{Global, opaque};
+use core::mem::offset_of;
 
-/// What one launch is to do.
+use super::Digit;
+use crate::block::DIGITS;
+use crate::simt::Global;
+
+/// The digits of the widest key.
+pub const MOST_DIGITS: u32 = 8;
+
+/// What one pass over the items does.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub struct Pass {
     pub(super) digit: Digit,
     /// Which table of starts is that digit's.
-    pub(super) table: u32,
-    pub(super) is_idle: u32,
+    pub table: u32,
+    /// The constants below, and above those, the lowest bit of the round's first digit.
+    pub flags: u32,
 }
 
 impl Pass {
+    /// It has no digit, and only copies.
+    pub const MOVES: u32 = 1;
+    /// It copies the last item to the first place, and so on.
+    pub const REVERSES: u32 = 1 << 1;
+    pub const FROM_SPARE: u32 = 1 << 2;
+    pub const READS_INPUT: u32 = 1 << 3;
+    /// Between the passes of a round, the keys stay encoded.
+    pub const ENCODES: u32 = 1 << 4;
+    pub const DECODES: u32 = 1 << 5;
+    /// An even number of passes have used the tiles' states before it.
+    pub const IS_EVEN: u32 = 1 << 6;
+
+    pub const FIRST_BIT: u32 = 1 << 8;
+
     #[inline(always)]
-    pub(super) fn by(digit: Digit, table: u32) -> Self {
-        Self { digit, table, is_idle: 0 }
+    pub fn has(self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+
+    /// The bits that the round has sorted the keys by, before this pass.
+    #[inline(always)]
+    pub fn sorted_bits(self) -> u64 {
+        u64::MAX.wrapping_shl(self.flags / Self::FIRST_BIT) & !u64::MAX.wrapping_shl(self.digit.shift)
     }
 }
 
-/// How many of a sort's `launches` can be idle if it needs that many digits.
-#[inline(always)]
-fn idle_among(launches: u32, needed: u32) -> u32 {
-    launches.saturating_sub(needed.max(2)) & !1
+/// What is left to do after the first round.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
+pub enum Rest {
+    /// The items are sorted.
+    Nothing,
+    /// Sorting each bucket.
+    Buckets,
+    /// The same, where most buckets are likely to hold just one key, many times.
+    Repeats,
 }
 
-/// Fills `schedule` for `launches`, of which at least `needed` have work. `next` gives the pass for each that has, in turn.
-///
-/// # Safety
-/// One thread calls this.
-#[inline(always)]
-pub unsafe fn write_schedule(
-    schedule: Global<Pass>,
-    launches: u32,
-    needed: u32,
-    mut next: impl FnMut() -> Pass,
-) {
-    let (idle, mut launch) = (1..=idle_among(launches, needed), 0);
-    while launch < launches {
-        let nothing = Pass { digit: Digit::NONE, table: 0, is_idle: 1 };
-        schedule.offset(launch as usize).write(if idle.contains(&launch) { nothing } else { next() });
-        launch = opaque(launch + 1);
+/// How the first round leaves the items.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+pub struct Handover {
+    /// The keys of a bucket agree from this bit up.
+    pub shift: u32,
+    pub rest: Rest,
+    pub is_in_spare: bool,
+    pub lands_in_spare: bool,
+    /// How many passes the second round has, if it is called for.
+    pub second_round_len: u8,
+}
+
+/// One launch of passes.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u32)]
+pub enum Round {
+    /// The planned passes.
+    First,
+    /// All the passes, but only if a bucket has proved too long for one block.
+    Second,
+}
+
+/// Each part has a line of the cache to itself, since many blocks use it at once.
+#[derive(Clone, Copy)]
+#[repr(C, align(128))]
+struct Line<T>(T);
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct ScheduleLayout {
+    /// One may follow the digits, to move the items to the right buffer.
+    passes: [Pass; MOST_DIGITS as usize + 1],
+    len: u32,
+    tickets: Line<u32>,
+    finished: Line<u64>,
+}
+
+/// The passes of a round, and how far the blocks have come with them.
+#[derive(Clone, Copy)]
+pub struct Schedule(Global<u8>);
+
+impl Schedule {
+    #[inline(always)]
+    pub fn pass(self, index: u32) -> Global<Pass> {
+        self.0.offset(offset_of!(ScheduleLayout, passes)).cast().offset(index as usize)
+    }
+
+    /// How many are to be run.
+    #[inline(always)]
+    pub fn passes(self) -> Global<u32> {
+        self.0.offset(offset_of!(ScheduleLayout, len)).cast()
+    }
+
+    /// How many tiles have been handed out, over all the passes.
+    #[inline(always)]
+    pub fn tickets(self) -> Global<u32> {
+        self.0.offset(offset_of!(ScheduleLayout, tickets)).cast()
+    }
+
+    /// How many of those have been reported as written.
+    #[inline(always)]
+    pub fn finished(self) -> Global<u64> {
+        self.0.offset(offset_of!(ScheduleLayout, finished)).cast()
     }
 }
 
-/// Schedules all the digits of `radix`, but for as many as it can of those that have a bit in `constant`.
-///
-/// # Safety
-/// One thread calls this.
-#[inline(always)]
-pub unsafe fn schedule_varying(schedule: Global<Pass>, radix: &Radix<impl Bits>, constant: u32) {
-    let needed = radix.passes() - constant.count_ones();
-    let (mut to_skip, mut index) = (idle_among(radix.passes(), needed), 0);
-    write_schedule(
-        schedule,
-        radix.passes(),
-        needed,
-        #[inline(always)]
-        || {
-            while to_skip > 0 && constant >> index & 1 == 1 {
-                (to_skip, index) = (to_skip - 1, index + 1);
-            }
-            index += 1;
-            Pass::by(radix.digit(index - 1), index - 1)
-        },
-    );
+type DigitTable = [u64; DIGITS as usize];
+
+#[repr(C)]
+struct Layout {
+    states: [u8; SortControl::STATE_BYTES],
+    counts: [DigitTable; MOST_DIGITS as usize],
+    starts: [DigitTable; MOST_DIGITS as usize],
+    carries: [DigitTable; 2],
+    schedules: [ScheduleLayout; 2],
+    sampled: [u64; MOST_DIGITS as usize + 1],
+    handover: Handover,
+    trend: u32,
+}
+
+/// The sort's part of a [`Control`](crate::grid::Control).
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct SortControl(pub Global<u8>);
+
+impl SortControl {
+    /// Its size.
+    pub const BYTES: usize = size_of::<Layout>();
+
+    /// How much room it has for the states of tiles.
+    pub const STATE_BYTES: usize = 32 << 10;
+
+    #[inline(always)]
+    fn field<T: Copy>(self, offset: usize) -> Global<T> {
+        self.0.offset(offset).cast()
+    }
+
+    /// The states of a short sort's tiles. The sort clears them itself.
+    pub fn states(self) -> Global<u8> {
+        self.field(offset_of!(Layout, states))
+    }
+
+    /// For each digit, how many keys have each value. Zero between sorts.
+    #[inline(always)]
+    pub(super) fn counts(self) -> Global<u64> {
+        self.field(offset_of!(Layout, counts))
+    }
+
+    /// Where the keys with each value start, in the output of the pass for a digit.
+    #[inline(always)]
+    pub(super) fn starts(self, digit: u32) -> Global<u64> {
+        self.field::<DigitTable>(offset_of!(Layout, starts)).offset(digit as usize).cast()
+    }
+
+    /// Where they go on, in a portion after the first.
+    #[inline(always)]
+    pub(super) fn carries(self, portion: u32) -> Global<u64> {
+        self.field::<DigitTable>(offset_of!(Layout, carries)).offset(portion as usize % 2).cast()
+    }
+
+    /// The plan for one round.
+    #[inline(always)]
+    pub fn schedule(self, round: Round) -> Schedule {
+        Schedule(self.field::<ScheduleLayout>(offset_of!(Layout, schedules)).offset(round as usize).cast())
+    }
+
+    /// How many pairs of sampled keys agree from `digit` up. Zero between sorts.
+    #[inline(always)]
+    pub(super) fn sampled_pairs(self, digit: u32) -> Global<u64> {
+        self.field::<u64>(offset_of!(Layout, sampled)).offset(digit as usize)
+    }
+
+    /// How many different keys the sample has. Zero between sorts.
+    #[inline(always)]
+    pub(super) fn sampled_keys(self) -> Global<u64> {
+        self.sampled_pairs(MOST_DIGITS)
+    }
+
+    /// What the first round leaves to do.
+    #[inline(always)]
+    pub fn handover(self) -> Global<Handover> {
+        self.field(offset_of!(Layout, handover))
+    }
+
+    /// The trend of all the keys. Zero between sorts.
+    #[inline(always)]
+    pub(super) fn trend(self) -> Global<u32> {
+        self.field(offset_of!(Layout, trend))
+    }
 }

@@ -6,8 +6,10 @@ use super::{Digit, Radix, Route};
 use crate::block::{DIGITS, DigitRun, Rank};
 use crate::key::{Bits, Encoding};
 use crate::sequence::{Destination, Source};
-use crate::simt::{LANES, Registers, Shared, SharedArena, lane, sync_block, thread_index, warp_index};
-use crate::tuning::{self, SortShape};
+use crate::simt::{
+    LANES, Registers, Shared, SharedArena, ballot, lane, opaque, shuffle, sync_block, warp_index,
+};
+use crate::tuning::{self, MOST_SHARE_FOR_ATOMICS, SortShape};
 
 /// Items in a tile of keys `K` and values `V`, with the shape that `SIZE` names.
 pub const fn tile_len<K: Bits, V: Copy, const SIZE: u8>() -> usize {
@@ -36,7 +38,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> Tile<K, V, SIZE> {
 
     #[inline(always)]
     pub fn take_stage(arena: &mut SharedArena) -> Stage<K, V> {
-        const { assert!(Self::SHAPE.threads >= DIGITS) };
+        const { assert!(Self::SHAPE.threads >= DIGITS && Self::LEN < 1 << 16) };
         Stage {
             rank: Rank::new(arena, Self::SHAPE.threads),
             keys: arena.take(Self::LEN),
@@ -51,11 +53,11 @@ impl<K: Bits, V: Copy, const SIZE: u8> Tile<K, V, SIZE> {
     }
 
     #[inline(always)]
-    fn uninit() -> Self {
-        Self { keys: Registers::uninit(), values: Registers::uninit() }
+    pub fn blank() -> Self {
+        Self { keys: Registers::blank(), values: Registers::blank() }
     }
 
-    /// Loads the `count` items from `start` on, and encodes the keys.
+    /// Loads the `count` items from `start` on, whose keys are yet to be given `encoding`.
     #[inline(always)]
     pub unsafe fn load<S: Source<Item = V>, D>(
         route: &Route<K, S, D>,
@@ -63,9 +65,10 @@ impl<K: Bits, V: Copy, const SIZE: u8> Tile<K, V, SIZE> {
         start: usize,
         count: u32,
     ) -> Self {
-        let first = start + Self::first_slot() as usize;
-        let keys = route.keys.span.start.offset(first);
-        let mut tile = Self::uninit();
+        let first_slot = opaque(Self::first_slot());
+        let first = start + first_slot as usize;
+        let keys = route.keys.offset(first);
+        let mut tile = Self::blank();
         if count == Self::LEN {
             unroll!(row in 0..Self::ROWS => {
                 tile.keys.set(row, keys.offset((row * LANES) as usize).read());
@@ -77,49 +80,66 @@ impl<K: Bits, V: Copy, const SIZE: u8> Tile<K, V, SIZE> {
             let padding = encoding.decode(K::ONES);
             unroll!(row in 0..Self::ROWS => {
                 tile.keys.set(row, padding);
-                if Self::first_slot() + row * LANES < count {
+                if first_slot + row * LANES < count {
                     tile.keys.set(row, keys.offset((row * LANES) as usize).read());
                     tile.values.set(row, MaybeUninit::new(route.values.read(first + (row * LANES) as usize)));
                 }
             });
         }
-        if !encoding.is_identity() {
-            unroll!(row in 0..Self::ROWS => {
-                tile.keys.set(row, encoding.encode(tile.keys.get(row)));
-            });
-        }
         tile
     }
 
-    /// Sorts the `count` items from `start` on by every digit. It reads them all before it writes, so it can work in place.
+    #[inline(always)]
+    pub unsafe fn encode(&mut self, encoding: Encoding<K>) {
+        if !encoding.is_identity() {
+            unroll!(row in 0..Self::ROWS => {
+                self.keys.set(row, encoding.encode(self.keys.get(row)));
+            });
+        }
+    }
+
+    /// Whether the warp's keys, which are in the order of these `bits`, all agree in them.
+    #[inline(always)]
+    pub unsafe fn warp_agrees_in(&self, bits: K) -> bool {
+        let differences = (shuffle(self.keys.get(0), 0) ^ self.keys.get(Self::ROWS - 1)) & bits;
+        ballot(differences.into() != 0) == 0
+    }
+
+    /// Sorts the `count` items from `start` on by each digit that has a bit in `varying`.
+    ///
+    /// It reads them all before it writes, so it can work in place.
     #[inline(always)]
     pub unsafe fn sort<S: Source<Item = V>, D: Destination<Item = V>>(
         route: &Route<K, S, D>,
         radix: &Radix<K>,
         stage: &Stage<K, V>,
-        start: usize,
-        count: u32,
+        (start, count): (usize, u32),
+        varying: K,
     ) {
         let mut tile = Self::load(route, radix.encoding, start, count);
+        tile.encode(radix.encoding);
         for pass in 0..radix.passes() {
-            tile.rank_into(stage, radix.digit(pass), |_| ());
-            sync_block();
-            tile = Self::reload(stage);
+            if radix.digit(pass).of(varying) != 0 {
+                tile.rank_into(stage, radix.digit(pass), false, |_| ());
+                sync_block();
+                tile = Self::reload(stage);
+            }
         }
 
-        let mut slot = thread_index();
-        while slot < count {
-            let (index, key) = (start + slot as usize, stage.keys.offset(slot).read());
-            route.sorted_keys.offset(index).write(radix.encoding.decode(key));
-            route.sorted_values.write(index, stage.values.offset(slot).read());
-            slot += Self::SHAPE.threads;
-        }
+        let own = opaque(Self::first_slot());
+        unroll!(row in 0..Self::ROWS => {
+            if own + row * LANES < count {
+                let index = start + (own + row * LANES) as usize;
+                route.sorted_keys.offset(index).write(radix.encoding.decode(tile.keys.get(row)));
+                route.sorted_values.write(index, tile.values.get(row).assume_init());
+            }
+        });
     }
 
     /// Takes back a tile that [`rank_into`](Self::rank_into) has staged.
     #[inline(always)]
     unsafe fn reload(stage: &Stage<K, V>) -> Self {
-        let mut tile = Self::uninit();
+        let mut tile = Self::blank();
         unroll!(row in 0..Self::ROWS => {
             let slot = Self::first_slot() + row * LANES;
             tile.keys.set(row, stage.keys.offset(slot).read());
@@ -130,23 +150,49 @@ impl<K: Bits, V: Copy, const SIZE: u8> Tile<K, V, SIZE> {
 
     /// Writes the tile to `stage` in the order of `digit`; a block barrier must follow before it is read.
     ///
-    /// `counted` gets the number of keys with this thread's digit as soon as that is known.
+    /// If a warp's keys `may_swap`, those with the same digit can take any order among themselves. `counted` gets the number
+    /// of keys with this thread's digit as soon as that is known.
     #[inline(always)]
-    pub unsafe fn rank_into(&self, stage: &Stage<K, V>, digit: Digit, counted: impl FnOnce(u32)) -> DigitRun {
+    pub unsafe fn rank_into(
+        &self,
+        stage: &Stage<K, V>,
+        digit: Digit,
+        may_swap: bool,
+        counted: impl FnOnce(u32),
+    ) -> DigitRun {
         stage.rank.clear();
         unroll!(row in 0..Self::ROWS => {
             stage.rank.count(digit.of(self.keys.get(row)));
         });
         let count = stage.rank.total();
         counted(count);
-        let run = stage.rank.place(count);
-        // This adds zero. If ptxas saw that the digits are those it counted, it would keep them all, and spill.
-        let digit = Digit { shift: digit.shift + (count >> 31), ..digit };
+        let run = stage.rank.place(count, Self::LEN / MOST_SHARE_FOR_ATOMICS);
+        // This adds zero. If ptxas saw that the digits are those it counted, or the other branch's, it would keep them all, and spill.
+        let anew = |unused_bit: u32| Digit { shift: digit.shift + (run.count >> unused_bit), ..digit };
+        if may_swap && !run.is_skewed {
+            let digit = anew(30);
+            self.stage_at(
+                stage,
+                #[inline(always)]
+                |key| stage.rank.any_rank(digit.of(key)),
+            );
+        } else {
+            let digit = anew(31);
+            self.stage_at(
+                stage,
+                #[inline(always)]
+                |key| stage.rank.rank(digit.of(key)),
+            );
+        }
+        run
+    }
+
+    #[inline(always)]
+    unsafe fn stage_at(&self, stage: &Stage<K, V>, slot_of: impl Fn(K) -> u32) {
         unroll!(row in 0..Self::ROWS => {
-            let slot = stage.rank.rank(digit.of(self.keys.get(row)));
+            let slot = slot_of(self.keys.get(row));
             stage.keys.offset(slot).write(self.keys.get(row));
             stage.values.offset(slot).cast().write(self.values.get(row));
         });
-        run
     }
 }

@@ -28,6 +28,13 @@ loads_and_stores! {
     load_system_u64 "relaxed.sys", release_system_u64 "release.sys": u64 reg64;
 }
 
+#[inline(always)]
+pub unsafe fn acquire_u64(address: u64) -> u64 {
+    let value: u64;
+    asm!("ld.acquire.gpu.global.u64 {}, [{}];", out(reg64) value, in(reg64) address, options(nostack));
+    value
+}
+
 // A vector access is atomic only per element, so a pair travels as one 64-bit word.
 #[inline(always)]
 pub unsafe fn load_relaxed_pair(address: u64) -> [Word; 2] {

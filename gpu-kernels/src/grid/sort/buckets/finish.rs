@@ -1,268 +1,242 @@
-//! Sorting whole buckets in shared memory, in place.
+//! Sorting the buckets. Each block takes the pieces of a few windows, one after another.
 //!
-//! The range of a tile's buckets is cut into equal *bins*, at least one for each key. Once the keys are in their bins, each
-//! finds its rank among the few that share its own. A tile in which some bin is crowded takes radix passes instead.
+//! | Piece of a window | How |
+//! |---|---|
+//! | Buckets that fit a tile together | By bins, or if one of those is crowded, by passes in shared memory |
+//! | A longer bucket | By one block's passes through global memory, unless it is in order |
+//! | Its part of a bucket that is too long for that | If it is not in order, the second round sorts everything |
 
-use super::bins::{Spread, Tag, is_before};
-use super::{Buckets, Extent, MOST_KEYS, WINDOW_LEN};
+use core::ops::Range;
+
+use super::long::{LongPass, are_in_order};
+use super::network::{self, Held, Network};
+use super::pieces::{Bucketed, Kind, Piece, Pieces};
+use super::{Edges, MOST_KEYS, Ranking, WINDOW_LEN};
 use crate::block::BlockScan;
 use crate::grid::GridKernel;
+use crate::grid::sort::scatter::Places;
+use crate::grid::sort::schedule::{Handover, Rest};
 use crate::grid::sort::tile::{Stage, Tile};
-use crate::grid::sort::{Radix, Route};
+use crate::grid::sort::{Radix, Round, Route, Routes, SortControl};
+use crate::grid::sort::{ValueSink, ValueSource};
 use crate::key::Bits;
-use crate::sequence::{Destination, Source};
 use crate::simt::{
-    Chunk, Kernel, Registers, Run, Shared, SharedArena, block_index, keep_rolled, opaque, sync_block,
-    thread_index,
+    Kernel, LANES, Shared, SharedArena, block_count, block_index, keep_rolled, lane, opaque, sync_block,
+    thread_index, warp_index,
 };
-use crate::tuning::{self, BUCKET_TILES, MOST_KEYS_IN_A_BIN, WINDOWS_FOR_A_BLOCK};
+use crate::tuning::{BUCKET_TILES, FINISH_WAVES};
 
-const THREADS: u32 = tuning::sort(BUCKET_TILES, 0, 0).threads;
-const ROWS: u32 = MOST_KEYS / THREADS;
-
-/// Sorts each bucket, if the buckets have been chosen.
+/// Does what the plan has left after the first round, if anything, and moves the items to the buffer where they must end.
 ///
 /// Without values, it takes keys that tie to be the same, so all their bits must count.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Finish<K, S, D> {
-    /// From where the passes have left the items, to the same place.
-    pub route: Route<K, S, D>,
+    /// The two buffers.
+    pub routes: Routes<K, S, D>,
     /// By which bits.
     pub radix: Radix<K>,
+    /// How many multiprocessors the GPU has. It only affects speed.
+    pub multiprocessors: u32,
+    /// Has the plan.
+    pub control: SortControl,
     /// Where the buckets are.
-    pub buckets: Buckets,
+    pub edges: Edges,
 }
 
-pub struct Storage<K, V> {
+pub struct Storage<K, S: ValueSource, D> {
     scan: BlockScan<u32>,
-    for_passes: Stage<K, V>,
-    /// For each bin its count, and then its [`Tag`]. At last, the tag of the key in each place.
-    tags: Shared<u32>,
-    /// The encoded keys, bin after bin.
-    keys: Shared<K>,
-    /// The values, in the order in which they came.
-    values: Shared<V>,
+    /// From where the first round has left the items, to where they must end.
+    route: Shared<Route<K, S, D>>,
+    list: Pieces<K>,
+    /// The rest are the ways to sort a piece, which share their memory.
+    network: Network<K>,
+    ranking: Ranking<K, S::Item, BUCKET_TILES>,
+    places: Places,
+    stage: Stage<K, S::Item>,
 }
 
-/// Most tiles are about a window long, and need only these.
-const USUAL_ROWS: u32 = WINDOW_LEN / THREADS + 1;
-
-/// The slots in the rows that a tile of `count` items takes. Those past the count are padding, with a bin each.
-#[inline(always)]
-fn slots_for(count: u32) -> u32 {
-    if count > USUAL_ROWS * THREADS { MOST_KEYS } else { USUAL_ROWS * THREADS }
-}
-
-/// Evaluates `$body` for each of those rows. A test of each slot would cost more than the padding does.
-macro_rules! for_each_row {
-    ($row:ident in $count:expr => $body:block) => {
-        unroll!($row in 0..USUAL_ROWS => $body);
-        if opaque(slots_for($count)) == MOST_KEYS {
-            unroll!(further in 0..ROWS - USUAL_ROWS => {
-                let $row = USUAL_ROWS + further;
-                $body
-            });
-        }
-    };
-}
-
-impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>> Kernel for Finish<K, S, D> {
-    const THREADS: u32 = THREADS;
+impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>> Kernel for Finish<K, S, D> {
+    const THREADS: u32 = Tile::<K, S::Item, BUCKET_TILES>::SHAPE.threads;
     const RESIDENT_BLOCKS: u32 = Tile::<K, S::Item, BUCKET_TILES>::SHAPE.resident_blocks;
-    type Storage = Storage<K, S::Item>;
+    type Storage = Storage<K, S, D>;
 
     #[inline(always)]
     fn storage(&self, arena: &mut SharedArena) -> Self::Storage {
-        Storage {
-            scan: BlockScan::new(arena, THREADS, 0),
-            for_passes: arena.overlay(Tile::<K, S::Item, BUCKET_TILES>::take_stage),
-            tags: arena.take(MOST_KEYS),
-            keys: arena.take(MOST_KEYS),
-            values: arena.take(MOST_KEYS),
-        }
+        Self::take_storage(arena)
     }
 
     #[inline(always)]
     unsafe fn run(&self, storage: Self::Storage) {
-        let (len, mut window) = (self.route.keys.count() as u32, block_index() * WINDOWS_FOR_A_BLOCK);
-        if !self.buckets.are_chosen() || window * WINDOW_LEN >= len {
+        let handover = self.control.handover().read();
+        if handover.rest == Rest::Nothing {
             return;
         }
-        let last_bucket_of = |window: u32| {
-            if window < len / WINDOW_LEN {
-                self.buckets.edge(window).read()
-            } else {
-                Extent { start: len, len: 0 }
-            }
-        };
-        let shift = self.buckets.choice().read().shift;
-        let mut start = window.checked_sub(1).map(last_bucket_of).map_or(0, Extent::end);
-        while window < (block_index() + 1) * WINDOWS_FOR_A_BLOCK {
-            let last = last_bucket_of(window);
-            // If they do not all fit, the last bucket goes by itself.
-            let end = if last.end() - start > MOST_KEYS { last.start } else { last.end() };
-            if start < end {
-                self.prefetch(end, (len - end).min(WINDOW_LEN));
-                self.sort_tile(&storage, shift, start, end - start);
-            }
-            (start, window) = (end, window + u32::from(end == last.end()));
+        if warp_index() == 0 {
+            self.list_pieces(&storage, handover);
         }
-    }
-}
-
-impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>> Finish<K, S, D> {
-    const HAS_VALUES: bool = size_of::<S::Item>() > 0;
-
-    #[inline(always)]
-    unsafe fn prefetch(&self, start: u32, count: u32) {
-        self.route.keys.span.prefetch(start as usize, count, THREADS);
-        self.route.values.prefetch(start as usize, count, THREADS);
-    }
-
-    #[inline(always)]
-    fn counted_bits(&self) -> K {
-        if Self::HAS_VALUES { self.radix.counted_bits() } else { K::ONES }
-    }
-
-    #[inline(always)]
-    unsafe fn sort_tile(&self, storage: &Storage<K, S::Item>, shift: u32, start: u32, count: u32) {
-        let word_at = |index: u32| self.radix.word_of(self.route.keys.span.read(index as usize));
-        let (first, last, mut keys) =
-            (word_at(start), word_at(start + count - 1), self.load(storage, start, count));
-        let (own, bins) = (opaque(thread_index()), MOST_KEYS - (slots_for(count) - count));
-        let (spread, mut arrivals) = (Spread::between(first, last, shift, bins), Registers::uninit());
-        sync_block();
-        for_each_row!(row in count => {
-            keys.set(row, self.radix.encoding.encode(keys.get(row)));
-            let (slot, bin) = (row * THREADS + own, spread.bin_of(keys.get(row) & self.counted_bits()));
-            let bin = if slot < count { bin } else { bins + slot - count };
-            arrivals.set(row, opaque(Tag::new(bin, storage.tags.offset(bin).fetch_add(1), 0)));
-        });
-        sync_block();
-        if Self::place_bins(storage) {
+        let mut index = 0;
+        loop {
             sync_block();
-            Self::fill_bins(storage, &keys, arrivals, count);
-            self.rank_and_store(storage, start, count);
-        } else {
-            // The bits above those in which its buckets differ need no pass.
-            let end_bit = shift.max(u64::BITS - (first ^ last).into().leading_zeros());
-            let radix = Radix { end_bit, ..self.radix };
-            Tile::<K, S::Item, BUCKET_TILES>::sort(
-                &self.route,
-                &radix,
-                &storage.for_passes,
-                start as usize,
-                count,
-            );
-        }
-        sync_block();
-    }
-
-    /// Gives the keys, stages the values, and empties the bins.
-    #[inline(always)]
-    unsafe fn load(&self, storage: &Storage<K, S::Item>, start: u32, count: u32) -> Registers<K> {
-        let (first, mut keys, mut values) =
-            (opaque(start + thread_index()), Registers::uninit(), Registers::uninit());
-        for_each_row!(row in count => {
-            let index = (first + row * THREADS).min(start + count - 1) as usize;
-            keys.set(row, self.route.keys.span.read(index));
-            values.set(row, self.route.values.read(index));
-        });
-        unroll!(row in 0..ROWS / 4 => {
-            storage.tags.cast().offset(row * THREADS + thread_index()).write(Chunk::ZEROS);
-        });
-        if Self::HAS_VALUES {
-            for_each_row!(row in count => {
-                storage.values.offset(thread_index()).offset(row * THREADS).write(values.get(row));
-            });
-        }
-        keys
-    }
-
-    /// Replaces each bin's count by the tag of its first key, and says whether none is crowded. If one is, it changes nothing.
-    #[inline(always)]
-    unsafe fn place_bins(storage: &Storage<K, S::Item>) -> bool {
-        const CROWDED: u32 = 1 << 16;
-        let own = storage.tags.offset(thread_index() * ROWS);
-        let (mut total, mut longest) = (0, 0);
-        unroll!(run in 0..ROWS / 4 => {
-            let counts = Run::<u32>::read_shared(own.offset(4 * run));
-            unroll!(index in 0..4 => {
-                (total, longest) = (total + counts.get(index), longest.max(counts.get(index)));
-            });
-        });
-        total += if longest > MOST_KEYS_IN_A_BIN { CROWDED } else { 0 };
-        let mut next = storage.scan.exclusive_scan(total, |a, b| a + b, |all| all & !(CROWDED - 1));
-        let are_roomy = next < CROWDED;
-        if are_roomy {
-            unroll!(run in 0..ROWS / 4 => {
-                let mut tags = Run::<u32>::read_shared(own.offset(4 * run));
-                unroll!(index in 0..4 => {
-                    let count = tags.get(index);
-                    next += count;
-                    tags.set(index, Tag::new(next - count, 0, count).0);
-                });
-                tags.write_shared(own.offset(4 * run));
-            });
-        }
-        are_roomy
-    }
-
-    /// Each of the `arrivals` has the key's bin for its slot. If there are values, the tags that it leaves have their slots.
-    #[inline(always)]
-    unsafe fn fill_bins(
-        storage: &Storage<K, S::Item>,
-        keys: &Registers<K>,
-        mut arrivals: Registers<Tag>,
-        count: u32,
-    ) {
-        for_each_row!(row in count => {
-            let (arrival, bin) = (arrivals.get(row).arrival(), Tag(storage.tags.offset(arrivals.get(row).slot()).read()));
-            arrivals.set(row, opaque(Tag(bin.0 + Tag::new(arrival, arrival, 0).0)));
-            storage.keys.offset(arrivals.get(row).slot()).write(keys.get(row));
-        });
-        sync_block();
-        let own = opaque(thread_index());
-        for_each_row!(row in count => {
-            let tag = arrivals.get(row);
-            let slot = row * THREADS + own;
-            storage.tags.offset(tag.slot()).write(if Self::HAS_VALUES { tag.0 - tag.slot() + slot } else { tag.0 });
-        });
-        sync_block();
-    }
-
-    /// A warp's keys are neighbours, so its reads of their bins meet in no bank, and its writes fill whole sectors.
-    #[inline(always)]
-    unsafe fn rank_and_store(&self, storage: &Storage<K, S::Item>, start: u32, count: u32) {
-        let (mut place, counted) = (thread_index(), self.counted_bits());
-        while place < count {
-            keep_rolled();
-            let (key, tag) = (storage.keys.offset(place).read(), Tag(storage.tags.offset(place).read()));
-            let first = place - tag.arrival();
-            let (mut rank, mut other, end) = (first, first, first + tag.bin_len());
-            let own = (key & counted, if Self::HAS_VALUES { tag.slot() } else { place });
-            loop {
-                keep_rolled();
-                let word = storage.keys.offset(other).read() & counted;
-                let order =
-                    if Self::HAS_VALUES { Tag(storage.tags.offset(other).read()).slot() } else { other };
-                rank += u32::from(is_before((word, order), own));
-                other = opaque(other + 1);
-                if other == end {
-                    break;
-                }
+            if handover.rest == Rest::Buckets {
+                index = if const { Self::TAKES_NETWORK } {
+                    self.by_network(&storage, index)
+                } else {
+                    self.by_ranking(&storage, index)
+                };
             }
-            let index = (start + rank) as usize;
-            self.route.sorted_keys.offset(index).write(self.radix.encoding.decode(key));
-            self.route.sorted_values.write(index, storage.values.offset(tag.slot()).read());
-            place = opaque(place + THREADS);
+            if storage.list.pieces.offset(index).read().count == 0 {
+                return;
+            }
+            self.finish_otherwise(&storage, index);
+            index = opaque(index + 1);
         }
     }
 }
 
-impl<K: Bits, S: Source<Item: Copy>, D: Destination<Item = S::Item>> GridKernel for Finish<K, S, D> {
+impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>> Finish<K, S, D> {
+    const TAKES_NETWORK: bool = size_of::<K>() == 4 && size_of::<S::Item>() == 0;
+
+    /// How much shared memory it needs.
+    pub fn shared_bytes() -> u32 {
+        SharedArena::measure(Self::take_storage)
+    }
+
+    #[inline(always)]
+    fn take_storage(arena: &mut SharedArena) -> Storage<K, S, D> {
+        const { assert!(Tile::<K, S::Item, BUCKET_TILES>::LEN == MOST_KEYS) };
+        Storage {
+            scan: BlockScan::new(arena, Self::THREADS, 0),
+            route: arena.take(1),
+            list: Pieces::new(arena),
+            network: arena.overlay_if(Self::TAKES_NETWORK, Network::new),
+            ranking: arena.overlay_if(!Self::TAKES_NETWORK, Ranking::new),
+            places: Places::new(arena),
+            stage: Tile::<K, S::Item, BUCKET_TILES>::take_stage(arena),
+        }
+    }
+
+    #[inline(always)]
+    fn windows(&self) -> usize {
+        self.routes.input.capacity().div_ceil(WINDOW_LEN)
+    }
+
+    #[inline(always)]
+    unsafe fn list_pieces(&self, storage: &Storage<K, S, D>, handover: Handover) {
+        let route = self.routes.between(handover.is_in_spare, handover.lands_in_spare);
+        if lane() == 0 {
+            storage.route.write(route);
+        }
+        let (len, radix) = (self.routes.input.count(), &self.radix);
+        let share = (self.windows() as u32 - 1).checked_div(block_count()).unwrap_or(0) as usize + 1;
+        let first = block_index() as usize * share;
+        storage.list.list(
+            &Bucketed { keys: route.keys, len, radix, shift: handover.shift, edges: self.edges },
+            first..first + share,
+            |count| {
+                if Self::TAKES_NETWORK {
+                    network::BINS
+                } else {
+                    Ranking::<K, S::Item, BUCKET_TILES>::bins_for(count)
+                }
+            },
+        );
+    }
+
+    /// Sorts tiles from `index` on, and gives the first piece that it cannot. Each is loaded while the one before is sorted.
+    #[inline(always)]
+    unsafe fn by_network(&self, storage: &Storage<K, S, D>, mut index: u32) -> u32 {
+        let Storage { route, list, network, .. } = storage;
+        let input = |index| route.read().keys.offset(list.tile(index).0);
+        let output = |index| (route.read().sorted_keys.offset(list.tile(index).0), list.tile(index).1);
+        // ptxas 13.0 reads the wrong piece if the loop's test is what loads it.
+        let (encoding, mut count) = (self.radix.encoding, list.tile(index).1);
+        let mut held = Held::load(input(index), count);
+        while count > 0
+            && network.deal(held.complete(input(index)), output(index), encoding, list.bins.offset(index))
+        {
+            count = list.tile(index + 1).1;
+            held = Held::load(input(index + 1), count);
+            network.sort(output(index), encoding);
+            index = opaque(index + 1);
+        }
+        index
+    }
+
+    /// The same, where the next is only prefetched.
+    #[inline(always)]
+    unsafe fn by_ranking(&self, storage: &Storage<K, S, D>, mut index: u32) -> u32 {
+        let (Storage { route, list, ranking, .. }, mut tile) = (storage, storage.list.tile(index));
+        while tile.1 > 0 {
+            Self::prefetch(storage, index + 1);
+            if !ranking.try_sort(|| route.read(), &self.radix, tile, || list.bins.offset(index).read()) {
+                break;
+            }
+            (tile, index) = (list.tile(index + 1), opaque(index + 1));
+            sync_block();
+        }
+        index
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(storage: &Storage<K, S, D>, index: u32) {
+        let Piece { start, count, .. } = storage.list.pieces.offset(index).read();
+        storage.route.read().prefetch(start, count.min(MOST_KEYS), Self::THREADS);
+    }
+
+    /// Its first barrier comes before it uses the memory that the ways share.
+    #[inline(always)]
+    unsafe fn finish_otherwise(&self, storage: &Storage<K, S, D>, index: u32) {
+        Self::prefetch(storage, index + 1);
+        let (piece, route) = (storage.list.pieces.offset(index).read(), storage.route.read());
+        let (items, handover) = (piece.items(), self.control.handover().read());
+        let (neighbours, mut is_in_spare) =
+            (items.start..items.end + usize::from(piece.kind == Kind::Part), handover.is_in_spare);
+        if !are_in_order(route.keys, neighbours, &self.radix, (&storage.scan, Self::THREADS)) {
+            match piece.kind {
+                Kind::Tile => {
+                    let (tile, varying) =
+                        ((piece.start, piece.count), storage.list.varying.offset(index).read());
+                    return Tile::<K, S::Item, BUCKET_TILES>::sort(
+                        &route,
+                        &self.radix,
+                        &storage.stage,
+                        tile,
+                        varying,
+                    );
+                }
+                Kind::Long => is_in_spare = self.sort_long(storage, handover, items.clone()),
+                Kind::Part | Kind::LastPart if thread_index() == 0 => {
+                    self.control.schedule(Round::Second).passes().store(handover.second_round_len.into());
+                }
+                Kind::Part | Kind::LastPart => {}
+            }
+        }
+        if is_in_spare != handover.lands_in_spare {
+            self.routes.between(is_in_spare, !is_in_spare).copy(items, Self::THREADS, |index| index);
+        }
+    }
+
+    /// Says whether it leaves them in the spare.
+    #[inline(always)]
+    unsafe fn sort_long(&self, storage: &Storage<K, S, D>, handover: Handover, items: Range<usize>) -> bool {
+        let (mut is_in_spare, mut pass) = (handover.is_in_spare, 0);
+        while self.radix.digit(pass).shift < handover.shift {
+            keep_rolled();
+            let route = &self.routes.between(is_in_spare, !is_in_spare);
+            let (radix, stage, places) = (&self.radix, &storage.stage, &storage.places);
+            LongPass { route, radix, stage, places }.run(items.clone(), radix.digit(pass));
+            sync_block();
+            (is_in_spare, pass) = (!is_in_spare, opaque(pass + 1));
+        }
+        is_in_spare
+    }
+}
+
+impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>> GridKernel for Finish<K, S, D> {
     fn blocks(&self) -> usize {
-        self.route.keys.span.capacity().div_ceil((WINDOWS_FOR_A_BLOCK * WINDOW_LEN) as usize).max(1)
+        let wanted = (self.multiprocessors * Self::RESIDENT_BLOCKS * FINISH_WAVES) as usize;
+        let share = self.windows().div_ceil(wanted.max(1)).clamp(1, LANES as usize);
+        self.windows().div_ceil(share).max(1)
     }
 }

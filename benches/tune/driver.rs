@@ -1,0 +1,83 @@
+//! Launching the candidates, which upthrust itself does not have.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::ffi::CString;
+use std::ptr;
+
+use cudarc::driver::sys::{self, CUdevice_attribute, CUfunction_attribute};
+use cudarc::driver::{CudaContext, result};
+use upthrust_build::bundle;
+
+use crate::support::Result;
+
+/// The kernels of one file, in the first GPU's primary context. Each is compiled when it is first used.
+pub struct Module {
+    entries: HashMap<String, (String, OnceCell<sys::CUfunction>)>,
+    stream: sys::CUstream,
+    pub multiprocessors: u32,
+    /// The most that a block can have.
+    pub shared_bytes: u32,
+}
+
+/// The size of a launch.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub blocks: u32,
+    pub threads: u32,
+    pub shared_bytes: u32,
+}
+
+impl Module {
+    pub fn load(ptx: &str, stream: sys::CUstream) -> Result<Self> {
+        let context = CudaContext::new(0)?;
+        let attribute = |which| context.attribute(which).map(|value| value as u32);
+        Ok(Self {
+            entries: bundle::split(ptx, 75)
+                .map(|module| (module.name, (module.ptx, OnceCell::new())))
+                .collect(),
+            stream,
+            multiprocessors: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            shared_bytes: attribute(
+                CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+            )?,
+        })
+    }
+
+    fn function(&self, name: &str) -> Result<sys::CUfunction> {
+        let (ptx, loaded) = self.entries.get(name).ok_or(format!("there is no kernel {name}"))?;
+        if let Some(&function) = loaded.get() {
+            return Ok(function);
+        }
+        let (text, name) = (CString::new(ptx.as_str())?, CString::new(name)?);
+        // SAFETY: the text ends in NUL, and the context is current.
+        let function =
+            unsafe { result::module::get_function(result::module::load_data(text.as_ptr().cast())?, name)? };
+        Ok(*loaded.get_or_init(|| function))
+    }
+
+    /// Gives what queues the kernel of that `name`.
+    ///
+    /// # Safety
+    /// `argument` is its parameter, and its contract holds for `grid` whenever the result is called.
+    pub unsafe fn bind<K>(
+        &self,
+        name: &str,
+        grid: Grid,
+        argument: K,
+    ) -> Result<impl Fn() -> Result<()> + use<K>> {
+        let (stream, limit) =
+            (self.stream, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+        let function = self.function(name)?;
+        // SAFETY: its module is never unloaded.
+        unsafe { result::function::set_function_attribute(function, limit, grid.shared_bytes as i32)? };
+        Ok(move || {
+            let mut parameters = [ptr::from_ref(&argument).cast_mut().cast()];
+            let (blocks, threads) = ((grid.blocks, 1, 1), (grid.threads, 1, 1));
+            // SAFETY: the caller's promise.
+            Ok(unsafe {
+                result::launch_kernel(function, blocks, threads, grid.shared_bytes, stream, &mut parameters)?
+            })
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! The sort's kernels, for each row of its table and each of [`SORT_CANDIDATES`].
+
+#![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(abi_ptx))]
+
+use upthrust_kernels::grid::sort::{Onesweep, ValueSink, ValueSource};
+use upthrust_kernels::key::Bits;
+use upthrust_kernels::sequence::{Nothing, Source, Span};
+use upthrust_kernels::tuning::{FIRST_CANDIDATE, SORT_CANDIDATES, SortShape};
+
+/// The keys and values that stand for one row.
+pub trait Row {
+    /// The keys.
+    type Key: Bits;
+
+    /// Where the values are.
+    type Values: ValueSource + ValueSink<Item = <Self::Values as Source>::Item>;
+
+    /// How its entry points' names start. They end in `_histogram`, or in `_` and the number of a candidate.
+    const NAME: &str;
+
+    /// The size of a key and its value.
+    const ITEM_BYTES: usize = size_of::<Self::Key>() + size_of::<<Self::Values as Source>::Item>();
+
+    /// What each candidate needs.
+    fn shared_bytes() -> [u32; SORT_CANDIDATES.len()];
+}
+
+/// Whether a thread's items leave it enough registers. If not, the entry point is empty.
+pub const fn is_feasible(shape: SortShape, item_bytes: usize) -> bool {
+    const OTHER_REGISTERS: u32 = 28;
+    let registers = (64 << 10) / (shape.threads * shape.resident_blocks);
+    shape.items_per_thread * item_bytes.div_ceil(4) as u32 + OTHER_REGISTERS <= registers
+}
+
+type Passes<R, const SIZE: u8> = Onesweep<<R as Row>::Key, <R as Row>::Values, <R as Row>::Values, SIZE>;
+
+macro_rules! entry {
+    ($name:expr, $kernel:ty, $is_wanted:expr) => {
+        #[cfg(target_arch = "nvptx64")]
+        const _: () = {
+            #[unsafe(export_name = $name)]
+            unsafe extern "ptx-kernel" fn entry(kernel: $kernel) {
+                if const { $is_wanted } {
+                    // SAFETY: the host launches it as the kernel asks.
+                    unsafe { upthrust_kernels::simt::run_kernel(&kernel) }
+                }
+            }
+        };
+    };
+}
+
+macro_rules! rows {
+    ($($row:ident: $key:ty, $values:ty;)*) => {$(
+        rows!(@each $row, $key, $values, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
+    )*};
+    (@each $row:ident, $key:ty, $values:ty, $($number:literal)*) => {
+        #[doc = concat!("`", stringify!($key), "` and `", stringify!($values), "`.")]
+        pub struct $row;
+
+        impl Row for $row {
+            type Key = $key;
+            type Values = $values;
+            const NAME: &str = stringify!($row);
+
+            fn shared_bytes() -> [u32; SORT_CANDIDATES.len()] {
+                [$(Passes::<$row, { FIRST_CANDIDATE + $number }>::shared_bytes()),*]
+            }
+        }
+
+        entry!(concat!(stringify!($row), "_histogram"), upthrust_kernels::grid::sort::Histogram<$key>, true);
+        $(entry!(
+            concat!(stringify!($row), "_", $number),
+            Passes<$row, { FIRST_CANDIDATE + $number }>,
+            is_feasible(SORT_CANDIDATES[$number], $row::ITEM_BYTES)
+        );)*
+    };
+}
+
+rows! {
+    Bytes1: u8, Nothing;
+    Bytes2: u16, Nothing;
+    Bytes4: u32, Nothing;
+    Bytes6: u16, Span<u32>;
+    Bytes8: u32, Span<u32>;
+    Bytes12: u64, Span<u32>;
+    Bytes16: u64, Span<u64>;
+}

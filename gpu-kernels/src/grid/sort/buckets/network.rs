@@ -1,0 +1,322 @@
+//! Sorting a tile by bins, for 32-bit keys alone: they are dealt into their bins in any order, and neighbours are then
+//! exchanged in registers until none is out of order. Every access to global memory but a few is 16 bytes wide.
+
+use core::ops::Range;
+
+use super::MOST_KEYS;
+use super::bins::Bins;
+use crate::block::BlockScan;
+use crate::key::{Bits, Encoding};
+use crate::simt::{
+    Chunk, Global, LANES, Registers, Run, Shared, SharedArena, ballot, keep_rolled, lane, opaque, shuffle,
+    sync_block, sync_warp, thread_index, warp_index,
+};
+use crate::tuning::{self, BUCKET_TILES};
+
+const THREADS: u32 = tuning::sort(BUCKET_TILES, 4, 0).threads;
+const RUN: u32 = 4;
+
+/// The runs that a thread loads.
+const ROWS: u32 = MOST_KEYS / THREADS / RUN;
+
+/// The neighbours that a thread exchanges, the words of counters that it scans, and the most keys in a bin. An odd number of
+/// runs keeps the threads in different banks.
+const SHARE: u32 = 3 * RUN;
+
+/// A warp's first and last lanes hold only what the others' bins may reach into.
+const WARP_SHARE: u32 = (LANES - 2) * SHARE;
+
+/// A word holds the counters of two.
+pub const BINS: u32 = 2 * THREADS * SHARE;
+
+/// Storage for a tile.
+pub struct Network<K> {
+    scan: BlockScan<u32>,
+    /// For each bin its count, and then its next free slot. At last, each warp's sorted keys.
+    counters: Shared<u32>,
+    /// The encoded keys, bin after bin, between padding.
+    keys: Shared<K>,
+}
+
+/// A thread's keys: whole runs, and perhaps one of the few before the first run or after the last.
+pub struct Held<K: Copy> {
+    runs: Registers<Run<K>>,
+    /// How many runs there are from its first on.
+    runs_left: u32,
+    stray: K,
+    has_stray: bool,
+}
+
+impl<K: Bits> Held<K> {
+    /// Starts to load `count` keys, which may be none. The last row is seldom needed, and has no registers until later.
+    #[inline(always)]
+    pub unsafe fn load(keys: Global<K>, count: u32) -> Self {
+        let (head, own) = (Self::head(keys).min(count), opaque(thread_index()));
+        let run_count = (count - head) / RUN;
+        let place = if own < head { own } else { own + run_count * RUN };
+        let stray = if place < count { keys.offset(place as usize).read() } else { K::ONES };
+        let runs_left = run_count.saturating_sub(own);
+        let mut held = Self { runs: Registers::blank(), runs_left, stray, has_stray: place < count };
+        held.load_rows(keys, 0..ROWS - 1);
+        held
+    }
+
+    /// Loads that row.
+    #[inline(always)]
+    pub unsafe fn complete(mut self, keys: Global<K>) -> Self {
+        self.load_rows(keys, ROWS - 1..ROWS);
+        self
+    }
+
+    /// How many keys come before the first run.
+    #[inline(always)]
+    fn head(keys: Global<K>) -> u32 {
+        keys.address().wrapping_neg() as u32 / 4 % RUN
+    }
+
+    #[inline(always)]
+    unsafe fn load_rows(&mut self, keys: Global<K>, rows: Range<u32>) {
+        let first = opaque(keys.offset((Self::head(keys) + thread_index() * RUN) as usize));
+        unroll!(row in 0..ROWS => {
+            if rows.contains(&row) && row * THREADS < self.runs_left {
+                self.runs.set(row, Run::read_global(first.offset((row * THREADS * RUN) as usize)));
+            }
+        });
+    }
+
+    /// Replaces each by what `visit` makes of it.
+    #[inline(always)]
+    unsafe fn update(&mut self, visit: impl Fn(K) -> K) {
+        let runs_left = opaque(self.runs_left);
+        unroll!(row in 0..ROWS => {
+            if row * THREADS < runs_left {
+                self.runs.set(row, map_run(self.runs.get(row), &visit));
+            }
+        });
+        if self.has_stray {
+            self.stray = visit(self.stray);
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn map_run<K: Copy>(mut run: Run<K>, change: &impl Fn(K) -> K) -> Run<K> {
+    unroll!(index in 0..RUN => {
+        run.set(index, change(run.get(index)));
+    });
+    run
+}
+
+impl<K: Bits> Network<K> {
+    #[inline(always)]
+    pub fn new(arena: &mut SharedArena) -> Self {
+        Self {
+            scan: BlockScan::new(arena, THREADS, 0),
+            counters: arena.take(BINS / 2),
+            keys: arena.take(MOST_KEYS + 3 * SHARE + RUN),
+        }
+    }
+
+    /// Stages the `count` keys that are `held` in their bins, unless one is crowded, and says whether it has.
+    ///
+    /// # Safety
+    /// Collective over the block. The keys have 32 bits, and are to go `to` there. Once encoded, each is in one of the `bins`.
+    #[inline(always)]
+    pub unsafe fn deal(
+        &self,
+        mut held: Held<K>,
+        (to, count): (Global<K>, u32),
+        encoding: Encoding<K>,
+        bins: Shared<Bins<K>>,
+    ) -> bool {
+        // Only its own warp can still be using this part.
+        sync_warp();
+        unroll!(run in 0..SHARE / RUN => {
+            self.warp_stage().cast().offset(run * LANES + lane()).write(Chunk::ZEROS);
+        });
+        if !encoding.is_identity() {
+            held.update(|key| encoding.encode(key));
+        }
+        sync_block();
+        self.for_each_place(&mut held, bins, |_, _| ());
+        sync_block();
+        let first = first_slot(to);
+        let are_roomy = self.place_bins(first);
+        self.pad(first, first + count);
+        sync_block();
+        if are_roomy {
+            self.for_each_place(&mut held, bins, |slot, word| self.keys.offset(slot).write(word));
+        }
+        are_roomy
+    }
+
+    /// Sorts the keys that have been dealt, and writes them.
+    ///
+    /// # Safety
+    /// Collective over the block, with what [`deal`](Self::deal) was given.
+    #[inline(always)]
+    pub unsafe fn sort(&self, (to, count): (Global<K>, u32), encoding: Encoding<K>) {
+        let (first, mut base) = (first_slot(to), opaque(warp_index()) * WARP_SHARE);
+        sync_block();
+        while base + SHARE < first + count {
+            keep_rolled();
+            self.sort_neighbours(base, first + count, encoding);
+            self.store(base, first..first + count, to.offset((first as usize).wrapping_neg()));
+            base += THREADS / LANES * WARP_SHARE;
+        }
+    }
+
+    /// Shows `visit` each word with its bin's counter, which it advances. The bins are read anew, or ptxas would keep each key's.
+    #[inline(always)]
+    unsafe fn for_each_place(&self, held: &mut Held<K>, bins: Shared<Bins<K>>, visit: impl Fn(u32, K)) {
+        let bins = bins.read();
+        held.update(
+            #[inline(always)]
+            |word| {
+                visit(self.advance(bins.of(word)), word);
+                word
+            },
+        );
+    }
+
+    /// Gives a bin's counter, and adds one to it.
+    #[inline(always)]
+    unsafe fn advance(&self, bin: u32) -> u32 {
+        let shift = bin % 2 * 16;
+        self.counters.offset(bin / 2).fetch_add(1 << shift) >> shift & 0xffff
+    }
+
+    /// Replaces each bin's count by its first slot, and says whether none is crowded.
+    #[inline(always)]
+    unsafe fn place_bins(&self, first: u32) -> bool {
+        const BOTH: u32 = 0x1_0001;
+        let own = self.counters.offset(thread_index() * SHARE);
+        let (mut counts, mut total, mut excess) = (read_share(own), 0, 0);
+        unroll!(index in 0..SHARE => {
+            total += counts.get(index);
+            excess |= counts.get(index) + (0x7fff - SHARE) * BOTH;
+        });
+        let is_crowded = excess & (0x8000 * BOTH) != 0;
+        let (before, all) = self.scan.sums((total & 0xffff) + (total >> 16) + (u32::from(is_crowded) << 16));
+        let mut next = first + (before & 0xffff);
+        unroll!(index in 0..SHARE => {
+            let both = counts.get(index);
+            counts.set(index, next * BOTH + (both << 16));
+            next += both.wrapping_mul(BOTH) >> 16;
+        });
+        write_share(own, &counts);
+        all >> 16 == 0
+    }
+
+    #[inline(always)]
+    unsafe fn pad(&self, first: u32, end: u32) {
+        if thread_index() < first {
+            self.keys.offset(thread_index()).write(K::truncate(0));
+        }
+        if thread_index() < 2 * SHARE {
+            self.keys.offset(end + thread_index()).write(K::ONES);
+        }
+    }
+
+    #[inline(always)]
+    fn warp_stage(&self) -> Shared<K> {
+        self.counters.offset(warp_index() * LANES * SHARE).cast()
+    }
+
+    /// Sorts the warp's keys from slot `base` on into its stage.
+    #[inline(always)]
+    unsafe fn sort_neighbours(&self, base: u32, end: u32, encoding: Encoding<K>) {
+        // Lanes past the end all take the same padding.
+        let mut words = read_share(self.keys.offset((base + lane() * SHARE).min(end.next_multiple_of(RUN))));
+        exchange(&mut words);
+        loop {
+            keep_rolled();
+            exchange(&mut words);
+            let mut falls = false;
+            unroll!(pair in 0..SHARE / 2 => {
+                falls |= words.get(2 * pair) > words.get(2 * pair + 1);
+            });
+            if ballot(falls) == 0 {
+                break;
+            }
+        }
+        if !encoding.is_identity() {
+            unroll!(index in 0..SHARE => {
+                words.set(index, encoding.decode(opaque(words.get(index))));
+            });
+        }
+        sync_warp();
+        write_share(self.warp_stage().offset(lane() * SHARE), &words);
+        sync_warp();
+    }
+
+    /// Writes those of the middle lanes' keys that are in `slots`. `places` is where slot zero would go.
+    #[inline(always)]
+    unsafe fn store(&self, base: u32, slots: Range<u32>, places: Global<K>) {
+        let (stage, first) = (self.warp_stage().offset(SHARE), base + SHARE);
+        if slots.start <= first && first + WARP_SHARE <= slots.end {
+            let (from, to) = (stage.offset(lane() * RUN), places.offset((first + lane() * RUN) as usize));
+            unroll!(row in 0..SHARE / RUN => {
+                if (row * LANES + lane()) * RUN < WARP_SHARE {
+                    let chunk = from.cast::<Chunk>().offset(row * LANES).read();
+                    to.cast().offset((row * LANES) as usize).write(chunk);
+                }
+            });
+        } else {
+            let mut slot = slots.start.max(first) + lane();
+            while slot < slots.end.min(first + WARP_SHARE) {
+                places.offset(slot as usize).write(stage.offset(slot - first).read());
+                slot += LANES;
+            }
+        }
+    }
+}
+
+/// Where the first key is staged, so that a run of slots is a run in the output.
+#[inline(always)]
+fn first_slot<K: Copy>(to: Global<K>) -> u32 {
+    SHARE + to.address() as u32 / 4 % RUN
+}
+
+#[inline(always)]
+unsafe fn read_share<T: Copy>(first: Shared<T>) -> Registers<T> {
+    let (mut items, mut run) = (Registers::uninit(), Run::uninit());
+    unroll!(index in 0..SHARE => {
+        if index % RUN == 0 {
+            run = Run::read_shared(first.offset(index));
+        }
+        items.set(index, run.get(index % RUN));
+    });
+    items
+}
+
+#[inline(always)]
+unsafe fn write_share<T: Copy>(first: Shared<T>, items: &Registers<T>) {
+    let mut run = Run::uninit();
+    unroll!(index in 0..SHARE => {
+        run.set(index % RUN, items.get(index));
+        if index % RUN == RUN - 1 {
+            run.write_shared(first.offset(index + 1 - RUN));
+        }
+    });
+}
+
+/// Puts each pair of the warp's words in order, and then each pair that starts at an odd place.
+#[inline(always)]
+unsafe fn exchange<K: Bits>(words: &mut Registers<K>) {
+    let mut order = |index: u32| {
+        let (left, right) = (words.get(index), words.get(index + 1));
+        words.set(index, left.min(right));
+        words.set(index + 1, left.max(right));
+    };
+    unroll!(pair in 0..SHARE / 2 => {
+        order(2 * pair);
+    });
+    unroll!(pair in 0..SHARE / 2 - 1 => {
+        order(2 * pair + 1);
+    });
+    let (first, last) = (words.get(0), words.get(SHARE - 1));
+    let (before, after) = (shuffle(last, lane().wrapping_sub(1)), shuffle(first, lane() + 1));
+    words.set(0, if lane() > 0 { first.max(before) } else { first });
+    words.set(SHARE - 1, if lane() + 1 < LANES { last.min(after) } else { last });
+}

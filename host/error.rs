@@ -77,10 +77,10 @@ pub enum Error {
         expected: &'static str,
     },
 
-    /// A memory resource could not give this much.
-    #[error("out of device memory: {bytes} bytes were asked for")]
+    /// A memory resource could not give this much, or the driver had no room for a kernel or a stream.
+    #[error("out of device memory: {}", shortage(*.bytes))]
     OutOfMemory {
-        /// The size of the request.
+        /// The size of the request, or zero if it was the driver's own.
         bytes: usize,
     },
 
@@ -321,10 +321,16 @@ pub enum Error {
     },
 }
 
+fn shortage(bytes: usize) -> String {
+    match bytes {
+        0 => "it is too full for the driver's own needs, so free some".into(),
+        _ => format!("{bytes} bytes were asked for"),
+    }
+}
+
 /// What to do about a status of the driver's, for those that come from how a machine is set up.
 fn cure(code: u32) -> &'static str {
     match code {
-        2 => ": the GPU's memory is too full for the driver's own needs, so free some",
         46 => ": another process has the GPU to itself, so end that, or change the GPU's compute mode",
         221 => {
             ": the driver's compiler is missing, so install libnvidia-ptxjitcompiler, or pass it into the container"

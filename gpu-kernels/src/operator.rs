@@ -3,6 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::key::Bits;
+use crate::simt::{Chunk, Word};
 
 /// An associative way to combine items. It needs no identity, and never sees anything but real items.
 pub trait Operator {
@@ -27,6 +28,29 @@ pub trait Operator {
 
     /// The result for a total.
     fn finish(&self, total: Self::Total) -> Self::Output;
+
+    /// The total of the items in `chunk`, if there is a quicker way than one by one.
+    ///
+    /// # Safety
+    /// If items can fill a chunk, they fill this one.
+    #[inline(always)]
+    unsafe fn fold_chunk(&self, _chunk: Chunk) -> Option<Self::Total> {
+        None
+    }
+
+    /// Their running totals after what is `before`, and the total of all, if there is a quicker way than one by one.
+    ///
+    /// # Safety
+    /// As for [`fold_chunk`](Self::fold_chunk).
+    #[inline(always)]
+    unsafe fn scan_chunk(
+        &self,
+        _chunk: Chunk,
+        _before: Option<Self::Total>,
+        _exclusive: bool,
+    ) -> Option<(Chunk, Self::Total)> {
+        None
+    }
 
     /// The total of two neighbouring ranges that may be empty.
     #[inline(always)]
@@ -98,6 +122,46 @@ impl<B: Bits> Operator for WrappingSum<B> {
     const EXACT: bool = true;
 
     whole_totals!(|_operator, left, right| left.wrapping_add(right));
+
+    #[inline(always)]
+    unsafe fn fold_chunk(&self, chunk: Chunk) -> Option<B> {
+        (size_of::<B>() == 1).then(
+            #[inline(always)]
+            || {
+                let mut sums = 0;
+                for word in chunk.0 {
+                    let [even, odd] = spread_bytes(word);
+                    sums += even + odd;
+                }
+                B::truncate((sums + (sums >> 16)).into())
+            },
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn scan_chunk(&self, mut chunk: Chunk, before: Option<B>, exclusive: bool) -> Option<(Chunk, B)> {
+        if size_of::<B>() > 1 {
+            return None;
+        }
+        let (mut carry, shift) = (before.map_or(0, |total| total.into() as u32), 8 * u32::from(exclusive));
+        for word in &mut chunk.0 {
+            let [even, odd] = spread_bytes(*word);
+            let through_odd = (even + odd + carry).wrapping_mul(0x1_0001);
+            let through = (through_odd - odd) & LOW_BYTES | (through_odd & LOW_BYTES) << 8;
+            *word = Word::new(through << shift | carry & ((1 << shift) - 1));
+            carry = through >> 24;
+        }
+        Some((chunk, B::truncate(carry.into())))
+    }
+}
+
+const LOW_BYTES: u32 = 0x00ff_00ff;
+
+/// The even bytes of a word and its odd ones, each with room for carries above it.
+#[inline(always)]
+unsafe fn spread_bytes(word: Word) -> [u32; 2] {
+    let word = word.assume_init();
+    [word & LOW_BYTES, word >> 8 & LOW_BYTES]
 }
 
 /// Adds counts, and stays at the greatest if they overflow.

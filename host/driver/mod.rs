@@ -45,6 +45,8 @@ fn check(call: &'static str, status: CUresult) -> Result<()> {
     let code = status as u32;
     if code == 0 {
         return Ok(());
+    } else if code == CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32 {
+        return Err(Error::OutOfMemory { bytes: 0 });
     }
     let mut name = ptr::null();
     // SAFETY: the driver has been loaded, since it gave this status. It stores null or a static string.
@@ -59,15 +61,9 @@ fn has_code(error: &Error, status: CUresult) -> bool {
     matches!(error, Error::Driver { code, .. } if *code == status as u32)
 }
 
-/// Gives a failed allocation of `bytes` its own error.
+/// Says how many `bytes` a failed allocation was for.
 fn for_allocation(bytes: usize) -> impl Fn(Error) -> Error {
-    move |error| {
-        if has_code(&error, CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
-            Error::OutOfMemory { bytes }
-        } else {
-            error
-        }
-    }
+    move |error| if matches!(error, Error::OutOfMemory { .. }) { Error::OutOfMemory { bytes } } else { error }
 }
 
 /// Loads and starts the driver, once, and says how many GPUs it sees.

@@ -9,7 +9,7 @@ use cudarc::driver::sys::{CUfunction, CUfunction_attribute};
 use upthrust_kernels::packing;
 use upthrust_kernels::simt::PanicRecord;
 
-use super::{Context, Handle, for_allocation, overlap};
+use super::{Context, Handle, overlap};
 use crate::{Result, lock};
 
 struct Module {
@@ -119,15 +119,13 @@ impl Modules {
         let [text, name] = [text, name.into()].map(|bytes| CString::new(bytes).expect("PTX holds no NUL"));
         let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
         let shared_limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        // The driver does not say how much it wanted, so the size of the text stands in.
-        let for_code = for_allocation(text.as_bytes().len());
         // SAFETY: both strings end in NUL, and each call gets the handle that the one before it gave.
         unsafe {
-            cuda!(cuModuleLoadData(&raw mut module, text.as_ptr().cast())).map_err(&for_code)?;
+            cuda!(cuModuleLoadData(&raw mut module, text.as_ptr().cast()))?;
             if can_panic {
                 context.panics.connect(context, module)?;
             }
-            cuda!(cuModuleGetFunction(&raw mut function, module, name.as_ptr())).map_err(&for_code)?;
+            cuda!(cuModuleGetFunction(&raw mut function, module, name.as_ptr()))?;
             cuda!(cuFuncSetAttribute(function, shared_limit, self.shared_bytes as i32))?;
         }
         Ok(Handle(function))

@@ -69,7 +69,7 @@ const FAMILIES: &[Family] = &[
     Family::new("sort_histogram_u8 sort_histogram_u16", 5).wide(),
     Family::new("sort_histogram_", 6).wide(),
     Family::new("sort_finish_u32_ sort_finish_u64", 22).spilling(128),
-    Family::new("sort_finish_u32", 20).wide().spilling(64),
+    Family::new("sort_finish_u32", 21).wide().spilling(64),
     Family::new("sort_one_block_u8 sort_one_block_u16", 5),
     Family::new("sort_one_block_", 11),
     Family::new("sort_", 8),

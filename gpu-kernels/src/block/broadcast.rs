@@ -1,6 +1,8 @@
 //! One thread's value, given to the whole block.
 
-use crate::simt::{Shared, SharedArena, sync_block, thread_index};
+use core::mem::MaybeUninit;
+
+use crate::simt::{Shared, SharedArena, opaque, sync_block, thread_index};
 
 /// Storage for one broadcast.
 pub struct Broadcast<T>(Shared<T>);
@@ -18,8 +20,19 @@ impl<T: Copy> Broadcast<T> {
     /// Collective over the block.
     #[inline(always)]
     pub unsafe fn share(self, produce: impl FnOnce() -> T) -> T {
-        if thread_index() == 0 {
-            self.0.write(produce());
+        self.share_after(produce, || ())
+    }
+
+    /// The same, and all the threads call `meanwhile` before any waits for `produce`'s loads.
+    ///
+    /// # Safety
+    /// Collective over the block.
+    #[inline(always)]
+    pub unsafe fn share_after(self, produce: impl FnOnce() -> T, meanwhile: impl FnOnce()) -> T {
+        let value = if thread_index() == 0 { MaybeUninit::new(produce()) } else { MaybeUninit::zeroed() };
+        meanwhile();
+        if opaque(thread_index()) == 0 {
+            self.0.write(value.assume_init());
         }
         sync_block();
         self.0.read()

@@ -61,8 +61,11 @@ where
     unsafe fn run(&self, storage: Storage<T>) {
         let tiling = Tiling::new(Self::SHAPE, self.source.count());
         let room = self.destination.room();
-        tiling.prefetch_ahead(&self.source);
-        let tile = storage.ticket.share(|| self.states.counter.draw(block_count()));
+        let tile = storage.ticket.share_after(
+            || self.states.counter.draw(block_count()),
+            #[inline(always)]
+            || tiling.prefetch_ahead(&self.source),
+        );
         // Tile 0 stays even when the input is empty, to write the count.
         if tile > 0 && tiling.remaining(tile) == 0 {
             return;

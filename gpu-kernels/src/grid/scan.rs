@@ -90,8 +90,11 @@ where
     unsafe fn run(&self, storage: Storage<Op>) {
         let operator = &self.operator;
         let tiling = Tiling::new(shape::<T>(), self.faults.fit(self.source.count(), self.destination.room()));
-        tiling.prefetch_ahead(&self.source);
-        let tile = storage.ticket.share(|| self.states.counter.draw(block_count()));
+        let tile = storage.ticket.share_after(
+            || self.states.counter.draw(block_count()),
+            #[inline(always)]
+            || tiling.prefetch_ahead(&self.source),
+        );
         if tiling.remaining(tile) == 0 {
             return;
         }
@@ -159,6 +162,10 @@ impl<T: Copy> Segment<T> {
         let mut total = None;
         for run in 0..self.count / Self::RUN {
             let items = Run::read_shared(self.items.offset(run * Self::RUN));
+            if let Some(of_run) = operator.fold_chunk(items.chunk()) {
+                total = Some(operator.extend(total, of_run));
+                continue;
+            }
             let mut of_run = operator.lift(items.get(0));
             unroll!(index in 0..Run::<T>::LEN - 1 => {
                 of_run = operator.combine(of_run, operator.lift(items.get(index + 1)));
@@ -180,6 +187,11 @@ impl<T: Copy> Segment<T> {
         for run in 0..self.count / Self::RUN {
             let first = self.items.offset(run * Self::RUN);
             let mut items = Run::read_shared(first);
+            if let Some((results, through)) = operator.scan_chunk(items.chunk(), before, exclusive) {
+                first.cast().write(results);
+                before = Some(through);
+                continue;
+            }
             unroll!(index in 0..Run::<T>::LEN => {
                 items.set(index, advance(operator, &mut before, items.get(index), exclusive));
             });

@@ -95,6 +95,13 @@ impl<T: Copy> Run<T> {
         Self { single: MaybeUninit::uninit() }
     }
 
+    /// Its first 16 bytes, which need not all be set.
+    #[inline(always)]
+    pub fn chunk(&self) -> Chunk {
+        // SAFETY: a chunk takes any bytes, set or not.
+        unsafe { self.chunk }
+    }
+
     /// One item.
     ///
     /// # Safety

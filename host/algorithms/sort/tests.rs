@@ -165,12 +165,16 @@ fn spread_keys_take_as_few_passes_as_make_the_buckets_fit() {
 
 #[test]
 fn crowded_bins_are_sorted() {
-    // Each bucket has a clump of keys that are close, of every size up to three times what a bin takes.
-    let keys = draws(40_000, |random, index| match (index % 120, index / 120) {
-        (size, count) if count <= size => (size as u64) << 25 | 1 << 20 | random.u64(..1 << 9),
+    // Each bucket has a clump of keys that are close, of every size up to more than a bin takes.
+    let keys = draws(40_000, |random, index| match (index % 160, index / 160) {
+        (size, count) if count <= size => (size as u64) << 24 | 1 << 20 | random.u64(..1 << 9),
         _ => random.u64(..1 << 32),
     });
     check_course::<u32>(&keys, Order::ascending(), (1, Rest::Buckets, 0));
+    // These fill bins that are long, but not crowded.
+    let clumps =
+        draws(40_000, |random, index| ((index % 1009) as u64 * 0x0040_f4a7) ^ (random.u64(..) >> 59));
+    check_course::<u32>(&clumps, Order::descending(), (1, Rest::Buckets, 0));
     let keys = Vec::from_iter(keys.iter().map(|key| 0xab << 56 | key << 16 | (key % 3)));
     check_course::<u64>(&keys, Order::descending(), (1, Rest::Buckets, 0));
 }
@@ -197,10 +201,10 @@ fn a_stranger_that_the_sample_missed_is_sorted_by_one_block_or_by_a_second_round
     // With two common keys, a bucket is too long for one block.
     let len = 2 * longest_bucket_for_a_block(60_000) + 999;
     let halves = |stranger: usize| {
-        draws(len, |_, index| [0x1111_1111, 0x2222_2222][index % 2] - u64::from(index == stranger) * 0x11)
+        draws(len, |_, index| [0x1111_1111, 0x2222_2222][index % 2] ^ (u64::from(index == stranger) * 0x33))
     };
-    // It comes to be the first of a window, or the last of all.
-    for stranger in [2 * 4096, len - 2] {
+    // It comes to be the last of a window, or of all.
+    for stranger in [2 * 4095, len - 2] {
         check_course::<u32>(&halves(stranger), Order::ascending(), (1, Rest::Repeats, 4));
     }
     check_course::<u64>(&halves(999), Order::ascending().bits(0..30), (1, Rest::Repeats, 4));
@@ -210,4 +214,21 @@ fn a_stranger_that_the_sample_missed_is_sorted_by_one_block_or_by_a_second_round
 fn skewed_keys_take_a_pass_for_each_digit_that_varies() {
     let sparse = draws(30_000, |random, _| (0..4).fold(0xffff_00ff_ff00_00ff, |key, _| key & random.u64(..)));
     check_course::<u64>(&sparse, Order::ascending(), (6, Rest::Nothing, 0));
+}
+
+#[test]
+fn mixtures_of_clusters_are_sorted_whatever_the_plan() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let courses = (0..16).map(|_| {
+        let clusters = Vec::from_iter((0..random.usize(1..40)).map(|_| (random.u64(..), random.u32(0..80))));
+        let keys = Vec::from_iter((0..random.usize(1..40_000)).map(|_| {
+            let &(centre, narrowing) = random.choice(&clusters).unwrap();
+            centre.wrapping_add(random.u64(..).unbounded_shr(narrowing))
+        }));
+        let (order, halves) = (Order::descending(), Vec::from_iter(keys.iter().map(|key| key >> 32)));
+        check::<u32, NoValues, _>(&halves, order, Path::SmallTiles, |_| ());
+        check::<u64, Words<u32>, _>(&keys, order, Path::SmallTiles, |index| index).1
+    });
+    let with_buckets = courses.filter(|&rest| rest != Rest::Nothing).count();
+    assert!(with_buckets > 0 || stream().device().backend().shared_bytes() <= 64 << 10);
 }

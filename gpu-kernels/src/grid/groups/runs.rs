@@ -53,10 +53,15 @@ pub unsafe fn find_runs<M: Side, D: Destination>(
         #[inline(always)]
         |(ticket, scan, look_back, list)| {
             let tiling = Tiling::fixed(Share::LEN, len);
-            if let Some((start, count)) = tiling.tile_ahead() {
-                ends.prefetch(start, count, STEP_THREADS);
-            }
-            let tile = ticket.share(|| states.counter.draw(block_count()));
+            let tile = ticket.share_after(
+                || states.counter.draw(block_count()),
+                #[inline(always)]
+                || {
+                    if let Some((start, count)) = tiling.tile_ahead() {
+                        ends.prefetch(start, count, STEP_THREADS);
+                    }
+                },
+            );
             if tile > 0 && tiling.remaining(tile) == 0 {
                 return;
             }

@@ -136,11 +136,16 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> GroupScan
             #[inline(always)]
             |(ticket, scan, look_back, stage, storage)| {
                 let tiling = Tiling::fixed(Share::<T>::LEN, self.len);
-                if let Some((start, count)) = tiling.tile_ahead() {
-                    self.source.prefetch(start, count, STEP_THREADS);
-                    ends.prefetch(start, count, STEP_THREADS);
-                }
-                let tile = ticket.share(|| states.counter.draw(block_count()));
+                let tile = ticket.share_after(
+                    || states.counter.draw(block_count()),
+                    #[inline(always)]
+                    || {
+                        if let Some((start, count)) = tiling.tile_ahead() {
+                            self.source.prefetch(start, count, STEP_THREADS);
+                            ends.prefetch(start, count, STEP_THREADS);
+                        }
+                    },
+                );
                 if tile > 0 && tiling.remaining(tile) == 0 {
                     return;
                 }

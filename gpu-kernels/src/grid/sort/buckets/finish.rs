@@ -9,7 +9,7 @@
 use core::ops::Range;
 
 use super::long::{LongPass, are_in_order};
-use super::network::{self, Held, Network};
+use super::network::{self, Held, Longest, Network};
 use super::pieces::{Bucketed, Kind, Piece, Pieces};
 use super::{Edges, MOST_KEYS, Ranking, WINDOW_LEN};
 use crate::block::BlockScan;
@@ -152,12 +152,15 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>> Finish<K, S, D> {
         // ptxas 13.0 reads the wrong piece if the loop's test is what loads it.
         let (encoding, mut count) = (self.radix.encoding, list.tile(index).1);
         let mut held = Held::load(input(index), count);
-        while count > 0
-            && network.deal(held.complete(input(index)), output(index), encoding, list.bins.offset(index))
-        {
+        while count > 0 {
+            let longest =
+                network.deal(held.complete(input(index)), output(index), encoding, list.bins.offset(index));
+            if longest == Longest::Crowded {
+                break;
+            }
             count = list.tile(index + 1).1;
             held = Held::load(input(index + 1), count);
-            network.sort(output(index), encoding);
+            network.sort(output(index), encoding, longest);
             index = opaque(index + 1);
         }
         index

@@ -5,6 +5,7 @@
 
 mod bins;
 mod edges;
+mod exchange;
 mod finish;
 mod long;
 mod network;

@@ -5,28 +5,35 @@ use core::ops::Range;
 
 use super::MOST_KEYS;
 use super::bins::Bins;
+use super::exchange::{RUN, SHARE, read_share, sort_in_warp, write_share};
 use crate::block::BlockScan;
 use crate::key::{Bits, Encoding};
 use crate::simt::{
-    Chunk, Global, LANES, Registers, Run, Shared, SharedArena, ballot, keep_rolled, lane, opaque, shuffle,
-    sync_block, sync_warp, thread_index, warp_index,
+    Chunk, Global, LANES, Registers, Run, Shared, SharedArena, keep_rolled, lane, opaque, sync_block,
+    sync_warp, thread_index, warp_index,
 };
 use crate::tuning::{self, BUCKET_TILES};
 
 const THREADS: u32 = tuning::sort(BUCKET_TILES, 4, 0).threads;
-const RUN: u32 = 4;
 
 /// The runs that a thread loads.
 const ROWS: u32 = MOST_KEYS / THREADS / RUN;
 
-/// The neighbours that a thread exchanges, the words of counters that it scans, and the most keys in a bin. An odd number of
-/// runs keeps the threads in different banks.
-const SHARE: u32 = 3 * RUN;
-
-/// A warp's first and last lanes hold only what the others' bins may reach into.
+/// A warp's first and last lanes hold only what the others' bins may reach into, if those are *short*: no longer than a lane's share.
 const WARP_SHARE: u32 = (LANES - 2) * SHARE;
 
-/// A word holds the counters of two.
+/// A bin with this many keys is crowded. It is a power of two, and at most half a warp's share.
+const CROWD: u32 = 128;
+
+/// The longest bin of a tile.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Longest {
+    Short,
+    Long,
+    Crowded,
+}
+
+/// A word holds the counters of two, and each thread scans a share of words.
 pub const BINS: u32 = 2 * THREADS * SHARE;
 
 /// Storage for a tile.
@@ -117,7 +124,7 @@ impl<K: Bits> Network<K> {
         }
     }
 
-    /// Stages the `count` keys that are `held` in their bins, unless one is crowded, and says whether it has.
+    /// Stages the `count` keys that are `held` in their bins, unless one is crowded.
     ///
     /// # Safety
     /// Collective over the block. The keys have 32 bits, and are to go `to` there. Once encoded, each is in one of the `bins`.
@@ -128,7 +135,7 @@ impl<K: Bits> Network<K> {
         (to, count): (Global<K>, u32),
         encoding: Encoding<K>,
         bins: Shared<Bins<K>>,
-    ) -> bool {
+    ) -> Longest {
         // Only its own warp can still be using this part.
         sync_warp();
         unroll!(run in 0..SHARE / RUN => {
@@ -141,23 +148,27 @@ impl<K: Bits> Network<K> {
         self.for_each_place(&mut held, bins, |_, _| ());
         sync_block();
         let first = first_slot(to);
-        let are_roomy = self.place_bins(first);
+        let longest = self.place_bins(first);
         self.pad(first, first + count);
         sync_block();
-        if are_roomy {
+        if longest != Longest::Crowded {
             self.for_each_place(&mut held, bins, |slot, word| self.keys.offset(slot).write(word));
         }
-        are_roomy
+        longest
     }
 
     /// Sorts the keys that have been dealt, and writes them.
     ///
     /// # Safety
-    /// Collective over the block, with what [`deal`](Self::deal) was given.
+    /// Collective over the block, with what [`deal`](Self::deal) was given, and gave.
     #[inline(always)]
-    pub unsafe fn sort(&self, (to, count): (Global<K>, u32), encoding: Encoding<K>) {
+    pub unsafe fn sort(&self, (to, count): (Global<K>, u32), encoding: Encoding<K>, longest: Longest) {
         let (first, mut base) = (first_slot(to), opaque(warp_index()) * WARP_SHARE);
         sync_block();
+        if longest == Longest::Long {
+            self.sort_seams(first + count);
+            sync_block();
+        }
         while base + SHARE < first + count {
             keep_rolled();
             self.sort_neighbours(base, first + count, encoding);
@@ -186,18 +197,19 @@ impl<K: Bits> Network<K> {
         self.counters.offset(bin / 2).fetch_add(1 << shift) >> shift & 0xffff
     }
 
-    /// Replaces each bin's count by its first slot, and says whether none is crowded.
+    /// Replaces each bin's count by its first slot, and says how long the longest is.
     #[inline(always)]
-    unsafe fn place_bins(&self, first: u32) -> bool {
+    unsafe fn place_bins(&self, first: u32) -> Longest {
         const BOTH: u32 = 0x1_0001;
         let own = self.counters.offset(thread_index() * SHARE);
-        let (mut counts, mut total, mut excess) = (read_share(own), 0, 0);
+        let (mut counts, mut total, mut excess, mut bits) = (read_share(own), 0, 0, 0);
         unroll!(index in 0..SHARE => {
-            total += counts.get(index);
+            (total, bits) = (total + counts.get(index), bits | counts.get(index));
             excess |= counts.get(index) + (0x7fff - SHARE) * BOTH;
         });
-        let is_crowded = excess & (0x8000 * BOTH) != 0;
-        let (before, all) = self.scan.sums((total & 0xffff) + (total >> 16) + (u32::from(is_crowded) << 16));
+        let (is_long, is_crowded) = (excess & (0x8000 * BOTH) != 0, bits & !((CROWD - 1) * BOTH) != 0);
+        let flags = u32::from(is_long) << 16 | u32::from(is_crowded) << 25;
+        let (before, all) = self.scan.sums((total & 0xffff) + (total >> 16) + flags);
         let mut next = first + (before & 0xffff);
         unroll!(index in 0..SHARE => {
             let both = counts.get(index);
@@ -205,7 +217,13 @@ impl<K: Bits> Network<K> {
             next += both.wrapping_mul(BOTH) >> 16;
         });
         write_share(own, &counts);
-        all >> 16 == 0
+        if all >> 25 > 0 {
+            Longest::Crowded
+        } else if all >> 16 > 0 {
+            Longest::Long
+        } else {
+            Longest::Short
+        }
     }
 
     #[inline(always)]
@@ -223,23 +241,35 @@ impl<K: Bits> Network<K> {
         self.counters.offset(warp_index() * LANES * SHARE).cast()
     }
 
+    /// Sorts in place the keys around each slot where two warps' shares meet, since a long bin there reaches too far.
+    #[inline(always)]
+    unsafe fn sort_seams(&self, end: u32) {
+        const { assert!(CROWD <= WARP_SHARE / 2) };
+        let mut base = opaque(warp_index()) * WARP_SHARE + WARP_SHARE / 2;
+        while base < end {
+            keep_rolled();
+            let (slot, mut words) = (base + lane() * SHARE, Registers::uninit());
+            let has_keys = (1..LANES - 1).contains(&lane()) && slot < end;
+            unroll!(index in 0..SHARE => {
+                words.set(index, if lane() == 0 { K::truncate(0) } else { K::ONES });
+            });
+            if has_keys {
+                words = read_share(self.keys.offset(slot));
+            }
+            sort_in_warp(&mut words);
+            if has_keys {
+                write_share(self.keys.offset(slot), &words);
+            }
+            base += THREADS / LANES * WARP_SHARE;
+        }
+    }
+
     /// Sorts the warp's keys from slot `base` on into its stage.
     #[inline(always)]
     unsafe fn sort_neighbours(&self, base: u32, end: u32, encoding: Encoding<K>) {
         // Lanes past the end all take the same padding.
         let mut words = read_share(self.keys.offset((base + lane() * SHARE).min(end.next_multiple_of(RUN))));
-        exchange(&mut words);
-        loop {
-            keep_rolled();
-            exchange(&mut words);
-            let mut falls = false;
-            unroll!(pair in 0..SHARE / 2 => {
-                falls |= words.get(2 * pair) > words.get(2 * pair + 1);
-            });
-            if ballot(falls) == 0 {
-                break;
-            }
-        }
+        sort_in_warp(&mut words);
         if !encoding.is_identity() {
             unroll!(index in 0..SHARE => {
                 words.set(index, encoding.decode(opaque(words.get(index))));
@@ -276,47 +306,4 @@ impl<K: Bits> Network<K> {
 #[inline(always)]
 fn first_slot<K: Copy>(to: Global<K>) -> u32 {
     SHARE + to.address() as u32 / 4 % RUN
-}
-
-#[inline(always)]
-unsafe fn read_share<T: Copy>(first: Shared<T>) -> Registers<T> {
-    let (mut items, mut run) = (Registers::uninit(), Run::uninit());
-    unroll!(index in 0..SHARE => {
-        if index % RUN == 0 {
-            run = Run::read_shared(first.offset(index));
-        }
-        items.set(index, run.get(index % RUN));
-    });
-    items
-}
-
-#[inline(always)]
-unsafe fn write_share<T: Copy>(first: Shared<T>, items: &Registers<T>) {
-    let mut run = Run::uninit();
-    unroll!(index in 0..SHARE => {
-        run.set(index % RUN, items.get(index));
-        if index % RUN == RUN - 1 {
-            run.write_shared(first.offset(index + 1 - RUN));
-        }
-    });
-}
-
-/// Puts each pair of the warp's words in order, and then each pair that starts at an odd place.
-#[inline(always)]
-unsafe fn exchange<K: Bits>(words: &mut Registers<K>) {
-    let mut order = |index: u32| {
-        let (left, right) = (words.get(index), words.get(index + 1));
-        words.set(index, left.min(right));
-        words.set(index + 1, left.max(right));
-    };
-    unroll!(pair in 0..SHARE / 2 => {
-        order(2 * pair);
-    });
-    unroll!(pair in 0..SHARE / 2 - 1 => {
-        order(2 * pair + 1);
-    });
-    let (first, last) = (words.get(0), words.get(SHARE - 1));
-    let (before, after) = (shuffle(last, lane().wrapping_sub(1)), shuffle(first, lane() + 1));
-    words.set(0, if lane() > 0 { first.max(before) } else { first });
-    words.set(SHARE - 1, if lane() + 1 < LANES { last.min(after) } else { last });
 }

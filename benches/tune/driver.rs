@@ -75,9 +75,10 @@ impl Module {
             let mut parameters = [ptr::from_ref(&argument).cast_mut().cast()];
             let (blocks, threads) = ((grid.blocks, 1, 1), (grid.threads, 1, 1));
             // SAFETY: the caller's promise.
-            Ok(unsafe {
-                result::launch_kernel(function, blocks, threads, grid.shared_bytes, stream, &mut parameters)?
-            })
+            let launched = unsafe {
+                result::launch_kernel(function, blocks, threads, grid.shared_bytes, stream, &mut parameters)
+            };
+            Ok(launched?)
         })
     }
 }

@@ -37,6 +37,9 @@ impl<T: Element> Values for Span<T> {
 
 type Value<R> = <<R as Row>::Values as Source>::Item;
 
+/// The shape makes no difference to its layout.
+type Passes<R> = Onesweep<<R as Row>::Key, <R as Row>::Values, <R as Row>::Values, FIRST_CANDIDATE>;
+
 /// Keys and their values.
 struct Items<R: Row<Key: Number, Values: Values>>(DeviceVec<R::Key>, DeviceVec<Value<R>>);
 
@@ -122,13 +125,12 @@ impl<R: Row<Key: Number, Values: Values>> Trial<R> {
         }
     }
 
-    /// The shape makes no difference to the layout of the second.
     fn kernels(
         &self,
         module: &Module,
         states: &DeviceSlice<u8>,
         tile_len: usize,
-    ) -> (Histogram<R::Key>, Onesweep<R::Key, R::Values, R::Values, FIRST_CANDIDATE>) {
+    ) -> (Histogram<R::Key>, Passes<R>) {
         let (span, control) = (Span::of(&self.home.0), Control(Span::of(&self.control).start));
         let keys = Keys { span, value_count: span.length };
         let radix =

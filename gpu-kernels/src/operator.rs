@@ -129,10 +129,10 @@ impl<B: Bits> Operator for WrappingSum<B> {
             #[inline(always)]
             || {
                 let mut sums = 0;
-                for word in chunk.0 {
-                    let [even, odd] = spread_bytes(word);
+                unroll!(index in 0..4 => {
+                    let [even, odd] = spread_bytes(chunk.0[index as usize % 4]);
                     sums += even + odd;
-                }
+                });
                 B::truncate((sums + (sums >> 16)).into())
             },
         )
@@ -144,13 +144,14 @@ impl<B: Bits> Operator for WrappingSum<B> {
             return None;
         }
         let (mut carry, shift) = (before.map_or(0, |total| total.into() as u32), 8 * u32::from(exclusive));
-        for word in &mut chunk.0 {
+        unroll!(index in 0..4 => {
+            let word = &mut chunk.0[index as usize % 4];
             let [even, odd] = spread_bytes(*word);
             let through_odd = (even + odd + carry).wrapping_mul(0x1_0001);
             let through = (through_odd - odd) & LOW_BYTES | (through_odd & LOW_BYTES) << 8;
             *word = Word::new(through << shift | carry & ((1 << shift) - 1));
             carry = through >> 24;
-        }
+        });
         Some((chunk, B::truncate(carry.into())))
     }
 }

@@ -72,6 +72,12 @@ const FAMILIES: &[Family] = &[
     Family::new("sort_finish_u32", 21).wide().spilling(64),
     Family::new("sort_one_block_u8 sort_one_block_u16", 5),
     Family::new("sort_one_block_", 11),
+    Family::new("sort_medium_tiles_u8 sort_medium_tiles_u16 sort_medium_tiles_u32_any", 8).spilling(64),
+    Family::new(
+        "sort_large_tiles_u8 sort_large_tiles_u16 sort_large_tiles_u32_any sort_large_tiles_u64_any",
+        8,
+    )
+    .spilling(96),
     Family::new("sort_", 8),
     Family::new("copy_16", 0).wide(),
     Family::new("copy_ fill_ permute_ indices length", 0),

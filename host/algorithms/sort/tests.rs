@@ -219,8 +219,9 @@ fn skewed_keys_take_a_pass_for_each_digit_that_varies() {
 #[test]
 fn mixtures_of_clusters_are_sorted_whatever_the_plan() {
     let mut random = fastrand::Rng::with_seed(3);
-    let courses = (0..16).map(|_| {
-        let clusters = Vec::from_iter((0..random.usize(1..40)).map(|_| (random.u64(..), random.u32(0..80))));
+    let courses = [4, 12, 20, 30, 80].repeat(3).into_iter().map(|tightest| {
+        let clusters =
+            Vec::from_iter((0..random.usize(1..40)).map(|_| (random.u64(..), random.u32(..tightest))));
         let keys = Vec::from_iter((0..random.usize(1..40_000)).map(|_| {
             let &(centre, narrowing) = random.choice(&clusters).unwrap();
             centre.wrapping_add(random.u64(..).unbounded_shr(narrowing))
@@ -230,5 +231,5 @@ fn mixtures_of_clusters_are_sorted_whatever_the_plan() {
         check::<u64, Words<u32>, _>(&keys, order, Path::SmallTiles, |index| index).1
     });
     let with_buckets = courses.filter(|&rest| rest != Rest::Nothing).count();
-    assert!(with_buckets > 0 || stream().device().backend().shared_bytes() <= 64 << 10);
+    assert!(with_buckets > 5 || stream().device().backend().shared_bytes() <= 64 << 10);
 }

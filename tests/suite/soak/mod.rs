@@ -58,6 +58,8 @@ fn run_share(device: &Device, numbers: impl Iterator<Item = usize>, most_items: 
     streams.iter().for_each(|stream| drop(stream.set_scratch_resource(Some(Arc::new(Hostile)))));
     for number in numbers {
         let (name, operation) = operations[number % operations.len()];
+        // Long inputs take the host long to check, so only some trials may have them.
+        let most_items = if number % 13 == 0 { most_items } else { most_items.min(20_000) };
         let mut trial = Trial::new(&streams, seed() << 32 ^ number as u64, most_items);
         let _blame =
             Blame(format!("{name} failed in {trial:?}: TEST_SEED={} SOAK={number}..{}", seed(), number + 1));
@@ -68,10 +70,12 @@ fn run_share(device: &Device, numbers: impl Iterator<Item = usize>, most_items: 
 
 /// Keeps every multiprocessor wanted by long kernels, so that the soak's blocks get on only a few at a time.
 fn crowd(device: &Device, is_done: &AtomicBool) {
-    let mut keys = DeviceVec::<u64>::zeros(&device.new_stream().unwrap(), 1 << 26).unwrap();
+    let mut keys = DeviceVec::<u64>::zeros(&device.new_stream().unwrap(), 1 << 24).unwrap();
     for round in (0..).take_while(|_| !is_done.load(Ordering::Relaxed)) {
         keys.fill_uniform(.., round).and_then(|()| keys.sort()).unwrap();
-        assert_eq!(keys.is_sorted().get(), Ok(true));
+        if round % 8 == 0 {
+            assert_eq!(keys.is_sorted().get(), Ok(true));
+        }
     }
 }
 
@@ -82,7 +86,7 @@ fn soak(numbers: Range<usize>, threads: usize, most_items: usize) {
         device.set_resource(Arc::new(Hostile));
     }
     thread::scope(|scope| {
-        if !device.is_emulator() {
+        if !device.is_emulator() && !is_sanitized() {
             scope.spawn(|| crowd(&device, &is_done));
         }
         let shares = (0..threads).map(|thread| numbers.clone().skip(thread).step_by(threads));

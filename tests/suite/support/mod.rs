@@ -48,7 +48,7 @@ pub fn device() -> Device {
 }
 
 /// Whether `tests/sanitize` is running the tests.
-fn is_sanitized() -> bool {
+pub fn is_sanitized() -> bool {
     std::env::var_os("TEST_SANITIZED").is_some()
 }
 

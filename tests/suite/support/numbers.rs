@@ -74,7 +74,8 @@ macro_rules! floats {
 }
 
 integers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
-floats!(f16: f16::from_f64, bf16: bf16::from_f64, f32: |wide| wide as f32, f64: |wide| wide);
+// half's `from_f64` rounds wrongly just past a tie.
+floats!(f16: |wide| f16::from_f32(wide as f32), bf16: |wide| bf16::from_f32(wide as f32), f32: |wide| wide as f32, f64: |wide| wide);
 
 fn any_bits<T: Number>(random: &mut Rng) -> T {
     bytemuck::pod_read_unaligned(&random.u64(..).to_le_bytes()[..size_of::<T>()])

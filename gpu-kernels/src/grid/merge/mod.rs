@@ -4,10 +4,8 @@
 //! input, and a block merges the two pieces between its cuts in shared memory. Under a comparison that is no strict
 //! weak order, the output holds unspecified items of the input.
 
-mod quads;
 mod sets;
 mod sort;
-mod spans;
 mod table;
 mod tile;
 

@@ -176,11 +176,11 @@ unsafe fn turn_counts_into_starts(control: SortControl, digit: u32, len: usize, 
         let count = counts.get(index);
         (total, most, values) = (total + count, most.max(count), values + u32::from(count > 0));
     });
-    let mut next = warp::inclusive_scan(total, |a, b| a + b) - total;
+    let mut end = warp::inclusive_scan(total, |a, b| a + b) - total;
     unroll!(index in 0..SHARE => {
-        control.starts(digit).offset(first + index as usize).write(next);
+        end += counts.get(index);
+        control.starts(digit).offset(first + index as usize).write(end - counts.get(index));
         counters.offset(index as usize).store(0);
-        next += counts.get(index);
     });
     let census = warp::reduce(Census { values, top_share: most as f32 / len.max(1) as f32 }, |a, b| Census {
         values: a.values + b.values,

@@ -13,7 +13,7 @@ pub const SHARE: u32 = 3 * RUN;
 pub unsafe fn read_share<T: Copy>(first: Shared<T>) -> Registers<T> {
     let (mut items, mut run) = (Registers::uninit(), Run::uninit());
     unroll!(index in 0..SHARE => {
-        if index % RUN == 0 {
+        if index.is_multiple_of(RUN) {
             run = Run::read_shared(first.offset(index));
         }
         items.set(index, run.get(index % RUN));

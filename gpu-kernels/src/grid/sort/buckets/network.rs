@@ -1,6 +1,7 @@
 //! Sorting a tile by bins, for 32-bit keys alone: they are dealt into their bins in any order, and neighbours are then
 //! exchanged in registers until none is out of order. Every access to global memory but a few is 16 bytes wide.
 
+use core::mem::replace;
 use core::ops::Range;
 
 use super::MOST_KEYS;
@@ -213,8 +214,8 @@ impl<K: Bits> Network<K> {
         let mut next = first + (before & 0xffff);
         unroll!(index in 0..SHARE => {
             let both = counts.get(index);
-            counts.set(index, next * BOTH + (both << 16));
-            next += both.wrapping_mul(BOTH) >> 16;
+            let after = next + (both.wrapping_mul(BOTH) >> 16);
+            counts.set(index, replace(&mut next, after) * BOTH + (both << 16));
         });
         write_share(own, &counts);
         if all >> 25 > 0 {

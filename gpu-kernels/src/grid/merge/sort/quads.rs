@@ -2,10 +2,12 @@
 
 use core::ops::Range;
 
-use super::Table;
-use super::tile::{Loads, Share, load_part};
+use super::MergeSort;
+use super::spans::passes_for;
 use crate::block::Merger;
-use crate::grid::STEP_WARPS;
+use crate::grid::merge::Table;
+use crate::grid::merge::tile::{Loads, Share, load_part};
+use crate::grid::{STEP_WARPS, Side, Steps};
 use crate::sequence::Pattern;
 use crate::simt::{
     Global, LANES, Shared, SharedArena, block_index, keep_rolled, opaque, sync_block, thread_index,
@@ -19,32 +21,68 @@ const RUNS: usize = 4;
 type Places = [usize; RUNS];
 
 /// Where the items of one tile of the output start and end in the runs.
-pub type Cuts = [Places; 2];
+type Cuts = [Places; 2];
+
+impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) -> bool> MergeSort<B, V, R, F> {
+    #[inline(always)]
+    pub(super) unsafe fn merge_quads<M: Side>(&self, steps: &mut Steps<M>) {
+        let cuts = steps.scratch(self.most_tiles());
+        steps.repeat(
+            passes_for(self.most_tiles()).div_ceil(2),
+            2,
+            #[inline(always)]
+            |steps, pass| {
+                let passes_left = passes_for(self.tiles()).div_ceil(2).saturating_sub(pass);
+                let (is_spare, tiles) =
+                    (passes_left % 2 == 1, if passes_left > 0 { self.tiles() } else { 0 });
+                let (from, to, Self { len, view, restore, is_less, .. }) =
+                    (self.buffer(is_spare), self.buffer(!is_spare), self);
+                let pass = QuadPass { from, to, len: *len, level: 2 * pass, view, restore, is_less, cuts };
+                steps.for_each(
+                    self.most_tiles(),
+                    || tiles,
+                    #[inline(always)]
+                    |tile| pass.find_cuts(tile),
+                );
+                steps.launch(
+                    self.most_tiles(),
+                    QuadStage::new,
+                    #[inline(always)]
+                    |stage| {
+                        if (block_index() as usize) < tiles {
+                            pass.merge_tile(stage);
+                        }
+                    },
+                );
+            },
+        );
+    }
+}
 
 /// One pass, from one buffer to the other.
-pub struct QuadPass<'a, B, V, R, F> {
-    pub from: B,
-    pub to: B,
+struct QuadPass<'a, B, V, R, F> {
+    from: B,
+    to: B,
     /// Rows in all.
-    pub len: usize,
+    len: usize,
     /// How many times each run has been doubled from a tile.
-    pub level: u32,
-    pub view: &'a V,
-    pub restore: &'a R,
-    pub is_less: &'a F,
+    level: u32,
+    view: &'a V,
+    restore: &'a R,
+    is_less: &'a F,
     /// One for each tile.
-    pub cuts: Global<Cuts>,
+    cuts: Global<Cuts>,
 }
 
 /// The two tiles of shared memory between which a block merges.
-pub struct QuadStage<T>([Shared<T>; 2]);
+struct QuadStage<T>([Shared<T>; 2]);
 
 impl<T: Copy> QuadStage<T> {
     /// A thread's items in the first merges. Each of the two leaves a thread part idle, so they take more than a share.
     const FIRST_LEN: u32 = Share::<T>::LEN + 2;
 
     #[inline(always)]
-    pub fn new(arena: &mut SharedArena) -> Self {
+    fn new(arena: &mut SharedArena) -> Self {
         Self([arena.take(Share::<T>::TILE_LEN), arena.take(Share::<T>::TILE_LEN + 2 * Self::FIRST_LEN)])
     }
 }
@@ -59,7 +97,7 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
     /// # Safety
     /// The tile has items, and one thread calls this for each such tile.
     #[inline(always)]
-    pub unsafe fn find_cuts(&self, tile: usize) {
+    unsafe fn find_cuts(&self, tile: usize) {
         let (run_len, done) = (Self::TILE_LEN << self.level, tile % (RUNS << self.level) * Self::TILE_LEN);
         let edge = |run: usize| (tile * Self::TILE_LEN - done + run * run_len).min(self.len);
         let ends = [edge(1), edge(2), edge(3), edge(4)];
@@ -90,9 +128,8 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
             let candidates = (candidate(0), candidate(1), candidate(2), candidate(3));
             let (chosen, taken, _) =
                 self.lesser(self.lesser(candidates.0, candidates.1), self.lesser(candidates.2, candidates.3));
-            for run in 0..RUNS {
-                places[run] += if run == chosen { taken } else { 0 };
-            }
+            let advanced = |run: usize| places[run] + if run == chosen { taken } else { 0 };
+            places = [advanced(0), advanced(1), advanced(2), advanced(3)];
             count = opaque(count - taken);
         }
         places
@@ -120,7 +157,7 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
     /// # Safety
     /// Collective over the block, whose tile has items. The cuts of all the tiles are noted.
     #[inline(always)]
-    pub unsafe fn merge_tile(&self, QuadStage([loaded, halfway]): QuadStage<T>) {
+    unsafe fn merge_tile(&self, QuadStage([loaded, halfway]): QuadStage<T>) {
         let tile = block_index() as usize;
         let (starts, [first, second, third, count]) = self.pieces(tile);
         self.prefetch(tile + MERGE_PREFETCH_DISTANCE);

@@ -1,0 +1,158 @@
+//! A stable merge sort, of all the rows or of each group.
+//!
+//! One step sorts the groups of each tile. Only groups that lie in several tiles go through the passes after it.
+
+mod first;
+mod pairs;
+mod quads;
+mod spans;
+
+use core::ops::Range;
+
+use self::spans::Group;
+use super::Table;
+use super::tile::Share;
+use crate::grid::groups::{Cuts, Marks};
+use crate::grid::{STEP_WARPS, Side, Steps, grid_warp};
+use crate::sequence::Source;
+use crate::simt::{Global, opaque};
+use crate::tuning::least_tiles_for_quads;
+
+/// What the steps of a sort know of its groups.
+#[derive(Clone, Copy)]
+pub struct SortedGroups {
+    /// Where they end.
+    pub marks: Marks,
+    /// For each tile, the group of its first item.
+    first_groups: Global<Group>,
+    /// For each pass, whether any group needs it.
+    needed: Global<u32>,
+    /// The most items in one.
+    longest: usize,
+}
+
+/// A sort into `table`, whose rows are compared as what `view` makes of them.
+pub struct MergeSort<B, V, R, F> {
+    /// Gets the result.
+    pub table: B,
+    /// As long as the table, and its own memory.
+    pub spare: B,
+    /// The most rows that there can be.
+    pub capacity: usize,
+    /// How many there are.
+    pub len: usize,
+    /// About how many there are likely to be, which only affects speed.
+    pub likely_len: usize,
+    /// Only this many at the front of each group are wanted. The places of the others are unspecified, or unwritten.
+    pub limit: usize,
+    /// Makes an item of a row.
+    pub view: V,
+    /// Makes the row again.
+    pub restore: R,
+    /// The order of the items.
+    pub is_less: F,
+}
+
+impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) -> bool> MergeSort<B, V, R, F> {
+    const TILE_LEN: usize = Share::<T>::TILE_LEN as usize;
+
+    /// Sorts all the rows of `input`, which may be the table. It has no limit.
+    ///
+    /// # Safety
+    /// As for [`Steps::launch`]. The input and the two buffers have the sort's length.
+    #[inline(always)]
+    pub unsafe fn all<M: Side>(&self, steps: &mut Steps<M>, input: &impl Source<Item = B::Row>) {
+        let by_quads =
+            const { least_tiles_for_quads(size_of::<T>()) }.is_some_and(|least| self.most_tiles() >= least);
+        self.sort_tiles::<M, false>(steps, input, None, by_quads);
+        if by_quads { self.merge_quads(steps) } else { self.merge_pairs::<M, false>(steps, None) }
+    }
+
+    /// The same, as far as the limit.
+    ///
+    /// # Safety
+    /// As for [`all`](Self::all).
+    #[inline(always)]
+    pub unsafe fn front<M: Side>(&self, steps: &mut Steps<M>, input: &impl Source<Item = B::Row>) {
+        self.sort_tiles::<M, false>(steps, input, None, false);
+        self.merge_pairs::<M, false>(steps, None);
+    }
+
+    /// Sorts each group. If the user's offsets are wrong, it writes nothing.
+    ///
+    /// # Safety
+    /// As for [`all`](Self::all), and `cuts` is for that length.
+    #[inline(always)]
+    pub unsafe fn groups<M: Side>(
+        &self,
+        steps: &mut Steps<M>,
+        input: &impl Source<Item = B::Row>,
+        cuts: &Cuts,
+    ) -> SortedGroups {
+        let groups = SortedGroups {
+            marks: cuts.mark(steps),
+            first_groups: steps.scratch(self.most_tiles()),
+            needed: steps.zeroed(usize::BITS as usize),
+            longest: if cuts.chunk_len > 0 { cuts.chunk_len } else { self.capacity },
+        };
+        steps.for_each(
+            self.most_tiles(),
+            || if groups.marks.are_right() { self.tiles() } else { 0 },
+            #[inline(always)]
+            |tile| {
+                let Range { start, end } = cuts.around(tile * Self::TILE_LEN);
+                groups.first_groups.offset(tile).write(Group { start, end });
+                if start / Self::TILE_LEN + 1 == tile {
+                    let mut passes = Group { start, end }.passes(Self::TILE_LEN);
+                    while passes > 0 {
+                        passes = opaque(passes - 1);
+                        groups.needed.offset(passes as usize).store(1);
+                    }
+                }
+            },
+        );
+        self.sort_tiles::<M, true>(steps, input, Some(groups), false);
+        steps.launch(
+            self.most_tiles().div_ceil(STEP_WARPS),
+            |_| (),
+            #[inline(always)]
+            |()| {
+                if grid_warp() < self.tiles() && groups.marks.are_right() {
+                    self.mend_seam(groups, grid_warp());
+                }
+            },
+        );
+        self.merge_pairs::<M, true>(steps, Some(groups));
+        groups
+    }
+
+    #[inline(always)]
+    fn most_tiles(&self) -> usize {
+        self.capacity.div_ceil(Self::TILE_LEN)
+    }
+
+    #[inline(always)]
+    fn tiles(&self) -> usize {
+        self.len.div_ceil(Self::TILE_LEN)
+    }
+
+    #[inline(always)]
+    fn items_of(&self, tile: usize) -> Range<usize> {
+        tile * Self::TILE_LEN..self.len.min((tile + 1) * Self::TILE_LEN)
+    }
+
+    #[inline(always)]
+    fn buffer(&self, is_spare: bool) -> B {
+        self.spare.or(is_spare, self.table)
+    }
+
+    /// The group of the first item of `tile`, if there is such an item.
+    #[inline(always)]
+    unsafe fn first_group(&self, groups: Option<SortedGroups>, tile: usize) -> Group {
+        match groups {
+            _ if tile >= self.tiles() => Group::NONE,
+            Some(groups) => groups.first_groups.offset(tile).read(),
+            None => Group { start: 0, end: self.len },
+        }
+    }
+}

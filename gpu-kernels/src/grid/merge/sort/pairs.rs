@@ -1,0 +1,222 @@
+//! Passes of a merge sort that join two runs at a time, in every group that lies in several tiles.
+
+use core::ops::Range;
+
+use super::spans::{Pair, passes_for};
+use super::{MergeSort, SortedGroups};
+use crate::grid::merge::tile::MergeTile;
+use crate::grid::merge::{Pieces, Table, choices};
+use crate::grid::{Side, Steps};
+use crate::search::{partition_point, partition_point_by_strides};
+use crate::simt::{Global, Shared, block_count, block_index, lane, sync_block, sync_warp, warp_index};
+use crate::tuning::{MERGE_PREFETCH_DISTANCE, MOST_GROUP_PASS_BLOCKS, MOST_TILES_THAT_SEARCH};
+use crate::warp;
+
+impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) -> bool> MergeSort<B, V, R, F> {
+    #[inline(always)]
+    pub(super) unsafe fn merge_pairs<M: Side, const GROUPED: bool>(
+        &self,
+        steps: &mut Steps<M>,
+        groups: Option<SortedGroups>,
+    ) {
+        // For a few tiles, a step that finds the cuts takes longer than it saves.
+        let (tiles, finds_cuts) =
+            (self.most_tiles(), self.likely_len > MOST_TILES_THAT_SEARCH * Self::TILE_LEN);
+        let cuts = if finds_cuts { steps.scratch::<usize>(tiles) } else { Global::NULL };
+        let most_runs = groups.map_or(tiles, |groups| tiles.min(groups.longest / Self::TILE_LEN + 2));
+        steps.repeat(
+            passes_for(most_runs),
+            1 + u32::from(finds_cuts),
+            #[inline(always)]
+            |steps, pass| {
+                let busy_tiles = || match groups {
+                    Some(groups) if groups.needed.offset(pass as usize).read() == 0 => 0,
+                    _ => self.tiles(),
+                };
+                if finds_cuts {
+                    steps.for_each(
+                        tiles,
+                        busy_tiles,
+                        #[inline(always)]
+                        |tile| self.find_cut(groups, tile, pass, cuts),
+                    );
+                }
+                steps.launch(
+                    // Most passes over groups have nothing to do, and a small grid learns that sooner.
+                    if GROUPED { tiles.min(MOST_GROUP_PASS_BLOCKS) } else { tiles },
+                    MergeTile::new,
+                    #[inline(always)]
+                    |stage| self.merge_tiles::<GROUPED>(&stage, groups, busy_tiles(), pass, cuts),
+                );
+            },
+        );
+    }
+
+    /// Merges the two runs of a short group that the start of `tile` cuts. Each lane finds one item.
+    #[inline(always)]
+    pub(super) unsafe fn mend_seam(&self, groups: SortedGroups, tile: usize) {
+        let Some(pair) = self.first_group(Some(groups), tile).seam(tile, Self::TILE_LEN, self.limit) else {
+            return;
+        };
+        let done = lane() as usize;
+        let (choices, is_wanted) =
+            (choices(done, pair.left_len, pair.right_len), done < pair.left_len + pair.right_len);
+        let row = is_wanted.then(
+            #[inline(always)]
+            || {
+                let taken = partition_point(
+                    choices,
+                    #[inline(always)]
+                    |taken| self.is_taken(&pair, done, taken),
+                );
+                let is_left = taken < pair.left_len
+                    && (done - taken == pair.right_len || self.is_taken(&pair, done + 1, taken));
+                self.table.read(if is_left { pair.start + taken } else { pair.middle + done - taken })
+            },
+        );
+        sync_warp();
+        if let Some(row) = row {
+            self.table.write(pair.start + done, row);
+        }
+    }
+
+    /// Whether the merge of `pair` gives the left item at `taken` within its first `done`.
+    #[inline(always)]
+    unsafe fn is_taken(&self, pair: &Pair, done: usize, taken: usize) -> bool {
+        let buffer = self.buffer(pair.is_spare);
+        let (left, right) = (buffer.read(pair.start + taken), buffer.read(pair.middle + done - taken - 1));
+        !(self.is_less)(&(self.view)(right), &(self.view)(left))
+    }
+
+    /// Notes how many of the merged items before `tile` come from the left, if it starts within a merge.
+    #[inline(always)]
+    unsafe fn find_cut(&self, groups: Option<SortedGroups>, tile: usize, pass: u32, cuts: Global<usize>) {
+        let Some(pair) = self.first_group(groups, tile).pair(tile, Self::TILE_LEN, pass, self.limit) else {
+            return;
+        };
+        let done = tile * Self::TILE_LEN - pair.start;
+        if done < pair.left_len + pair.right_len {
+            let choices = choices(done, pair.left_len, pair.right_len);
+            cuts.offset(tile).write(partition_point_by_strides(
+                choices,
+                Self::TILE_LEN,
+                #[inline(always)]
+                |taken| self.is_taken(&pair, done, taken),
+            ));
+        }
+    }
+
+    /// The cuts at both ends of the `merged` items of `tile`, as the step before has noted them.
+    #[inline(always)]
+    unsafe fn noted_cuts(pair: &Pair, merged: &Range<usize>, tile: usize, cuts: Global<usize>) -> [usize; 2] {
+        let cut = |done: usize, tile: usize| {
+            let choices = choices(done, pair.left_len, pair.right_len);
+            if choices.is_empty() { choices.start } else { cuts.offset(tile).read() }
+        };
+        [cut(merged.start, tile), cut(merged.end, tile + 1)]
+    }
+
+    /// The same, by a search. One warp finds each for the whole block, since a comparison need not answer alike twice.
+    #[inline(always)]
+    unsafe fn search_for_cuts(&self, pair: &Pair, merged: &Range<usize>, found: Shared<usize>) -> [usize; 2] {
+        if warp_index() < 2 {
+            let done = if warp_index() == 0 { merged.start } else { merged.end };
+            let cut = warp::partition_point(
+                choices(done, pair.left_len, pair.right_len),
+                #[inline(always)]
+                |taken| self.is_taken(pair, done, taken),
+            );
+            if lane() == 0 {
+                found.offset(warp_index()).write(cut);
+            }
+        }
+        sync_block();
+        [found.read(), found.offset(1).read()]
+    }
+
+    /// A tile can have a part in two merges: that of its first group, and that of the next tile's first.
+    #[inline(always)]
+    unsafe fn merge_tiles<const GROUPED: bool>(
+        &self,
+        stage: &MergeTile<T>,
+        groups: Option<SortedGroups>,
+        tiles: usize,
+        pass: u32,
+        cuts: Global<usize>,
+    ) {
+        let (mut tile, mut is_last_group) = (block_index() as usize, false);
+        if !GROUPED && !cuts.is_null() && tile + MERGE_PREFETCH_DISTANCE < tiles {
+            let ahead = tile + MERGE_PREFETCH_DISTANCE;
+            if let Some(pair) = self.first_group(groups, ahead).pair(ahead, Self::TILE_LEN, pass, self.limit)
+                && let Some(pieces) = self.pieces(&pair, self.items_of(ahead), |merged| {
+                    Self::noted_cuts(&pair, merged, ahead, cuts)
+                })
+            {
+                pieces.prefetch(&self.buffer(pair.is_spare), &self.buffer(pair.is_spare));
+            }
+        }
+        while tile < tiles {
+            let (group, items) =
+                (self.first_group(groups, tile + usize::from(is_last_group)), self.items_of(tile));
+            let has_part = !is_last_group || (items.start < group.start && group.start < items.end);
+            if has_part && let Some(pair) = group.pair(tile, Self::TILE_LEN, pass, self.limit) {
+                self.merge_part(stage, &pair, tile, group.within(&items), cuts);
+            }
+            if const { !GROUPED } {
+                break;
+            }
+            tile += if is_last_group { block_count() as usize } else { 0 };
+            is_last_group = !is_last_group;
+        }
+    }
+
+    /// What is merged into `places`, which are in one tile, if any of those are wanted.
+    #[inline(always)]
+    unsafe fn pieces(
+        &self,
+        pair: &Pair,
+        places: Range<usize>,
+        cuts_of: impl FnOnce(&Range<usize>) -> [usize; 2],
+    ) -> Option<Pieces> {
+        let merged = places.start - pair.start..(places.end - pair.start).min(pair.left_len + pair.right_len);
+        if merged.start >= merged.end.min(self.limit) {
+            return None;
+        }
+        let from_left = cuts_of(&merged);
+        let pieces = Pieces::of(merged, from_left);
+        Some(Pieces {
+            left_start: pair.start + pieces.left_start,
+            right_start: pair.middle + pieces.right_start,
+            ..pieces
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn merge_part(
+        &self,
+        stage: &MergeTile<T>,
+        pair: &Pair,
+        tile: usize,
+        places: Range<usize>,
+        cuts: Global<usize>,
+    ) {
+        let pieces = self.pieces(
+            pair,
+            places.clone(),
+            #[inline(always)]
+            |merged| {
+                if cuts.is_null() {
+                    self.search_for_cuts(pair, merged, stage.cuts)
+                } else {
+                    Self::noted_cuts(pair, merged, tile, cuts)
+                }
+            },
+        );
+        let Some(pieces) = pieces else { return };
+        let (from, to) = (self.buffer(pair.is_spare), self.buffer(!pair.is_spare));
+        stage.load(pieces, &from, &from, &self.view);
+        stage.merge(pieces, &self.is_less);
+        stage.drain(pieces.count, |at, item| to.write(places.start + at as usize, (self.restore)(item)));
+        sync_block();
+    }
+}

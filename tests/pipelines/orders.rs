@@ -104,7 +104,7 @@ fn different_iterators_merge() {
 fn a_partition_asks_once_for_each_row() {
     check_property(2000, |len, offset, random| {
         let (stream, mut tags) = (stream(), many(len, random, |random| random.u8(..)));
-        let records = |tags: &[u8]| tags.iter().map(|&tag| [u32::from(tag); 33]).collect_vec();
+        let records = |tags: &[u8]| tags.iter().map(|&tag| [u32::from(tag); 29]).collect_vec();
         let mut table =
             (Guarded::new(&stream, &records(&tags), offset), Guarded::new(&stream, &tags, offset));
         let mut calls = DeviceValue::new(&stream, 0).unwrap();

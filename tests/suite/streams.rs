@@ -9,9 +9,8 @@ use crate::support::*;
 /// Queues work that keeps an H100 busy for about 200 ms. The checking emulator's streams are late anyway.
 pub fn delay(stream: &Stream) {
     let mut keys = DeviceVec::<u64>::zeros(stream, scaled(1, 1 << 27)).unwrap();
-    // A sort skips digits that do not vary.
-    keys.fill_uniform(.., 1).unwrap();
-    (0..scaled(1, 60)).for_each(|_| keys.sort().unwrap());
+    // Keys that are in order would take no pass.
+    (0..scaled(1, 60)).for_each(|_| keys.fill_uniform(.., 1).and_then(|()| keys.sort()).unwrap());
 }
 
 fn two_streams() -> (Stream, Stream) {

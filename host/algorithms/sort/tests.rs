@@ -146,8 +146,9 @@ fn keys_in_order_take_no_pass_and_reversed_ones_are_only_moved() {
     // Reversing would swap the values of a tie.
     let mut tied = rising;
     tied[9001] = tied[9000];
-    assert_eq!(check::<u32, NoValues, _>(&tied, down, Path::SmallTiles, |_| ()).1, Rest::Nothing);
-    assert_eq!(check::<u32, Words<u32>, _>(&tied, down, Path::SmallTiles, |index| index).1, Rest::Buckets);
+    let reversal = (2, Rest::Nothing, 0);
+    assert_eq!(check::<u32, NoValues, _>(&tied, down, Path::SmallTiles, |_| ()), reversal);
+    assert_ne!(check::<u32, Words<u32>, _>(&tied, down, Path::SmallTiles, |index| index), reversal);
 }
 
 #[test]

@@ -44,7 +44,7 @@ pub fn unmatched_fractions(left: Slice<[u16; 2]>, backwards: Slice<[u16; 2]>) ->
 /// `calls` counts how often the test is asked.
 #[pipeline]
 pub fn partition_rows(
-    records: SliceMut<[u32; 33]>,
+    records: SliceMut<[u32; 29]>,
     tags: SliceMut<u8>,
     calls: SliceMut<u32>,
 ) -> impl Scalar<[usize; 3]> {

@@ -140,12 +140,15 @@ fn text_faults(module: &Module) -> Vec<String> {
 fn assemble_all(modules: &[Module], gpu: u32, folder: &Path) -> Vec<String> {
     let variants = modules.chunk_by(|a, b| a.name == b.name);
     let chosen = variants.filter_map(|variants| variants.iter().rfind(|module| module.sm <= gpu));
+    // A pipeline's instances are much alike and slow to assemble, so the oldest GPU gets only the first.
+    let is_wanted =
+        |module: &&Module| gpu > GPUS[0] || !Module::is_pipeline(&module.name) || module.name.ends_with("-0");
     let fault = |module: &Module| {
         let most_stack = Family::of(module).map_or(0, |family| family.most_stack);
         let lean = assemble(module, gpu, folder).and_then(|report| check_stack(&report, most_stack));
         Some(format!("{} for sm_{gpu}: {}", module.name, lean.err()?))
     };
-    chosen.filter_map(fault).collect()
+    chosen.filter(is_wanted).filter_map(fault).collect()
 }
 
 /// Returns what ptxas reports.

@@ -84,7 +84,9 @@ const FAMILIES: &[Family] = &[
 ];
 
 /// Inspects and assembles every module, and fails with all that is wrong. Leaves its files in `folder`.
-pub fn all(modules: &[Module], folder: &Path) -> Result<()> {
+///
+/// Done `briefly`, it assembles only the typical ones.
+pub fn all(modules: &[Module], folder: &Path, briefly: bool) -> Result<()> {
     fs::create_dir_all(folder)?;
     let mut faults = Vec::new();
     for module in modules {
@@ -95,14 +97,15 @@ pub fn all(modules: &[Module], folder: &Path) -> Result<()> {
         );
     }
     std::thread::scope(|scope| {
-        for assembly in GPUS.map(|gpu| scope.spawn(move || assemble_all(modules, gpu, folder))) {
+        for assembly in GPUS.map(|gpu| scope.spawn(move || assemble_all(modules, gpu, folder, briefly))) {
             faults.extend(assembly.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
     });
     if !faults.is_empty() {
         return Err(faults.join("\n").into());
     }
-    println!("ptx/ is current; {} modules inspected and assembled for sm {GPUS:?}", modules.len());
+    let which = if briefly { "the typical ones" } else { "all" };
+    println!("ptx/ is current; {} modules inspected, and {which} assembled for sm {GPUS:?}", modules.len());
     Ok(())
 }
 
@@ -137,18 +140,23 @@ fn text_faults(module: &Module) -> Vec<String> {
     checks.into_iter().filter_map(|(failed, fault)| failed.then_some(fault)).collect()
 }
 
-fn assemble_all(modules: &[Module], gpu: u32, folder: &Path) -> Vec<String> {
+/// The first instance of a pipeline, or any other kernel but a sort of narrow keys or of odd values.
+fn is_typical(module: &Module) -> bool {
+    let name = &module.name;
+    let is_rare_sort =
+        name.starts_with("sort_") && ["_u8", "_u16", "_any"].iter().any(|part| name.contains(part));
+    if Module::is_pipeline(name) { name.ends_with("-0") } else { !is_rare_sort }
+}
+
+fn assemble_all(modules: &[Module], gpu: u32, folder: &Path, briefly: bool) -> Vec<String> {
     let variants = modules.chunk_by(|a, b| a.name == b.name);
     let chosen = variants.filter_map(|variants| variants.iter().rfind(|module| module.sm <= gpu));
-    // A pipeline's instances are much alike and slow to assemble, so the oldest GPU gets only the first.
-    let is_wanted =
-        |module: &&Module| gpu > GPUS[0] || !Module::is_pipeline(&module.name) || module.name.ends_with("-0");
     let fault = |module: &Module| {
         let most_stack = Family::of(module).map_or(0, |family| family.most_stack);
         let lean = assemble(module, gpu, folder).and_then(|report| check_stack(&report, most_stack));
         Some(format!("{} for sm_{gpu}: {}", module.name, lean.err()?))
     };
-    chosen.filter(is_wanted).filter_map(fault).collect()
+    chosen.filter(|module| !briefly || is_typical(module)).filter_map(fault).collect()
 }
 
 /// Returns what ptxas reports.

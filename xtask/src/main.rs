@@ -17,6 +17,7 @@ type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 const USAGE: &str = "usage: cargo xtask COMMAND
   ptx               regenerate ptx/ from the source
   check-ptx         fail if ptx/ is stale; assemble it with ptxas and inspect the code
+  skim-ptx          the same, but assemble only the typical modules
   check-pipelines   build the workspace's pipelines for the GPU; assemble and inspect them
   check-examples    fail if `cargo doc` has written a public item that no example uses
   clippy-gpu        run clippy on the kernels for the GPU target
@@ -26,7 +27,8 @@ const USAGE: &str = "usage: cargo xtask COMMAND
 fn main() -> ExitCode {
     let outcome = match std::env::args().nth(1).as_deref() {
         Some("ptx") => regenerate(),
-        Some("check-ptx") => check(),
+        Some("check-ptx") => check(false),
+        Some("skim-ptx") => check(true),
         Some("check-pipelines") => pipelines::check(&in_workspace(""), &work_dir().join("pipelines")),
         Some("check-examples") => {
             examples::check(&["target/doc/upthrust", "target/doc/upthrust_build"].map(in_workspace))
@@ -57,14 +59,14 @@ fn regenerate() -> Result<()> {
     Ok(())
 }
 
-fn check() -> Result<()> {
+fn check(briefly: bool) -> Result<()> {
     let (folder, modules) = (in_workspace("ptx"), bundle::compile(&in_workspace(""), &work_dir())?);
     if !bundle::is_current(&folder, &bundle::source_hash(&in_workspace(""))?)
         || bundle::read(&folder)? != modules
     {
         return Err("ptx/ is stale: run `cargo xtask ptx` and commit the result".into());
     }
-    inspect::all(&modules, &work_dir().join("assembled"))
+    inspect::all(&modules, &work_dir().join("assembled"), briefly)
 }
 
 fn clippy() -> Result<()> {

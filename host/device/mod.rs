@@ -7,6 +7,7 @@ mod emulated;
 mod foreign;
 pub(crate) mod mailbox;
 pub(crate) mod queue;
+pub(crate) mod rehearsal;
 mod resources;
 mod stream;
 

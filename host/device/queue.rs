@@ -11,6 +11,7 @@ use upthrust_kernels::simt::SharedArena;
 use upthrust_kernels::simt::machine::Effect;
 
 use super::emulated::{EmulatedQueue, Recording};
+use super::rehearsal;
 use crate::driver::{CudaGraph, CudaStream, Entry, UserModule};
 use crate::{Error, Result};
 
@@ -138,14 +139,11 @@ impl Queue {
         }
     }
 
-    /// Loads a kernel now, which takes device memory, so that it cannot fail for that once earlier ones have changed the items.
-    pub fn load<K: BuiltIn>(&self) -> Result<()> {
-        if let Self::Cuda(stream) = self { stream.load(Entry::BuiltIn(K::NAME)) } else { Ok(()) }
-    }
-
     /// # Safety
     /// See the type. The kernel's own contract holds too.
     pub unsafe fn launch<K: BuiltIn>(&self, kernel: &K) -> Result<()> {
+        #[cfg(test)]
+        rehearsal::tests::load(K::NAME)?;
         // No device holds enough items for more blocks, and the driver refuses this many.
         let blocks = u32::try_from(kernel.blocks()).unwrap_or(u32::MAX);
         let shared_bytes = SharedArena::measure(|arena| kernel.storage(arena));
@@ -153,6 +151,8 @@ impl Queue {
         // SAFETY: the caller's promise, with the shape that the kernel itself asks for.
         unsafe {
             match self {
+                Self::Cuda(stream) if rehearsal::is_on() => stream.load(Entry::BuiltIn(K::NAME)),
+                Self::Emulator(_) if rehearsal::is_on() => Ok(()),
                 Self::Cuda(stream) => {
                     stream.launch(Entry::BuiltIn(K::NAME), shape, ptr::from_ref(kernel).cast())
                 }
@@ -165,14 +165,18 @@ impl Queue {
     /// See the type. The kernel's own contract holds too, for `shape`.
     pub unsafe fn launch_user(&self, shape: Shape, kernel: UserKernel<'_>) -> Result<()> {
         let pipeline = kernel.name;
+        #[cfg(test)]
+        rehearsal::tests::load(pipeline)?;
         // SAFETY: the caller's promise, and the two sides agree on the layouts.
         unsafe {
             match (self, kernel.module) {
+                (Self::Emulator(_), _) if rehearsal::is_on() => Ok(()),
                 (Self::Emulator(queue), _) => queue.launch_user(shape, kernel),
                 (Self::Cuda(_), None) => Err(Error::NotBuiltForGpu { pipeline }),
                 (Self::Cuda(_), Some(module)) if module.signature != kernel.signature => {
                     Err(Error::LayoutsDiffer { pipeline })
                 }
+                (Self::Cuda(stream), Some(module)) if rehearsal::is_on() => stream.load(Entry::User(module)),
                 (Self::Cuda(stream), Some(module)) => {
                     (kernel.with_parameter)(&|parameter| stream.launch(Entry::User(module), shape, parameter))
                 }
@@ -199,7 +203,7 @@ impl Queue {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
-                _ if bytes == 0 => Ok(()),
+                _ if bytes == 0 || rehearsal::is_on() => Ok(()),
                 Self::Cuda(stream) => stream.copy(to, from, bytes),
                 Self::Emulator(queue) => queue.write(to, Some(from), bytes),
             }

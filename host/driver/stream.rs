@@ -68,7 +68,7 @@ impl CudaStream {
     }
 
     pub fn load(&self, entry: Entry) -> Result<()> {
-        self.context.enter(|| self.context.modules.function(&self.context, entry).map(drop))
+        self.context.modules.function(&self.context, entry).map(drop)
     }
 
     /// # Safety

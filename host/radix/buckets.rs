@@ -36,10 +36,6 @@ pub fn are_worthwhile(radix: &Radix<impl Bits>, capacity: usize) -> bool {
     capacity >= least_keys_for_buckets(radix.passes())
 }
 
-pub fn load<K: Bits, V: Values>(operation: &Operation<'_>) -> Result<()> {
-    with_types!(K, V, Key, Moved => operation.queue()?.load::<FinishOf<Key, Moved>>())
-}
-
 /// Queues the kernel that sorts each bucket, if the plan has any.
 ///
 /// # Safety

@@ -165,19 +165,18 @@ impl<K: Bits, V: Values> Passes<K, V> {
             control,
             edges: if self.tries_buckets { Edges(scratch.cast()) } else { Edges::NONE },
         };
-        if self.tries_buckets {
-            buckets::load::<K, V>(operation)?;
-        }
         // SAFETY: the caller's promise, the control block is held, and each launch leaves there what the next needs.
         unsafe {
             queue.launch(&histogram)?;
-            queue.launch(&passes)?;
-            if self.tries_buckets {
-                buckets::finish::<K, V>(operation, (input, targets), radix, control, passes.edges)?;
-                queue.launch(&Onesweep { round: Round::Second, ..passes })?;
+            if !self.tries_buckets {
+                return queue.launch(&passes);
             }
+            operation.all_or_nothing(|| {
+                queue.launch(&passes)?;
+                buckets::finish::<K, V>(operation, (input, targets), radix, control, passes.edges)?;
+                queue.launch(&Onesweep { round: Round::Second, ..passes })
+            })
         }
-        Ok(())
     }
 }
 

@@ -116,10 +116,11 @@ impl Table<'_> {
             true => [&copies[0], &self.columns[0]].map(cut),
             false => [&indices, &whole(spare_indices, index_bytes)].map(cut),
         };
-        let mut current = Buffers { keys: cut(&keys), values: first_values };
-        let mut other = Buffers { keys: cut(&whole(spare_keys, size_of::<K>())), values: second_values };
         // SAFETY: the caller's promise. All else is the operation's own scratch, and the indices are a permutation.
-        unsafe {
+        operation.all_or_nothing(|| unsafe {
+            let mut current = Buffers { keys: cut(&keys), values: first_values.clone() };
+            let mut other =
+                Buffers { keys: cut(&whole(spare_keys, size_of::<K>())), values: second_values.clone() };
             for word in 0..words {
                 if word > 0 {
                     let next_word = keys.address + (word * keys.bytes()) as u64;
@@ -134,7 +135,7 @@ impl Table<'_> {
             for (column, copy) in self.columns.iter().zip(&copies).filter(|_| !self.carries_rows) {
                 slice::permute(operation, &cut(column), copy.address, &current.values)?;
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }

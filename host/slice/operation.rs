@@ -8,6 +8,7 @@ use super::Region;
 use super::profile::ProfiledRange;
 use crate::device::control::ControlGuard;
 use crate::device::queue::Queue;
+use crate::device::rehearsal;
 use crate::memory::{Scratch, ScratchPlan, Supplier};
 use crate::{Error, MemoryResource, Result, Stream};
 
@@ -120,6 +121,15 @@ impl<'a> Operation<'a> {
             (Mode::Run, Some(resource)) => Ok(Supplier::Borrowed(resource)),
             (Mode::Run, None) => Ok(Supplier::Shared(self.stream.scratch_resource())),
         })
+    }
+
+    /// For `work` that launches another kernel after it has changed the user's items. It is rehearsed first, so it must
+    /// ask the user's resource for nothing, and zero only scratch.
+    pub fn all_or_nothing(&self, mut work: impl FnMut() -> Result<()>) -> Result<()> {
+        if self.mode == Mode::Run && !rehearsal::is_on() {
+            rehearsal::rehearse(&mut work)?;
+        }
+        work()
     }
 
     /// Hold this until the last launch that uses the block has been queued.

@@ -40,10 +40,8 @@ fn lengths_around_a_tile_and_on_the_device() {
 /// These rows are so large that their many tiles make the sort find its cuts in a step of their own.
 #[test]
 fn many_tiles() {
-    let (stream, mut items) = (
-        Device::auto().unwrap().new_stream().unwrap(),
-        many(140_001, &mut rng(), |random| [random.u32(..); 13]),
-    );
+    let (stream, mut items) =
+        (unchecked_device().new_stream().unwrap(), many(140_001, &mut rng(), |random| [random.u32(..); 13]));
     let mut on_device = Guarded::new(&stream, &items, 1);
     gpu::merge_sort_wide(&mut on_device.view_mut()).run().unwrap();
     items.sort_by_key(Record::key);

@@ -36,10 +36,13 @@ macro_rules! for_types {
 }
 
 pub fn device() -> Device {
+    let device = unchecked_device();
+    if device.is_emulator() { Device::checking_emulator(seed()) } else { device }
+}
+
+/// For inputs that would take the checking emulator too long.
+pub fn unchecked_device() -> Device {
     let device = Device::auto().unwrap();
-    if device.is_emulator() {
-        return Device::checking_emulator(seed());
-    }
     if is_sanitized() {
         // A pool would hide an overrun into its other blocks.
         device.set_resource(std::sync::Arc::new(upthrust::resources::PlainResource));
@@ -58,7 +61,7 @@ pub fn stream() -> Stream {
 }
 
 pub fn gpu_stream() -> Stream {
-    let device = Device::auto().unwrap();
+    let device = unchecked_device();
     assert!(!device.is_emulator(), "this test needs a GPU");
     device.new_stream().unwrap()
 }

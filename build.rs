@@ -32,11 +32,9 @@ fn embed() -> Result<(), Box<dyn Error>> {
 
     bundle::offer_pipelines(&folder)?;
     let mut table = String::from("&[\n");
-    for (name, sm) in
-        bundle::list(&folder)?.into_iter().filter(|(name, _)| !bundle::Module::is_pipeline(name))
-    {
-        let file = folder.join(bundle::file_name(&name, sm));
-        writeln!(table, "Module {{ name: {name:?}, sm: {sm}, compressed: include_bytes!({file:?}) }},")?;
+    for name in bundle::list(&folder)?.into_iter().filter(|name| !bundle::Module::is_pipeline(name)) {
+        let file = folder.join(bundle::file_name(&name));
+        writeln!(table, "Module {{ name: {name:?}, compressed: include_bytes!({file:?}) }},")?;
     }
     Ok(fs::write(out_dir.join("modules.rs"), table + "]")?)
 }

@@ -33,9 +33,7 @@ impl Module {
         let context = CudaContext::new(0)?;
         let attribute = |which| context.attribute(which).map(|value| value as u32);
         Ok(Self {
-            entries: bundle::split(ptx, 75)
-                .map(|module| (module.name, (module.ptx, OnceCell::new())))
-                .collect(),
+            entries: bundle::split(ptx).map(|module| (module.name, (module.ptx, OnceCell::new()))).collect(),
             stream,
             multiprocessors: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             shared_bytes: attribute(

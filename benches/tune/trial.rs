@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use upthrust::prelude::*;
 use upthrust::{Element, Number};
-use upthrust_candidates::Row;
+use upthrust_candidates::{Passes, Row};
 use upthrust_kernels::grid::sort::buckets::Edges;
 use upthrust_kernels::grid::sort::{
     DigitStates, Histogram, Keys, Onesweep, Options, Radix, Round, Route, Routes,
@@ -13,7 +13,7 @@ use upthrust_kernels::grid::{Control, GridKernel};
 use upthrust_kernels::key::Encoding;
 use upthrust_kernels::sequence::{Length, Nothing, Source, Span};
 use upthrust_kernels::simt::{Chunk, Global, Kernel, SharedArena};
-use upthrust_kernels::tuning::{FIRST_CANDIDATE, SORT_CANDIDATES};
+use upthrust_kernels::tuning::SORT_CANDIDATES;
 
 use crate::driver::{Grid, Module};
 use crate::support::{Result, Stopwatch};
@@ -36,9 +36,6 @@ impl<T: Element> Values for Span<T> {
 }
 
 type Value<R> = <<R as Row>::Values as Source>::Item;
-
-/// The shape makes no difference to its layout.
-type Passes<R> = Onesweep<<R as Row>::Key, <R as Row>::Values, <R as Row>::Values, FIRST_CANDIDATE>;
 
 /// Keys and their values.
 struct Items<R: Row<Key: Number, Values: Values>>(DeviceVec<R::Key>, DeviceVec<Value<R>>);

@@ -1,19 +1,16 @@
 //! The layout of upthrust's own `ptx/` folder. Not part of the public API.
 //!
-//! `sm_75/NAME.ptx.z` is one kernel's module, [packed](packing) and then compressed with zlib. A later architecture
-//! has a file only for the kernels that gain from it. A name with a `-` in it is an instance of a pipeline. `source-hash` names
-//! the source that it was all made from.
+//! `NAME.ptx.z` is one kernel's module, [packed](packing) and then compressed with zlib. A name with a `-` in it is an
+//! instance of a pipeline. `source-hash` names the source that it was all made from.
 
 use std::path::Path;
 use std::{fs, io};
 
 use upthrust_kernels::packing;
+use upthrust_kernels::retarget::Level;
 
 use crate::error::{AtPath, Error};
 use crate::{Builder, ptx, tool};
-
-/// The architectures that get code of their own, oldest first.
-pub const ARCHITECTURES: [u32; 2] = [75, 80];
 
 /// The folder, in upthrust's package, of the built-ins that are written as pipelines.
 const PIPELINES: &str = "host/algorithms/device_code";
@@ -21,13 +18,11 @@ const PIPELINES: &str = "host/algorithms/device_code";
 const HASH_FILE: &str = "source-hash";
 const SUFFIX: &str = ".ptx.z";
 
-/// One kernel for one architecture.
+/// One kernel.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Module {
     /// The entry point.
     pub name: String,
-    /// The oldest GPU that runs it.
-    pub sm: u32,
     /// The code.
     pub ptx: String,
 }
@@ -37,15 +32,19 @@ impl Module {
     pub fn is_pipeline(name: &str) -> bool {
         name.contains('-')
     }
+
+    /// The code that a GPU is given.
+    pub fn for_sm(&self, sm: u32) -> String {
+        Level::of_sm(sm).retarget(&self.ptx)
+    }
 }
 
 /// The builder for the kernels crate's own built-ins.
-pub fn builder(work_dir: &Path, sm: u32) -> Builder {
+pub fn builder(work_dir: &Path) -> Builder {
     Builder::krate(upthrust_kernels::SOURCE_DIR)
         .without_default_features()
         .feature("built-ins")
         .work_dir(work_dir)
-        .sm(sm)
 }
 
 /// A hash of all the source that the modules of upthrust's `package` are made from, the same in every checkout.
@@ -85,25 +84,17 @@ fn gather(folder: &Path, source: &mut Vec<u8>) -> io::Result<()> {
 
 /// Compiles the built-ins of upthrust's `package`. The modules are sorted.
 pub fn compile(package: &Path, work_dir: &Path) -> Result<Vec<Module>, Error> {
-    let files = std::thread::scope(|scope| {
-        let builds = ARCHITECTURES.map(|sm| scope.spawn(move || builder(work_dir, sm).build()));
-        builds.map(|build| build.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    });
+    let file = builder(work_dir).build()?;
     let mut modules =
         Builder::module(package.join(PIPELINES).join("mod.rs")).compile(package, work_dir)??;
-    for (sm, file) in ARCHITECTURES.into_iter().zip(files) {
-        let file = file?;
-        let whole = fs::read_to_string(&file).at(&file)?;
-        // An entry point that is empty for this architecture has no launch bounds.
-        modules.extend(split(&whole, sm).filter(|module| module.ptx.contains(".reqntid")));
-    }
+    modules.extend(split(&fs::read_to_string(&file).at(&file)?));
     modules.sort();
     Ok(modules)
 }
 
 /// A module for each entry point in the PTX of a whole crate.
-pub fn split(whole: &str, sm: u32) -> impl Iterator<Item = Module> {
-    ptx::split(whole).into_iter().map(move |entry| Module { name: entry.name, sm, ptx: entry.ptx })
+pub fn split(whole: &str) -> impl Iterator<Item = Module> {
+    ptx::split(whole).into_iter().map(|entry| Module { name: entry.name, ptx: entry.ptx })
 }
 
 /// Makes `folder` hold `modules`, and no others.
@@ -115,7 +106,7 @@ pub fn write(folder: &Path, modules: &[Module], source_hash: &str) -> Result<(),
         let mut packed = Vec::new();
         packing::pack(module.ptx.as_bytes(), &mut packed);
         let compressed = miniz_oxide::deflate::compress_to_vec_zlib(&packed, 9);
-        tool::write(&folder.join(file_name(&module.name, module.sm)), &compressed)?;
+        tool::write(&folder.join(file_name(&module.name)), &compressed)?;
     }
     tool::write(&folder.join(HASH_FILE), format!("{source_hash}\n").as_bytes())
 }
@@ -125,28 +116,25 @@ pub fn is_current(folder: &Path, source_hash: &str) -> bool {
     fs::read_to_string(folder.join(HASH_FILE)).is_ok_and(|hash| hash.trim() == source_hash)
 }
 
-/// The name and architecture of each module in `folder`, sorted.
-pub fn list(folder: &Path) -> Result<Vec<(String, u32)>, Error> {
-    let mut modules = Vec::new();
-    for sm in ARCHITECTURES {
-        let folder = folder.join(format!("sm_{sm}"));
-        for entry in fs::read_dir(&folder).at(&folder)? {
-            let file = entry.at(&folder)?.file_name();
-            modules.extend(file.to_string_lossy().strip_suffix(SUFFIX).map(|name| (name.to_owned(), sm)));
-        }
+/// The name of each module in `folder`, sorted.
+pub fn list(folder: &Path) -> Result<Vec<String>, Error> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder).at(folder)? {
+        let file = entry.at(folder)?.file_name();
+        names.extend(file.to_string_lossy().strip_suffix(SUFFIX).map(str::to_owned));
     }
-    modules.sort();
-    Ok(modules)
+    names.sort();
+    Ok(names)
 }
 
 /// The modules in `folder`, sorted.
 pub fn read(folder: &Path) -> Result<Vec<Module>, Error> {
-    let read_one = |(name, sm): (String, u32)| {
-        let (path, mut text) = (folder.join(file_name(&name, sm)), Vec::new());
+    let read_one = |name: String| {
+        let (path, mut text) = (folder.join(file_name(&name)), Vec::new());
         packing::unpack(&inflate(&path)?, &mut text)
             .ok_or_else(|| io::Error::other("it is cut short"))
             .at(&path)?;
-        Ok(Module { name, sm, ptx: String::from_utf8_lossy(&text).into_owned() })
+        Ok(Module { name, ptx: String::from_utf8_lossy(&text).into_owned() })
     };
     list(folder)?.into_iter().map(read_one).collect()
 }
@@ -157,20 +145,20 @@ fn inflate(path: &Path) -> Result<Vec<u8>, Error> {
 }
 
 /// Where a module is, within the folder.
-pub fn file_name(name: &str, sm: u32) -> String {
-    format!("sm_{sm}/{name}{SUFFIX}")
+pub fn file_name(name: &str) -> String {
+    format!("{name}{SUFFIX}")
 }
 
 /// Lets the macros find the pipelines in `folder`. Those in the package's doctests run on the emulator alone.
 pub fn offer_pipelines(folder: &Path) -> Result<(), Error> {
-    let pipelines = list(folder)?.into_iter().filter(|(name, _)| Module::is_pipeline(name));
+    let pipelines = list(folder)?.into_iter().filter(|name| Module::is_pipeline(name));
     // The tables need only each module's signature, which packing leaves as it is.
-    let still_packed = |(name, sm): (String, u32)| {
-        let ptx = String::from_utf8_lossy(&inflate(&folder.join(file_name(&name, sm)))?).into_owned();
-        Ok(Module { name, sm, ptx })
+    let still_packed = |name: String| {
+        let ptx = String::from_utf8_lossy(&inflate(&folder.join(file_name(&name)))?).into_owned();
+        Ok(Module { name, ptx })
     };
     let modules = pipelines.map(still_packed).collect::<Result<Vec<_>, Error>>()?;
     let output = crate::module::Output::open()?;
-    output.add_tables(&modules, |module| folder.join(file_name(&module.name, module.sm)), true)?;
+    output.add_tables(&modules, |module| folder.join(file_name(&module.name)), true)?;
     output.allow_emulator_only()
 }

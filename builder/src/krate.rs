@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use upthrust_kernels::retarget::Level;
+
+use crate::BASELINE_SM;
 use crate::error::Error;
 use crate::module::ModuleBuilder;
 use crate::package::Package;
@@ -38,7 +41,13 @@ impl Builder {
     /// Its `#[kernel]`s and its exported `extern "ptx-kernel"` functions become the entry points. It or one of its
     /// dependencies must have a `#[panic_handler]`, as `upthrust-kernels` does.
     pub fn krate(folder: impl Into<PathBuf>) -> Self {
-        Self { krate: folder.into(), features: Vec::new(), default_features: true, sm: 75, work_dir: None }
+        Self {
+            krate: folder.into(),
+            features: Vec::new(),
+            default_features: true,
+            sm: BASELINE_SM,
+            work_dir: None,
+        }
     }
 
     /// Turns on one of the crate's features.
@@ -82,7 +91,9 @@ impl Builder {
                 Compiled::Ptx(ptx) => {
                     let file = project.folder.join("kernels.ptx");
                     project.watch_sources()?;
-                    tool::write(&file, ptx).map(|()| file)
+                    // Whoever loads it will launch it in the plain way.
+                    let level = Level::of_sm(self.sm).min(Level::AsyncCopy);
+                    tool::write(&file, level.retarget(&ptx)).map(|()| file)
                 }
                 Compiled::Refused(errors) => Err(Error::Tool {
                     task: format!("compiling {} for the GPU", self.krate.display()),

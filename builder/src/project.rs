@@ -81,7 +81,6 @@ impl<'a> Project<'a> {
             format!("-Ctarget-cpu=sm_{sm}"),
         ];
         flags.extend(CODEGEN_FLAGS.map(String::from));
-        flags.extend((sm >= 80).then(|| "--cfg=ptx_sm_80".to_owned()));
         let for_sm = work_dir.join(format!("sm_{sm}"));
         let (folder, target_dir) = (for_sm.join(format!("{}-{name}", package.name)), for_sm.join("target"));
         Ok(Self {

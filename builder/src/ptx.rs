@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use upthrust_kernels::retarget::FROM_SM_80;
+
 use crate::Error;
 
 /// What a kernel leaves in its body, followed by its threads and its resident blocks.
@@ -26,7 +28,7 @@ pub fn finish(raw: &str) -> Result<String, Error> {
         {
             text.insert_str(start, &format!(".reqntid {threads}, 1, 1\n.minnctapersm {blocks}\n"));
         }
-        let code = if line.starts_with(SIGNATURE_MARK) {
+        let code = if line.starts_with(SIGNATURE_MARK) || line.starts_with(FROM_SM_80) {
             line
         } else {
             line.split('/').next().unwrap_or(line).trim_ascii_end()
@@ -136,13 +138,13 @@ mod tests {
 
     const RAW: &str = "// made by LLVM\n.version 6.3\n\n.func (.param .b32 func_retval0) helper\n()\n;\n\
         .global .align 1 .b8 a_table[2] = {1, 2};\n.global .align 8 .u64 unused;\n\
-        .visible .entry a(\n\t.param .b8 p[8]\n)\n{\n\t// upthrust-bounds 256 3\n$L__BB0_1: // loop\n\tbra \t$L__BB0_1;\n}\n\
+        .visible .entry a(\n\t.param .b8 p[8]\n)\n{\n\t// upthrust-bounds 256 3\n$L__BB0_1: // loop\n\t// from-sm-80 op;\n\tbra \t$L__BB0_1;\n}\n\
         .visible .entry b()\n{\n\t{\n\t}\n\t// upthrust-bounds 64 1\n\t// upthrust-signature 77\n\tcall.uni (r), helper, ();\n}\n\
         .func (.param .b32 func_retval0) helper()\n{\n\tld.global.b8 \t%rs1, [a_table+1];\n}\n";
 
     #[test]
     fn each_entry_gets_its_own_bounds_and_what_it_reaches() {
-        let a = ".version 6.3\n.visible .entry a(\n.param .b8 p[8]\n)\n.reqntid 256, 1, 1\n.minnctapersm 3\n{\n$L_1:\nbra $L_1;\n}\n";
+        let a = ".version 6.3\n.visible .entry a(\n.param .b8 p[8]\n)\n.reqntid 256, 1, 1\n.minnctapersm 3\n{\n$L_1:\n// from-sm-80 op;\nbra $L_1;\n}\n";
         let b = ".version 6.3\n.func (.param .b32 func_retval0) helper\n()\n;\n.global .align 1 .b8 a_table[2] = {1, 2};\n\
             .func (.param .b32 func_retval0) helper()\n{\nld.global.b8 %rs1, [a_table+1];\n}\n\
             .visible .entry b()\n.reqntid 64, 1, 1\n.minnctapersm 1\n{\n{\n}\n// upthrust-signature 77\ncall.uni (r), helper, ();\n}\n";

@@ -17,8 +17,11 @@ pub trait Operator {
     /// Whether items may be combined out of order. That order is still the same on every run.
     const COMMUTATIVE: bool = false;
 
-    /// Whether no order or grouping can change the result, so that timing may decide them.
+    /// Whether no grouping can change the result, so that timing may decide it.
     const EXACT: bool = false;
+
+    /// Whether [`shields`](Self::shields) is ever true.
+    const CAN_SHIELD: bool = false;
 
     /// The total of one item.
     fn lift(&self, item: Self::Item) -> Self::Total;
@@ -28,6 +31,20 @@ pub trait Operator {
 
     /// The result for a total.
     fn finish(&self, total: Self::Total) -> Self::Output;
+
+    /// Whether no order or grouping of the ranges before this one can change the total of them all.
+    ///
+    /// It must then hold for any range that ends with this one too.
+    #[inline(always)]
+    fn shields(&self, _total: Self::Total) -> bool {
+        false
+    }
+
+    /// The part of `total` that still counts before a range that shields. Such parts combine in any order.
+    #[inline(always)]
+    fn behind_shield(&self, total: Self::Total) -> Self::Total {
+        total
+    }
 
     /// The total of the items in `chunk`, if there is a quicker way than one by one.
     ///

@@ -13,11 +13,18 @@ pub struct ReduceShape {
     pub most_blocks: usize,
     /// The most bytes that a thread has in flight.
     pub batch_bytes: usize,
+    /// One block reads up to this many batches sooner than several could combine their totals.
+    pub most_batches_alone: usize,
 }
 
 /// For all reductions.
-pub const REDUCE: ReduceShape =
-    ReduceShape { threads: 512, resident_blocks: 2, most_blocks: 1056, batch_bytes: 96 };
+pub const REDUCE: ReduceShape = ReduceShape {
+    threads: 512,
+    resident_blocks: 2,
+    most_blocks: 1056,
+    batch_bytes: 96,
+    most_batches_alone: 2,
+};
 
 /// Threads in a block of a transfer.
 pub const TRANSFER_THREADS: u32 = 256;
@@ -42,10 +49,10 @@ pub struct StagedShape {
 }
 
 /// Staged tiles grow, up to the largest, so that there are no more than this many.
-pub const TILES_BEFORE_GROWING: usize = 256;
+pub const TILES_BEFORE_GROWING: usize = 128;
 
 /// How many staged tiles ahead a block prefetches. From about 8 MB ahead, they are evicted before their use.
-pub const PREFETCH_DISTANCE: u32 = 24;
+pub const PREFETCH_DISTANCE: u32 = 40;
 
 /// For a scan of items of this size, in runs of `step`.
 pub const fn scan(item_bytes: usize, step: u32) -> StagedShape {
@@ -73,6 +80,7 @@ const fn filling_the_stage(item_bytes: usize, step: u32, resident_blocks: u32) -
 }
 
 /// `value`, brought into `1..=most`.
+#[inline(always)]
 const fn clamp(value: usize, most: usize) -> usize {
     match value {
         0 => 1,
@@ -248,6 +256,7 @@ pub const fn sort(size: u8, key_bytes: usize, value_bytes: usize) -> SortShape {
 pub const STEP_THREADS: u32 = 256;
 
 /// How many such blocks should fit on a multiprocessor, for rows of this size.
+#[inline(always)]
 pub const fn step_resident_blocks(row_bytes: usize) -> u32 {
     match row_bytes {
         0..=8 => 4,
@@ -270,11 +279,30 @@ pub const MERGE_PREFETCH_DISTANCE: usize = 128;
 /// A tile whose groups are all this short sorts them by insertion.
 pub const MOST_ITEMS_TO_INSERT: u32 = 48;
 
-/// How many keys a thread takes in a search for runs.
-pub const RUN_ITEMS: u32 = 28;
+/// For a scan of groups or a search for runs, in runs of `step`, where each item takes this much shared memory.
+#[inline(always)]
+pub const fn groups(staged_bytes: u32, step: u32, resident_blocks: u32) -> StagedShape {
+    let stage_bytes = if resident_blocks > 4 { 40 << 10 } else { 52 << 10 };
+    let fitting = stage_bytes / (STEP_THREADS * step) as usize / at_least_one(staged_bytes as usize);
+    let most_steps = (clamp(fitting, (32 / step) as usize) as u32 - 1) | 1;
+    StagedShape { threads: STEP_THREADS, resident_blocks, step, most_steps }
+}
+
+/// How many blocks of a scan of groups should fit on a multiprocessor, for items and totals of these sizes.
+#[inline(always)]
+pub const fn group_scan_resident_blocks(item_bytes: usize, total_bytes: usize) -> u32 {
+    // Any others would spill.
+    if item_bytes == 4 && total_bytes == 4 { 5 } else { step_resident_blocks(item_bytes + total_bytes) }
+}
+
+/// How many ends of groups a warp lists at a time.
+pub const LISTED_ENDS: u32 = 192;
+
+/// Wider keys of groups are not staged in shared memory.
+pub const MOST_STAGED_KEY_BYTES: usize = 8;
 
 /// The most bytes of keys that a thread compares at a time.
-pub const KEY_BATCH_BYTES: usize = 112;
+pub const KEY_BATCH_BYTES: usize = 64;
 
 /// The largest grid of warps that each find the least items of some chunks.
 pub const MOST_PODIUM_BLOCKS: usize = 2112;
@@ -307,12 +335,6 @@ pub const fn expand_rows(item_bytes: usize) -> u32 {
 
 /// How many it has in flight where they come from several items.
 pub const MIXED_ROWS: u32 = 5;
-
-/// How many runs of this length a thread takes in a scan of groups: an odd number, with at most 32 items in all.
-pub const fn group_scan_runs(item_bytes: usize, run: u32) -> u32 {
-    let fitting = clamp(176 / (run as usize * at_least_one(item_bytes)), 32 / run as usize);
-    (fitting as u32 - 1) | 1
-}
 
 /// How many items of this size a thread merges: an odd number, so that threads use different banks.
 pub const fn merge_items(item_bytes: usize) -> u32 {
@@ -362,6 +384,7 @@ pub struct BinsShape {
 pub const BINS: BinsShape =
     BinsShape { most_blocks: 528, with_copies: 4096, most_in_shared: 16383, cached: 4096 };
 
+#[inline(always)]
 const fn at_least_one(bytes: usize) -> usize {
     if bytes == 0 { 1 } else { bytes }
 }

@@ -4,22 +4,157 @@
 
 use core::ops::Range;
 
-use crate::simt::{LANES, ballot, lane, shuffle};
+use crate::simt::{LANES, Words, ballot, lane, opaque, shuffle};
+
+/// How the values of the first `lanes` lanes are combined. The later lanes' must be the identity.
+pub trait Method<T: Copy> {
+    /// All the values combined. Only lane 0 gets it.
+    ///
+    /// # Safety
+    /// Collective over the warp.
+    unsafe fn reduce(value: T, lanes: u32, combine: impl Fn(T, T) -> T) -> T;
+
+    /// For each of those lanes, the values up to its own, combined.
+    ///
+    /// # Safety
+    /// Collective over the warp.
+    unsafe fn inclusive_scan(value: T, lanes: u32, combine: impl Fn(T, T) -> T) -> T;
+}
+
+/// Calls `step` with each power of two below `lanes`, in rising order.
+#[inline(always)]
+fn for_each_distance(lanes: u32, mut step: impl FnMut(u32)) {
+    unroll!(power in 0..LANES.ilog2() => {
+        if 1 << power < lanes {
+            step(1 << power);
+        }
+    });
+}
+
+/// Whether this lane takes in the range that starts `distance` after it, in a reduction.
+#[inline(always)]
+fn gathers(distance: u32) -> bool {
+    lane() & (2 * distance - 1) == 0
+}
+
+/// For any values.
+pub struct Whole;
+
+impl<T: Copy> Method<T> for Whole {
+    #[inline(always)]
+    unsafe fn reduce(mut value: T, lanes: u32, combine: impl Fn(T, T) -> T) -> T {
+        for_each_distance(
+            lanes,
+            #[inline(always)]
+            |distance| {
+                let later = shuffle(value, lane() + distance);
+                if gathers(distance) {
+                    value = combine(value, later);
+                }
+            },
+        );
+        value
+    }
+
+    #[inline(always)]
+    unsafe fn inclusive_scan(mut value: T, lanes: u32, combine: impl Fn(T, T) -> T) -> T {
+        for_each_distance(
+            lanes,
+            #[inline(always)]
+            |distance| {
+                if let Some(earlier) = from_earlier(value, distance) {
+                    value = combine(earlier, value);
+                }
+            },
+        );
+        value
+    }
+}
+
+/// For options, where `None` is the identity. One ballot says who has what, so no step waits to learn that.
+pub struct Sparse;
+
+impl Sparse {
+    /// A scan in which each lane leaves out those before its `segment`, which has a bit for each lane from its first on.
+    ///
+    /// # Safety
+    /// Collective over the warp. The lanes of a segment agree on it.
+    #[inline(always)]
+    pub unsafe fn scan_segment<T: Copy>(
+        value: Option<T>,
+        lanes: u32,
+        segment: u32,
+        combine: impl Fn(Option<T>, Option<T>) -> Option<T>,
+    ) -> Option<T> {
+        let (up_to_own, mut words) =
+            ((ballot(value.is_some()) & segment) << (LANES - 1 - lane()), Self::pack(opaque(value)));
+        for_each_distance(
+            lanes,
+            #[inline(always)]
+            |distance| {
+                let (earlier, own) = (shuffle(words, lane().wrapping_sub(distance)), !(u32::MAX >> distance));
+                words = Self::pack(combine(
+                    Self::unpack(up_to_own & own >> distance != 0, earlier),
+                    Self::unpack(up_to_own & own != 0, words),
+                ));
+            },
+        );
+        Self::unpack(lane() < lanes && up_to_own != 0, words)
+    }
+
+    /// The value without its flag. Unless a caller's has been through `opaque`, its padding goes to local memory.
+    #[inline(always)]
+    fn pack<T: Copy>(value: Option<T>) -> Words<T> {
+        value.map_or(Words::uninit(), Words::of)
+    }
+
+    #[inline(always)]
+    unsafe fn unpack<T: Copy>(is_some: bool, words: Words<T>) -> Option<T> {
+        if is_some { Some(words.assume_init()) } else { None }
+    }
+}
+
+impl<T: Copy> Method<Option<T>> for Sparse {
+    #[inline(always)]
+    unsafe fn reduce(
+        value: Option<T>,
+        lanes: u32,
+        combine: impl Fn(Option<T>, Option<T>) -> Option<T>,
+    ) -> Option<T> {
+        let (from_own_on, mut words) = (ballot(value.is_some()) >> lane(), Self::pack(opaque(value)));
+        for_each_distance(
+            lanes,
+            #[inline(always)]
+            |distance| {
+                let (later, own) = (shuffle(words, lane() + distance), (1 << distance) - 1);
+                // A lane that is gathered has no further part.
+                let present = if gathers(distance) { from_own_on } else { 0 };
+                words = Self::pack(combine(
+                    Self::unpack(present & own != 0, words),
+                    Self::unpack(present & own << distance != 0, later),
+                ));
+            },
+        );
+        Self::unpack(lane() == 0 && from_own_on != 0, words)
+    }
+
+    #[inline(always)]
+    unsafe fn inclusive_scan(
+        value: Option<T>,
+        lanes: u32,
+        combine: impl Fn(Option<T>, Option<T>) -> Option<T>,
+    ) -> Option<T> {
+        Self::scan_segment(value, lanes, u32::MAX, combine)
+    }
+}
 
 /// All the lanes' values combined. Only lane 0 gets it.
 ///
 /// # Safety
 /// Collective over the warp.
 #[inline(always)]
-pub unsafe fn reduce<T: Copy>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
-    unroll!(step in 0..LANES.ilog2() => {
-        let distance = 1 << step;
-        let later = shuffle(value, lane() + distance);
-        if lane().trailing_zeros() > step {
-            value = combine(value, later);
-        }
-    });
-    value
+pub unsafe fn reduce<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    Whole::reduce(value, LANES, combine)
 }
 
 /// The values of the lanes up to this one, combined.
@@ -27,13 +162,8 @@ pub unsafe fn reduce<T: Copy>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
 /// # Safety
 /// Collective over the warp.
 #[inline(always)]
-pub unsafe fn inclusive_scan<T: Copy>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
-    unroll!(step in 0..LANES.ilog2() => {
-        if let Some(earlier) = from_earlier(value, 1 << step) {
-            value = combine(earlier, value);
-        }
-    });
-    value
+pub unsafe fn inclusive_scan<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    Whole::inclusive_scan(value, LANES, combine)
 }
 
 /// The value of the lane `distance` before this one, if there is such a lane.

@@ -4,11 +4,12 @@ use std::ffi::CStr;
 use std::ptr;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
+use upthrust_kernels::retarget::Level;
 
 use super::modules::Modules;
 use super::overlap::Overlap;
 use super::panics::Panics;
-use super::{Handle, device_count};
+use super::{Handle, started};
 use crate::{Error, Result};
 
 const BASELINE_SM: u32 = 75;
@@ -40,7 +41,7 @@ impl Owner {
     /// # Safety
     /// `stream` is a live stream, or one of the default ones, which belong to the current context.
     pub unsafe fn of(stream: sys::CUstream) -> Result<Self> {
-        device_count()?;
+        started()?;
         let (mut handle, mut primary, mut device) = (ptr::null_mut(), ptr::null_mut(), 0);
         let (mut flags, mut is_active) = (0, 0);
         // SAFETY: the caller's promise, and the pointers are to live variables. The release undoes the retain.
@@ -85,14 +86,13 @@ impl Context {
     /// The context of `owner`, or else the primary one. With `baseline`, the GPU is used as if it were the
     /// oldest that is supported.
     pub fn open(ordinal: usize, owner: Option<&Owner>, baseline: bool) -> Result<Self> {
-        let count = device_count()?;
-        if ordinal >= count {
-            return Err(Error::NoSuchDevice { ordinal, count });
+        let driver = started()?;
+        if ordinal >= driver.devices {
+            return Err(Error::NoSuchDevice { ordinal, count: driver.devices });
         }
-        let (mut device, mut name, mut driver_version) = (0, [0u8; 256], 0);
+        let (mut device, mut name) = (0, [0u8; 256]);
         // SAFETY: the driver has started, and the buffer is longer than the length given.
         unsafe {
-            cuda!(cuDriverGetVersion(&raw mut driver_version))?;
             cuda!(cuDeviceGet(&raw mut device, ordinal as i32))?;
             cuda!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
         }
@@ -116,6 +116,10 @@ impl Context {
         let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         let has_pools = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
 
+        let overlap = Overlap::find(Level::of_sm(sm), driver.version);
+        let level =
+            if overlap.is_some() { Level::DependentLaunch } else { Level::of_sm(sm).min(Level::AsyncCopy) };
+
         let mut handle = owner.map_or(ptr::null_mut(), |owner| owner.handle);
         if handle.is_null() {
             // SAFETY: the device exists, and the pointer is to a live handle.
@@ -123,10 +127,10 @@ impl Context {
         }
         Ok(Self {
             handle: Handle(handle),
-            modules: Modules::new(sm, shared_bytes),
+            modules: Modules::new(level, shared_bytes),
             panics: Panics::default(),
             has_pools,
-            overlap: Overlap::find(sm, driver_version),
+            overlap,
             device,
             name,
             shared_bytes,

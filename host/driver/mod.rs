@@ -66,13 +66,25 @@ fn for_allocation(bytes: usize) -> impl Fn(Error) -> Error {
     move |error| if matches!(error, Error::OutOfMemory { .. }) { Error::OutOfMemory { bytes } } else { error }
 }
 
-/// Loads and starts the driver, once, and says how many GPUs it sees.
+/// How many GPUs the driver sees.
 pub fn device_count() -> Result<usize> {
-    static COUNT: OnceLock<Result<usize>> = OnceLock::new();
-    COUNT.get_or_init(start).clone()
+    Ok(started()?.devices)
 }
 
-fn start() -> Result<usize> {
+/// What the driver says of itself.
+#[derive(Clone, Copy, Default)]
+struct Driver {
+    version: i32,
+    devices: usize,
+}
+
+/// Loads and starts the driver, once.
+fn started() -> Result<Driver> {
+    static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
+    DRIVER.get_or_init(start).clone()
+}
+
+fn start() -> Result<Driver> {
     if library().is_none() {
         return Err(Error::NoDriver);
     }
@@ -80,7 +92,7 @@ fn start() -> Result<usize> {
     // SAFETY: the library is there, and the pointers are to live integers.
     unsafe {
         match cuda!(cuInit(0)) {
-            Err(error) if has_code(&error, CUresult::CUDA_ERROR_NO_DEVICE) => return Ok(0),
+            Err(error) if has_code(&error, CUresult::CUDA_ERROR_NO_DEVICE) => return Ok(Driver::default()),
             Err(error) if has_code(&error, CUresult::CUDA_ERROR_STUB_LIBRARY) => return Err(Error::NoDriver),
             other => other?,
         }
@@ -90,7 +102,7 @@ fn start() -> Result<usize> {
     if version < 12_000 {
         return Err(Error::DriverTooOld { major: version as u32 / 1000, minor: version as u32 % 1000 / 10 });
     }
-    Ok(count as usize)
+    Ok(Driver { version, devices: count as usize })
 }
 
 /// cudarc panics without the library, and its own probe vanishes if the application links CUDA directly.

@@ -7,19 +7,18 @@ use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::{CUfunction, CUfunction_attribute};
 use upthrust_kernels::packing;
+use upthrust_kernels::retarget::Level;
 use upthrust_kernels::simt::PanicRecord;
 
-use super::{Context, Handle, overlap};
+use super::{Context, Handle};
 use crate::{Result, lock};
 
 struct Module {
     name: &'static str,
-    /// The oldest GPU that runs it.
-    sm: u32,
     compressed: &'static [u8],
 }
 
-/// Sorted by name, then by architecture.
+/// Sorted by name.
 static MODULES: &[Module] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
 /// What the builder has compiled for one instance of a pipeline or kernel.
@@ -50,7 +49,7 @@ type Loaded = Mutex<Option<Handle<CUfunction>>>;
 
 /// The kernels that one context has loaded.
 pub struct Modules {
-    sm: u32,
+    level: Level,
     shared_bytes: u32,
     /// One for each of [`MODULES`].
     built_ins: Box<[Loaded]>,
@@ -59,9 +58,9 @@ pub struct Modules {
 }
 
 impl Modules {
-    pub fn new(sm: u32, shared_bytes: u32) -> Self {
+    pub fn new(level: Level, shared_bytes: u32) -> Self {
         Self {
-            sm,
+            level,
             shared_bytes,
             built_ins: MODULES.iter().map(|_| Mutex::new(None)).collect(),
             users: Mutex::default(),
@@ -71,7 +70,9 @@ impl Modules {
     pub fn function(&self, context: &Arc<Context>, entry: Entry) -> Result<CUfunction> {
         match entry {
             Entry::BuiltIn(name) => {
-                let index = self.newest_variant(name);
+                let index = MODULES
+                    .binary_search_by_key(&name, |module| module.name)
+                    .expect("the build embeds every built-in");
                 self.load_once(context, &self.built_ins[index], name, || inflate(MODULES[index].compressed))
             }
             Entry::User(module) => {
@@ -81,15 +82,6 @@ impl Modules {
                 })
             }
         }
-    }
-
-    /// Of those that the GPU can run.
-    fn newest_variant(&self, name: &str) -> usize {
-        let after = MODULES.partition_point(|module| (module.name, module.sm) <= (name, self.sm));
-        after
-            .checked_sub(1)
-            .filter(|&index| MODULES[index].name == name)
-            .expect("the build embeds every built-in")
     }
 
     fn load_once(
@@ -108,11 +100,7 @@ impl Modules {
     }
 
     fn load(&self, context: &Arc<Context>, name: &str, text: Vec<u8>) -> Result<Handle<CUfunction>> {
-        let text = if context.overlap.is_some() {
-            overlap::make_dependent(&String::from_utf8_lossy(&text)).into()
-        } else {
-            text
-        };
+        let text = self.level.retarget(&String::from_utf8_lossy(&text)).into_bytes();
         // compute-sanitizer takes a search for a missing variable as an error.
         let symbol = PanicRecord::SYMBOL.to_bytes();
         let can_panic = text.windows(symbol.len()).any(|bytes| bytes == symbol);

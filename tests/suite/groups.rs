@@ -199,12 +199,16 @@ fn float_results_repeat_at_any_address() {
     let (stream, len) = (stream(), 250_000 / scaled(8, 1));
     let offsets = [0, 7, len / 2, len];
     let (cuts, keys) = (upload(&stream, &offsets), upload(&stream, &labelled(&offsets).1));
+    // Some tiles hold an end of these, and others none.
+    let short_keys = upload(&stream, &labelled(&every(1300, len)).1);
     let results = |offset| {
         let items = Guarded::new(&stream, &vec![0.1f64; len], offset);
         let (items, mut all) = (items.view(), Vec::new());
         all.extend(items.chunks_at(&cuts).sum().to_vec().unwrap());
         all.extend(items.chunks_at(&cuts).inclusive_sum().to_vec().unwrap());
-        all.extend(items.chunk_by_key(&keys).sum().to_vec().unwrap().into_iter().map(|(_, sum)| sum));
+        for keys in [&keys, &short_keys] {
+            all.extend(items.chunk_by_key(keys).sum().to_vec().unwrap().into_iter().map(|(_, sum)| sum));
+        }
         all
     };
     let first = results(0);

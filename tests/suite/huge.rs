@@ -141,6 +141,15 @@ fn groups_past_32_bits() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn the_number_of_groups_may_be_past_32_bits() {
+    let (_turn, stream) = (TURN.lock(), gpu_stream());
+    let items = ramp(&stream);
+    let (keys, sums) = items.chunk_by_key(&items).sum().unzip().unwrap();
+    assert_eq!((keys.len(), keys.equals(&items).get(), sums.equals(&items).get()), (LEN, Ok(true), Ok(true)));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn selections_and_merges_past_32_bits() {
     let (_turn, stream) = (TURN.lock(), gpu_stream());
     let (mut items, each) = (ramp(&stream), LEN / 256);

@@ -9,6 +9,7 @@ use crate::support::*;
 
 for_types!(encoding_and_decoding: u8, f16, i32, f64);
 for_types!(ranges_are_copied: u8, u16, f32, u64);
+for_types!(grown_tiles_hold_runs_of_any_length: u8, u16, u32, u64);
 
 fn encoding_and_decoding<T: TestNumber>() {
     check_property(scaled(30_000, 10_000), |len, offset, random| {
@@ -100,4 +101,33 @@ fn a_range_that_does_not_fit_is_skipped() {
     out.copy_ranges(&to, &source, &from, &lens).unwrap();
     assert!(matches!(stream.synchronize(), Err(Error::IndexOutOfRange { .. })));
     assert_eq!(out.to_vec(), Ok(vec![3, 0, 0, 0]));
+}
+
+/// Tiles grow with the length, until a warp has more ends than it lists at a time.
+fn grown_tiles_hold_runs_of_any_length<K: TestNumber>() {
+    let (stream, mut random) = (stream(), rng());
+    for (len, offset) in [(135_001, 0), (scaled(5001, 3_000_001), 0), (scaled(5001, 3_000_001), 1)] {
+        let mut keys = Vec::new();
+        for (batch, most) in [1, 1, 3, 9, 2, 400].into_iter().cycle().enumerate() {
+            if keys.len() >= len {
+                break;
+            }
+            let runs = mixed::<K>(3000 / most + batch % 7, &mut random);
+            keys.extend(runs.into_iter().flat_map(|key| std::iter::repeat_n(key, random.usize(1..=most))));
+        }
+        keys.truncate(len);
+        let values = (0..len).map(|_| random.u32(..1000)).collect_vec();
+        let runs = keys.chunk_by(|a, b| a.key_cmp(b).is_eq());
+        let (firsts, lens): (Vec<K>, Vec<usize>) = runs.map(|run| (run[0], run.len())).unzip();
+        let mut rest = values.iter();
+        let sums = lens.iter().map(|&len| rest.by_ref().take(len).sum::<u32>()).collect_vec();
+
+        let (keys, values) = (Guarded::new(&stream, &keys, offset), upload(&stream, &values));
+        let encoded = keys.view().run_lengths().unzip().unwrap();
+        assert_same_bits(&encoded.0.to_vec().unwrap(), &firsts);
+        assert_same_bits(&encoded.1.to_vec().unwrap(), &lens);
+        let summed = values.chunk_by_key(&keys.view()).sum().unzip().unwrap();
+        assert_same_bits(&summed.0.to_vec().unwrap(), &firsts);
+        assert_same_bits(&summed.1.to_vec().unwrap(), &sums);
+    }
 }

@@ -26,9 +26,9 @@ fn sums_match_std<T: TestNumber>() {
 #[test]
 fn tiles_of_every_size_work() {
     let stream = stream();
-    // Tiles grow from 1 run a thread to 7, so that there are at most 256.
+    // Tiles grow from 1 run a thread to 7, so that there are at most 128.
     for runs in if stream.device().is_emulator() { vec![3, 5, 8] } else { (1..=9).collect() } {
-        let items = whole::<u32>(runs * 256 * 512 * 4 - 3, &mut rng());
+        let items = whole::<u32>(runs * 128 * 512 * 4 - 3, &mut rng());
         let mut on_device = upload(&stream, &items);
         on_device.inclusive_sum_in_place().unwrap();
         assert_same_bits(&on_device.to_vec().unwrap(), &running_sums(&items)[1..]);

@@ -8,7 +8,7 @@ use upthrust_build::bundle::Module;
 
 use crate::Result;
 
-/// The GPUs to assemble for. Each gets the newest module that it can run, as it would from the library.
+/// The GPUs to assemble for. Each gets the text that the library would give it.
 const GPUS: [u32; 2] = [75, 90];
 
 /// What the source of a family of kernels says that its code must hold.
@@ -56,7 +56,7 @@ const FAMILIES: &[Family] = &[
     Family::new("group_sort-", 15).spilling(16),
     Family::new("group_sort_by_rank-", 15).spilling(224),
     Family::new("group_top-", 18).spilling(256),
-    Family::new("top-", 19).wide(),
+    Family::new("top-", 19).wide().spilling(8),
     Family::new("select_nth-", 4).wide(),
     Family::new("histogram_", 2).wide().spilling(32),
     Family::new("merge", 2),
@@ -90,11 +90,7 @@ pub fn all(modules: &[Module], folder: &Path, briefly: bool) -> Result<()> {
     fs::create_dir_all(folder)?;
     let mut faults = Vec::new();
     for module in modules {
-        faults.extend(
-            text_faults(module)
-                .into_iter()
-                .map(|fault| format!("{} (sm_{}): {fault}", module.name, module.sm)),
-        );
+        faults.extend(text_faults(module).into_iter().map(|fault| format!("{}: {fault}", module.name)));
     }
     std::thread::scope(|scope| {
         for assembly in GPUS.map(|gpu| scope.spawn(move || assemble_all(modules, gpu, folder, briefly))) {
@@ -149,21 +145,19 @@ fn is_typical(module: &Module) -> bool {
 }
 
 fn assemble_all(modules: &[Module], gpu: u32, folder: &Path, briefly: bool) -> Vec<String> {
-    let variants = modules.chunk_by(|a, b| a.name == b.name);
-    let chosen = variants.filter_map(|variants| variants.iter().rfind(|module| module.sm <= gpu));
     let fault = |module: &Module| {
         let most_stack = Family::of(module).map_or(0, |family| family.most_stack);
         let lean = assemble(module, gpu, folder).and_then(|report| check_stack(&report, most_stack));
         Some(format!("{} for sm_{gpu}: {}", module.name, lean.err()?))
     };
-    chosen.filter(|module| !briefly || is_typical(module)).filter_map(fault).collect()
+    modules.iter().filter(|module| !briefly || is_typical(module)).filter_map(fault).collect()
 }
 
 /// Returns what ptxas reports.
 pub fn assemble(module: &Module, gpu: u32, folder: &Path) -> Result<String> {
     let stem = folder.join(format!("{}-sm_{gpu}", module.name));
     let source = stem.with_extension("ptx");
-    fs::write(&source, &module.ptx)?;
+    fs::write(&source, module.for_sm(gpu))?;
     let mut ptxas = Command::new("ptxas");
     ptxas.args(["--verbose", &format!("--gpu-name=sm_{gpu}"), "--output-file"]);
     let output = ptxas.arg(stem.with_extension("cubin")).arg(source).output();
@@ -195,7 +189,7 @@ mod tests {
         ".reqntid 512, 1, 1\nld.global.v4.b32 {a, b, c, d}, [p];\nbar.sync 0;\nbar.sync 0;\nbar.sync 0;\n";
 
     fn faults(name: &str, ptx: &str) -> Vec<String> {
-        text_faults(&Module { name: name.into(), sm: 75, ptx: ptx.into() })
+        text_faults(&Module { name: name.into(), ptx: ptx.into() })
     }
 
     #[test]

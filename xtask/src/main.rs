@@ -70,7 +70,6 @@ fn check(briefly: bool) -> Result<()> {
 }
 
 fn clippy() -> Result<()> {
-    // The architectures differ only in constants.
-    bundle::builder(&work_dir(), bundle::ARCHITECTURES[0]).feature("gpu").clippy()?;
+    bundle::builder(&work_dir()).feature("gpu").clippy()?;
     Ok(Builder::krate(in_workspace("benches/tune/kernels")).work_dir(work_dir()).clippy()?)
 }

@@ -50,7 +50,7 @@ pub fn check(workspace: &Path, folder: &Path) -> Result<()> {
         }
         for file in files {
             let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            modules.push((package, Module { name, sm: 75, ptx: fs::read_to_string(file)? }));
+            modules.push((package, Module { name, ptx: fs::read_to_string(file)? }));
         }
     }
 

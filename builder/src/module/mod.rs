@@ -14,11 +14,8 @@ use crate::bundle::Module;
 use crate::error::{AtPath, Error};
 use crate::package::Package;
 use crate::project::{Compiled, Project, default_work_dir};
-use crate::tool;
 use crate::toolchain::Toolchain;
-
-/// Pipelines are compiled once, for the oldest GPU that upthrust supports. The driver takes it from there.
-const SM: u32 = 75;
+use crate::{BASELINE_SM, tool};
 
 /// A module to compile for the GPU, and how. It comes from [`Builder::module`](crate::Builder::module).
 ///
@@ -99,7 +96,7 @@ impl ModuleBuilder {
     ) -> Result<Result<Vec<Module>, Error>, Error> {
         let (toolchain, file) = (Toolchain::find()?, std::path::absolute(&self.file).at(&self.file)?);
         let package = Package::read(&toolchain, package)?;
-        let project = Project::open(&toolchain, &package, work_dir, SM, &file)?;
+        let project = Project::open(&toolchain, &package, work_dir, BASELINE_SM, &file)?;
         dependencies::write_project(
             &project,
             &package,
@@ -107,7 +104,7 @@ impl ModuleBuilder {
             &self.dependencies,
         )?;
         match project.compile(&flags(&package), &project.name)? {
-            Compiled::Ptx(ptx) => project.watch_sources().map(|()| Ok(output::modules_in(&ptx, SM))),
+            Compiled::Ptx(ptx) => project.watch_sources().map(|()| Ok(output::modules_in(&ptx))),
             Compiled::Refused(errors) => {
                 // There is no telling which files the cure will touch.
                 [file.with_file_name(""), package.folder.join("Cargo.toml")]

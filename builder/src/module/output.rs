@@ -70,7 +70,7 @@ impl Output {
 }
 
 /// A module for each entry point that a macro has made, called `NAME-KEY-LINE-INSTANCE`.
-pub fn modules_in(whole: &str, sm: u32) -> Vec<Module> {
+pub fn modules_in(whole: &str) -> Vec<Module> {
     let module = |entry: ptx::Entry| {
         let [key, line, instance, name] =
             entry.name.strip_prefix("upthrust_entry_")?.splitn(4, '_').collect::<Vec<_>>()[..]
@@ -80,7 +80,6 @@ pub fn modules_in(whole: &str, sm: u32) -> Vec<Module> {
         // A profiler shows the entry point's name.
         Some(Module {
             name: format!("{name}-{key}-{line}-{instance}"),
-            sm,
             ptx: entry.ptx.replace(&entry.name, &format!("gpu_{name}")),
         })
     };

@@ -32,6 +32,37 @@ impl<const WORDS: usize, const EXACT: bool> Operator for Mix<WORDS, EXACT> {
     fn finish(&self, _: [u32; WORDS]) {}
 }
 
+/// Counts every `PERIOD`th item, and keeps a total of those after the last, which shows any change of order.
+#[derive(Clone, Copy)]
+struct Restarting<const PERIOD: u32, const EXACT: bool>;
+
+impl<const PERIOD: u32, const EXACT: bool> Operator for Restarting<PERIOD, EXACT> {
+    type Item = u32;
+    type Total = [u32; 3];
+    type Output = ();
+    const EXACT: bool = EXACT;
+    const CAN_SHIELD: bool = true;
+
+    fn lift(&self, item: u32) -> [u32; 3] {
+        [item.is_multiple_of(PERIOD).into(), 2 * item + 3, item]
+    }
+
+    fn combine(&self, [count, factor, term]: [u32; 3], right: [u32; 3]) -> [u32; 3] {
+        let term = term.rotate_left(u32::from(!EXACT)).wrapping_mul(right[1]).wrapping_add(right[2]);
+        if self.shields(right) {
+            [count + right[0], right[1], right[2]]
+        } else {
+            [count, factor.wrapping_mul(right[1]), term]
+        }
+    }
+
+    fn finish(&self, _: [u32; 3]) {}
+
+    fn shields(&self, total: [u32; 3]) -> bool {
+        total[0] > 0
+    }
+}
+
 #[derive(Clone, Copy)]
 struct LateFirstTile<'a, Op: Operator> {
     operator: Op,
@@ -66,8 +97,7 @@ impl<Op: Operator<Item = u32>> Kernel for LateFirstTile<'_, Op> {
     }
 }
 
-fn check<const WORDS: usize, const EXACT: bool>() {
-    let operator = Mix::<WORDS, EXACT>;
+fn check(operator: impl Operator<Item = u32, Total: PartialEq + std::fmt::Debug> + Copy) {
     for seed in 0..10 {
         let emulator = Emulator::new(true, seed).fair();
         let control = Control(zeros(&emulator, Control::BYTES));
@@ -84,14 +114,23 @@ fn check<const WORDS: usize, const EXACT: bool>() {
 
 #[test]
 fn exact_totals_are_all_found() {
-    check::<1, true>();
-    check::<3, true>();
+    check(Mix::<1, true>);
+    check(Mix::<3, true>);
+    check(upthrust_kernels::operator::WrappingSum::<u32>::default());
 }
 
 #[test]
 fn rounded_totals_are_folded_strictly_left_to_right() {
     // These sizes get a stash of eight windows, two and one.
-    check::<1, false>();
-    check::<3, false>();
-    check::<9, false>();
+    check(Mix::<1, false>);
+    check(Mix::<3, false>);
+    check(Mix::<9, false>);
+}
+
+#[test]
+fn order_is_kept_up_to_a_total_that_shields() {
+    check(Restarting::<3, true>);
+    check(Restarting::<50, true>);
+    check(Restarting::<3, false>);
+    check(Restarting::<50, false>);
 }

@@ -17,5 +17,5 @@ pub use merge::{Merger, TileSort};
 pub use pack::Pack;
 pub use rank::{DIGIT_BITS, DIGITS, DigitRun, Rank};
 pub use scan::BlockScan;
-pub use stage::{WarpStage, batch_len, copy_batch, copy_in_batches};
+pub use stage::{WarpStage, batch_len, copy_batch, copy_in_batches, finish_loads};
 pub use sweep::Sweep;

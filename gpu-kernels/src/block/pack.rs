@@ -1,11 +1,12 @@
 //! Packing the items that are kept into a warp's stage, in order.
 
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 
 use super::WarpStage;
 use crate::operator::Select;
-use crate::sequence::{Pattern, Source, fit_rows, fit_run};
-use crate::simt::{LANES, Registers, Shared, lane, opaque, shuffle};
+use crate::sequence::{ENDLESS, Length, Pattern, Source, Span, Staged, fit_rows, fit_run};
+use crate::simt::{Global, LANES, Registers, Run, Shared, lane, opaque, shuffle, sync_warp};
 use crate::tuning::COMPACT_BATCH_BYTES;
 use crate::warp;
 
@@ -16,7 +17,7 @@ pub struct Pack<S, F, const WIDE: bool = true>(PhantomData<(S, F)>);
 
 /// What a thread keeps of a batch.
 struct Survivors<T> {
-    items: Registers<T>,
+    items: Registers<MaybeUninit<T>>,
     /// One bit for each slot that is set.
     slots: u32,
 }
@@ -41,12 +42,36 @@ impl<S: Source, F: Select<S::Item>, const WIDE: bool> Pack<S, F, WIDE> {
 }
 
 impl<S: Source, F: Select<S::Item, Output: Copy>> Pack<S, F> {
+    /// Whether all the items are staged first. That puts the whole tile's loads in flight at once.
+    const PACKS_IN_PLACE: bool =
+        S::IS_PLAIN && Run::<F::Output>::PACKED && size_of::<S::Item>() == size_of::<F::Output>();
+
     /// Stages what `select` keeps of the `count` items from `start` on, which is a whole number of runs.
     ///
     /// # Safety
     /// Collective over the warp. The source has those items, and `stage` has room for them all.
     #[inline(always)]
     pub unsafe fn stage(
+        source: &S,
+        select: &F,
+        start: usize,
+        count: u32,
+        stage: Shared<F::Output>,
+    ) -> WarpStage<F::Output> {
+        if const { Self::PACKS_IN_PLACE } {
+            with_unit!(align_of::<S::Item>(), Unit => {
+                let units = size_of::<S::Item>() / size_of::<Unit>();
+                let all = Span { start: Global::<Unit>::at(source.address()), length: Length::exactly(ENDLESS) };
+                WarpStage { items: stage.cast(), count: count * units as u32 }.load(&all, start * units);
+            });
+            Pack::<Staged<S::Item>, F>::pack(&Staged::at(stage.cast()), select, 0, count, stage)
+        } else {
+            Self::pack(source, select, start, count, stage)
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn pack(
         source: &S,
         select: &F,
         start: usize,
@@ -98,12 +123,10 @@ impl<S: Source, F: Select<S::Item, Output: Copy>, const WIDE: bool> Pack<S, F, W
         Self::for_each(
             #[inline(always)]
             |slot| {
-                if exists(slot)
-                    && let Some(item) = select.select(items.take(slot))
-                {
-                    survivors.items.set(slot, item);
-                    survivors.slots |= 1 << slot;
-                }
+                let kept = if exists(slot) { select.select(items.take(slot)) } else { None };
+                survivors.slots |= u32::from(kept.is_some()) << slot;
+                // A slot that was set only in a branch would keep its last value, at the cost of a register and a choice.
+                survivors.items.set(slot, kept.map_or(MaybeUninit::uninit(), MaybeUninit::new));
             },
         );
         survivors.slots = opaque(survivors.slots);
@@ -122,6 +145,8 @@ impl<S: Source, F: Select<S::Item, Output: Copy>, const WIDE: bool> Pack<S, F, W
         let through = warp::inclusive_scan(own, |a, b| a + b);
         let (before, totals) = (through - own, shuffle(through, LANES - 1));
 
+        // The batch may have been read from where it now goes.
+        sync_warp();
         let (mut placed, mut next) = (0, to);
         Self::for_each(
             #[inline(always)]
@@ -131,9 +156,10 @@ impl<S: Source, F: Select<S::Item, Output: Copy>, const WIDE: bool> Pack<S, F, W
                     placed += of_row(totals, slot / Self::RUN);
                 }
                 if survivors.slots & 1 << slot != 0 {
-                    next.write(survivors.items.get(slot));
+                    next.write(survivors.items.get(slot).assume_init());
                     next = next.offset(1);
                 }
+                next = opaque(next);
             },
         );
         placed

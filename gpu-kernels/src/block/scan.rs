@@ -1,23 +1,39 @@
 //! Reduction and scan of one value per thread.
 
+use core::marker::PhantomData;
+
 use crate::simt::{LANES, Shared, SharedArena, lane, shuffle, sync_block, warp_index};
-use crate::warp;
+use crate::warp::{self, Method, Whole};
 
 /// Storage for reducing or scanning across a block. Put a block barrier between two uses.
-///
-/// An operator that has no identity takes part through `Option`, with `None` as the identity.
-pub struct BlockScan<T> {
+pub struct BlockScan<T, M = Whole> {
     warp_totals: Shared<T>,
     warps: u32,
     identity: T,
+    method: PhantomData<M>,
 }
 
 impl<T: Copy> BlockScan<T> {
     /// Takes the storage for a block of `threads`.
     #[inline(always)]
     pub fn new(arena: &mut SharedArena, threads: u32, identity: T) -> Self {
+        Self::with_identity(arena, threads, identity)
+    }
+}
+
+impl<T: Copy, M: Method<Option<T>>> BlockScan<Option<T>, M> {
+    /// The same, for an operator that has no identity. `None` stands for one.
+    #[inline(always)]
+    pub fn of_options(arena: &mut SharedArena, threads: u32) -> Self {
+        Self::with_identity(arena, threads, None)
+    }
+}
+
+impl<T: Copy, M: Method<T>> BlockScan<T, M> {
+    #[inline(always)]
+    fn with_identity(arena: &mut SharedArena, threads: u32, identity: T) -> Self {
         let warps = threads / LANES;
-        Self { warp_totals: arena.take(warps), warps, identity }
+        Self { warp_totals: arena.take(warps), warps, identity, method: PhantomData }
     }
 
     /// All the threads' values combined. Only thread 0 gets it.
@@ -26,9 +42,9 @@ impl<T: Copy> BlockScan<T> {
     /// Collective over the block.
     #[inline(always)]
     pub unsafe fn reduce(&self, value: T, combine: impl Fn(T, T) -> T + Copy) -> T {
-        let warp_total = warp::reduce(value, combine);
+        let warp_total = M::reduce(value, LANES, combine);
         self.post(0, warp_total);
-        if warp_index() == 0 { warp::reduce(self.posted_for_lane(), combine) } else { self.identity }
+        if warp_index() == 0 { M::reduce(self.posted_for_lane(), self.warps, combine) } else { self.identity }
     }
 
     /// The same, and every thread gets it.
@@ -37,8 +53,8 @@ impl<T: Copy> BlockScan<T> {
     /// Collective over the block.
     #[inline(always)]
     pub unsafe fn total(&self, value: T, combine: impl Fn(T, T) -> T + Copy) -> T {
-        self.post(0, warp::reduce(value, combine));
-        shuffle(warp::reduce(self.posted_for_lane(), combine), 0)
+        self.post(0, M::reduce(value, LANES, combine));
+        shuffle(M::reduce(self.posted_for_lane(), self.warps, combine), 0)
     }
 
     /// All that comes before this thread, combined.
@@ -54,8 +70,7 @@ impl<T: Copy> BlockScan<T> {
         combine: impl Fn(T, T) -> T + Copy,
         before_block: impl FnOnce(T) -> T,
     ) -> T {
-        let through_lane = warp::inclusive_scan(value, combine);
-        let before_lane = warp::from_earlier(through_lane, 1).unwrap_or(self.identity);
+        let (before_lane, through_lane) = self.scan_lanes(value, LANES, combine);
         combine(self.scan_warps(through_lane, combine, before_block), before_lane)
     }
 
@@ -72,13 +87,63 @@ impl<T: Copy> BlockScan<T> {
     ) -> T {
         self.post(LANES - 1, warp_total);
         if warp_index() == 0 {
-            let through_warp = warp::inclusive_scan(self.posted_for_lane(), combine);
-            let before_warp = warp::from_earlier(through_warp, 1).unwrap_or(self.identity);
+            let (before_warp, through_warp) = self.scan_lanes(self.posted_for_lane(), self.warps, combine);
             let before_block = before_block(shuffle(through_warp, self.warps - 1));
-            if lane() < self.warps {
-                self.warp_totals.offset(lane()).write(combine(before_block, before_warp));
-            }
+            self.post_for_lane(combine(before_block, before_warp));
         }
+        self.collect()
+    }
+
+    /// The first half of [`exclusive_scan`](Self::exclusive_scan). It gives what precedes this thread in its warp.
+    ///
+    /// The first warp calls `announce`, together, with the block's total. It keeps no register for the second half.
+    ///
+    /// # Safety
+    /// Collective over the block.
+    #[inline(always)]
+    pub unsafe fn begin(&self, value: T, combine: impl Fn(T, T) -> T + Copy, announce: impl FnOnce(T)) -> T {
+        let (before_lane, through_lane) = self.scan_lanes(value, LANES, combine);
+        self.post(LANES - 1, through_lane);
+        if warp_index() == 0 {
+            let (before_warp, through_warp) = self.scan_lanes(self.posted_for_lane(), self.warps, combine);
+            let total = shuffle(through_warp, self.warps - 1);
+            announce(total);
+            // Nothing comes before the first warp, so its place is free.
+            self.post_for_lane(if lane() == 0 { total } else { before_warp });
+        }
+        before_lane
+    }
+
+    /// The second half. It gives all that comes before this warp.
+    ///
+    /// # Safety
+    /// Collective over the block.
+    #[inline(always)]
+    pub unsafe fn finish(&self, combine: impl Fn(T, T) -> T + Copy, before_block: impl FnOnce(T) -> T) -> T {
+        if warp_index() == 0 {
+            let before_block = before_block(shuffle(self.posted_for_lane(), 0));
+            let before_warp = if lane() == 0 { self.identity } else { self.posted_for_lane() };
+            self.post_for_lane(combine(before_block, before_warp));
+        }
+        self.collect()
+    }
+
+    /// What comes before this lane among the first `lanes`, and the same with its own `value`.
+    #[inline(always)]
+    unsafe fn scan_lanes(&self, value: T, lanes: u32, combine: impl Fn(T, T) -> T) -> (T, T) {
+        let through = M::inclusive_scan(value, lanes, combine);
+        (warp::from_earlier(through, 1).unwrap_or(self.identity), through)
+    }
+
+    #[inline(always)]
+    unsafe fn post_for_lane(&self, value: T) {
+        if lane() < self.warps {
+            self.warp_totals.offset(lane()).write(value);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn collect(&self) -> T {
         sync_block();
         self.warp_totals.offset(warp_index()).read()
     }

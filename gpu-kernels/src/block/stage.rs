@@ -6,7 +6,10 @@
 use core::ops::Range;
 
 use crate::sequence::{Destination, Pattern, Source, for_each_row};
-use crate::simt::{Chunk, Global, HAS_ASYNC_COPY, LANES, Registers, Shared, finish_copies, lane, sync_warp};
+use crate::simt::{
+    Chunk, Global, LANES, Registers, Shared, finish_copies, has_async_copy, keep_rolled, lane, opaque,
+    sync_warp,
+};
 
 /// A warp's part of a tile, in shared memory.
 #[derive(Clone, Copy)]
@@ -36,15 +39,19 @@ impl<T: Copy> WarpStage<T> {
     /// Collective over the warp. The source has those items.
     #[inline(always)]
     pub unsafe fn load<S: Source<Item = T>>(self, source: &S, start: usize) {
+        self.start_load(source, start);
+        finish_loads();
+    }
+
+    /// The same, but the items are there only after [`finish_loads`].
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load).
+    #[inline(always)]
+    pub unsafe fn start_load<S: Source<Item = T>>(self, source: &S, start: usize) {
         if const { S::IS_PLAIN } {
             let from = Global::<T>::at(source.address()).offset(start);
-            let chunks = self.seen_as::<Chunk>();
-            let loaded = if from.address().is_multiple_of(16) { chunks.start_load(from.cast()) } else { 0 };
-            with_unit!(Self::UNIT_BYTES, Unit => self.seen_as::<Unit>().fill(
-                loaded / size_of::<Unit>() as u32,
-                #[inline(always)] |at| from.cast::<Unit>().offset(at as usize).read(),
-            ));
-            finish_copies();
+            with_unit!(Self::UNIT_BYTES, Unit => self.seen_as::<Unit>().start_load_units(from.cast()));
         } else {
             for_each_row::<Self, S>(
                 source,
@@ -54,7 +61,6 @@ impl<T: Copy> WarpStage<T> {
                 |at, item| item.map_or((), |item| self.items.offset(at).write(item)),
             );
         }
-        sync_warp();
     }
 
     /// Writes the stage to `destination`, starting at `start`.
@@ -90,9 +96,27 @@ impl<T: Copy> WarpStage<T> {
         }
     }
 
+    /// For items of up to 16 bytes.
     #[inline(always)]
-    unsafe fn fill(self, first: u32, read: impl Fn(u32) -> T) {
-        copy_in_batches(first..self.count, read, |at, item| self.items.offset(at).write(item));
+    unsafe fn start_load_units(self, from: Global<T>) {
+        if !from.address().is_multiple_of(16) {
+            return self.fill(from);
+        }
+        let chunks = self.seen_as::<Chunk>();
+        chunks.start_copies(from.cast());
+        let rest = chunks.seen_as::<T>().count + lane();
+        if rest < self.count {
+            self.items.offset(rest).write(from.offset(rest as usize).read());
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn fill(self, from: Global<T>) {
+        copy_in_batches(
+            0..self.count,
+            |at| from.offset(at as usize).read(),
+            |at, item| self.items.offset(at).write(item),
+        );
     }
 
     #[inline(always)]
@@ -114,6 +138,16 @@ impl<T: Copy> WarpStage<T> {
     }
 }
 
+/// Waits until all that the warp has started to load is in its stages.
+///
+/// # Safety
+/// Collective over the warp.
+#[inline(always)]
+pub unsafe fn finish_loads() {
+    finish_copies();
+    sync_warp();
+}
+
 /// A thread's batch of items that are not plain.
 impl<T> Pattern for WarpStage<T> {
     const RUN: u32 = 1;
@@ -122,19 +156,18 @@ impl<T> Pattern for WarpStage<T> {
 }
 
 impl WarpStage<Chunk> {
-    /// Returns how many bytes will have landed after `finish_copies`.
     #[inline(always)]
-    unsafe fn start_load(self, from: Global<Chunk>) -> u32 {
-        if HAS_ASYNC_COPY {
+    unsafe fn start_copies(self, from: Global<Chunk>) {
+        if has_async_copy() {
             let mut chunk = lane();
             while chunk < self.count {
+                keep_rolled();
                 self.items.offset(chunk).start_copy(from.offset(chunk as usize));
-                chunk += LANES;
+                chunk = opaque(chunk + LANES);
             }
         } else {
-            self.fill(0, |at| from.offset(at as usize).read());
+            self.fill(from);
         }
-        self.count * size_of::<Chunk>() as u32
     }
 }
 
@@ -153,6 +186,7 @@ pub const fn batch_len<T>() -> u32 {
 pub fn copy_in_batches<T>(range: Range<u32>, read: impl Fn(u32) -> T, write: impl Fn(u32, T)) {
     let mut first = range.start + lane();
     while first < range.end {
+        keep_rolled();
         // A call through a reference to a closure is not always inlined.
         #[expect(clippy::redundant_closure)]
         copy_batch(

@@ -6,7 +6,7 @@ use super::{Cooperative, Faults, GridKernel, TileStates};
 use crate::block::{BlockScan, Broadcast, Pack, WarpStage};
 use crate::operator::{Select, WrappingSum};
 use crate::sequence::{Destination, Pattern, Source};
-use crate::simt::{Kernel, Shared, SharedArena, block_count, fence, lane};
+use crate::simt::{Kernel, Shared, SharedArena, fence, lane};
 use crate::tuning::{self, StagedShape};
 
 /// Writes what `select` keeps of `source` to the front of `destination`.
@@ -61,11 +61,7 @@ where
     unsafe fn run(&self, storage: Storage<T>) {
         let tiling = Tiling::new(Self::SHAPE, self.source.count());
         let room = self.destination.room();
-        let tile = storage.ticket.share_after(
-            || self.states.counter.draw(block_count()),
-            #[inline(always)]
-            || tiling.prefetch_ahead(&self.source),
-        );
+        let tile = tiling.draw_of(&self.source, storage.ticket, &self.states);
         // Tile 0 stays even when the input is empty, to write the count.
         if tile > 0 && tiling.remaining(tile) == 0 {
             return;

@@ -24,7 +24,7 @@ impl Control {
     pub const BYTES: usize = size_of::<Layout>();
 
     /// How many 8-byte words of tile state it holds.
-    pub const TILE_WORDS: usize = 8192;
+    pub const TILE_WORDS: usize = 1 << 15;
 
     /// Tile states, which are told from stale ones by their epoch.
     pub fn tile_words(self) -> Global<u64> {

@@ -6,16 +6,19 @@
 //! Which prefix it meets depends on timing. So that rounding does not, the totals are folded onto that
 //! prefix strictly left to right, which gives the very bits that any nearer prefix will have.
 
+use core::marker::PhantomData;
+
 use super::TileStates;
 use super::tile_states::Covers;
 use crate::operator::Operator;
 use crate::simt::{LANES, Shared, SharedArena, back_off, ballot, lane, shuffle, sync_warp};
-use crate::warp;
+use crate::warp::{Method, Sparse};
 
 /// Storage for one look-back.
-pub struct LookBack<Op: Operator> {
+pub struct LookBack<Op: Operator, M = Sparse> {
     /// The windows that wait to be folded, in tile order, filled from the end.
     stash: Shared<Op::Total>,
+    method: PhantomData<M>,
 }
 
 /// The states of 32 neighbouring tiles, one in each lane.
@@ -27,6 +30,14 @@ struct Window<T> {
 }
 
 impl<Op: Operator> LookBack<Op> {
+    /// Takes the storage.
+    #[inline(always)]
+    pub fn new(arena: &mut SharedArena) -> Self {
+        Self::with_method(arena)
+    }
+}
+
+impl<Op: Operator, M: Method<Option<Op::Total>>> LookBack<Op, M> {
     /// How many windows the stash holds. A tile waits at the last for a prefix to appear there.
     const WINDOWS: u32 = match size_of::<Op::Total>() {
         _ if Op::EXACT => 0,
@@ -36,10 +47,10 @@ impl<Op: Operator> LookBack<Op> {
         _ => 1,
     };
 
-    /// Takes the storage.
+    /// The same, where a window's totals are combined by `M`.
     #[inline(always)]
-    pub fn new(arena: &mut SharedArena) -> Self {
-        Self { stash: arena.take(Self::WINDOWS * LANES) }
+    pub fn with_method(arena: &mut SharedArena) -> Self {
+        Self { stash: arena.take(Self::WINDOWS * LANES), method: PhantomData }
     }
 
     /// `initial` and the totals of all the tiles before `tile`, combined.
@@ -55,12 +66,40 @@ impl<Op: Operator> LookBack<Op> {
         tile: u32,
         total: Op::Total,
     ) -> Option<Op::Total> {
+        self.announce(states, tile, total);
+        self.resolve(states, operator, initial, tile, total)
+    }
+
+    /// The first half of [`prefix`](Self::prefix), which later tiles wait for.
+    ///
+    /// # Safety
+    /// As for that.
+    #[inline(always)]
+    pub unsafe fn announce(&self, states: &TileStates, tile: u32, total: Op::Total) {
+        if tile > 0 && lane() == 0 {
+            states.publish(tile, Covers::Tile, total);
+        }
+    }
+
+    /// The second half.
+    ///
+    /// # Safety
+    /// As for that.
+    #[inline(always)]
+    pub unsafe fn resolve(
+        self,
+        states: &TileStates,
+        operator: &Op,
+        initial: Option<Op::Total>,
+        tile: u32,
+        total: Op::Total,
+    ) -> Option<Op::Total> {
         let mut before = initial;
         if tile > 0 {
-            if lane() == 0 {
-                states.publish(tile, Covers::Tile, total);
-            }
-            before = if const { Op::EXACT } {
+            let has_any_order = Op::EXACT
+                || (Op::CAN_SHIELD
+                    && Self::is_shielded(operator, Self::await_window(states, tile, false).value));
+            before = if has_any_order {
                 Self::fold_as_found(states, operator, tile)
             } else {
                 Some(self.fold_in_order(states, operator, tile))
@@ -72,15 +111,28 @@ impl<Op: Operator> LookBack<Op> {
         before
     }
 
+    /// Whether the last lane's total makes the order of all the others irrelevant.
     #[inline(always)]
-    unsafe fn fold_as_found(states: &TileStates, operator: &Op, tile: u32) -> Option<Op::Total> {
-        let mut found = None;
-        let mut end = tile;
+    unsafe fn is_shielded(operator: &Op, total: Option<Op::Total>) -> bool {
+        Op::CAN_SHIELD && ballot(total.is_some_and(|total| operator.shields(total))) >> (LANES - 1) != 0
+    }
+
+    /// Later tiles wait for each step of this, so the lanes keep totals of their own for as long as order allows.
+    #[inline(always)]
+    unsafe fn fold_as_found(states: &TileStates, operator: &Op, mut end: u32) -> Option<Op::Total> {
+        let (mut found, mut is_shielded) = (None, false);
         loop {
             let window = Self::await_window(states, end, false);
-            found = operator.join(warp::reduce(window.value, |a, b| operator.join(a, b)), found);
-            if window.prefix.is_some() {
-                return shuffle(found, 0);
+            let earlier =
+                window.value.map(|total| if is_shielded { operator.behind_shield(total) } else { total });
+            found = operator.join(earlier, found);
+            is_shielded = Self::is_shielded(operator, found);
+            if window.prefix.is_some() || !(Op::COMMUTATIVE || is_shielded) {
+                let total = shuffle(M::reduce(found, LANES, |a, b| operator.join(a, b)), 0);
+                if window.prefix.is_some() {
+                    return total;
+                }
+                found = if lane() == LANES - 1 { total } else { None };
             }
             end -= LANES;
         }

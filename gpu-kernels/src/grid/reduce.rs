@@ -9,6 +9,7 @@ use crate::operator::Operator;
 use crate::sequence::{Destination, Source};
 use crate::simt::{Kernel, LANES, SharedArena, back_off, block_index, thread_index, warp_index};
 use crate::tuning::REDUCE;
+use crate::warp::Sparse;
 
 /// Writes the total of `source`, or `None` if it is empty, to the first place of `destination`.
 #[derive(Clone, Copy)]
@@ -27,7 +28,7 @@ pub struct Reduce<S, Op, D> {
 }
 
 pub struct Storage<T> {
-    reduce: BlockScan<Option<T>>,
+    reduce: BlockScan<Option<T>, Sparse>,
     arrival: Broadcast<u32>,
 }
 
@@ -47,7 +48,7 @@ where
 
     #[inline(always)]
     fn storage(&self, arena: &mut SharedArena) -> Self::Storage {
-        Storage { reduce: BlockScan::new(arena, Self::THREADS, None), arrival: Broadcast::new(arena) }
+        Storage { reduce: BlockScan::of_options(arena, Self::THREADS), arrival: Broadcast::new(arena) }
     }
 
     #[inline(always)]
@@ -89,7 +90,8 @@ impl<S: Source, Op: Operator<Item = S::Item>, D> Reduce<S, Op, D> {
 
     #[inline(always)]
     fn blocks_for(len: usize) -> u32 {
-        len.div_ceil(Self::WARPS * Self::BATCH).clamp(1, REDUCE.most_blocks) as u32
+        let batches = len.div_ceil(Self::WARPS * Self::BATCH);
+        if batches <= REDUCE.most_batches_alone { 1 } else { batches.min(REDUCE.most_blocks) as u32 }
     }
 
     /// This thread's part of the total. The parts are in thread order, unless the operator does not mind.

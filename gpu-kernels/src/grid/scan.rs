@@ -8,8 +8,9 @@ use super::{Cooperative, Faults, GridKernel, TileStates};
 use crate::block::{BlockScan, Broadcast, WarpStage};
 use crate::operator::Operator;
 use crate::sequence::{Destination, Source};
-use crate::simt::{Kernel, Run, Shared, SharedArena, block_count, lane};
+use crate::simt::{Kernel, Run, Shared, SharedArena, keep_rolled, lane};
 use crate::tuning::{self, StagedShape};
+use crate::warp::Sparse;
 
 /// Whether a result includes its own item.
 #[derive(Clone, Copy)]
@@ -61,7 +62,7 @@ const fn shape<T: Copy>() -> StagedShape {
 
 pub struct Storage<Op: Operator> {
     ticket: Broadcast<u32>,
-    scan: BlockScan<Option<Op::Total>>,
+    scan: BlockScan<Option<Op::Total>, Sparse>,
     look_back: LookBack<Op>,
     stage: Shared<Op::Item>,
 }
@@ -80,7 +81,7 @@ where
     fn storage(&self, arena: &mut SharedArena) -> Storage<Op> {
         Storage {
             ticket: Broadcast::new(arena),
-            scan: BlockScan::new(arena, Self::THREADS, None),
+            scan: BlockScan::of_options(arena, Self::THREADS),
             look_back: LookBack::new(arena),
             stage: Tiling::new(shape::<T>(), self.source.capacity()).take_stage(arena),
         }
@@ -90,11 +91,7 @@ where
     unsafe fn run(&self, storage: Storage<Op>) {
         let operator = &self.operator;
         let tiling = Tiling::new(shape::<T>(), self.faults.fit(self.source.count(), self.destination.room()));
-        let tile = storage.ticket.share_after(
-            || self.states.counter.draw(block_count()),
-            #[inline(always)]
-            || tiling.prefetch_ahead(&self.source),
-        );
+        let tile = tiling.draw_of(&self.source, storage.ticket, &self.states);
         if tiling.remaining(tile) == 0 {
             return;
         }
@@ -173,6 +170,7 @@ impl<T: Copy> Segment<T> {
             total = Some(operator.extend(total, of_run));
         }
         for at in self.count / Self::RUN * Self::RUN..self.count {
+            keep_rolled();
             total = Some(operator.extend(total, operator.lift(self.items.offset(at).read())));
         }
         total
@@ -198,6 +196,7 @@ impl<T: Copy> Segment<T> {
             items.write_shared(first);
         }
         for at in self.count / Self::RUN * Self::RUN..self.count {
+            keep_rolled();
             let place = self.items.offset(at);
             place.write(advance(operator, &mut before, place.read(), exclusive));
         }

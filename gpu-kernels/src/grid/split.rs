@@ -7,7 +7,7 @@ use super::{LookBack, Side, Steps};
 use crate::block::{BlockScan, Broadcast, copy_in_batches};
 use crate::operator::{Exact, Select};
 use crate::sequence::{Pattern, Source, for_each_row};
-use crate::simt::{LANES, Shared, ballot, block_count, earlier_lanes, fence, lane, sync_warp};
+use crate::simt::{LANES, Shared, ballot, earlier_lanes, fence, lane, sync_warp};
 use crate::tuning::{self, STEP_THREADS};
 
 /// Sends each item that `select` keeps to the part, below `PARTS`, that it names.
@@ -81,8 +81,7 @@ impl<T: Copy, S: Source, F: Select<S::Item, Output = (u32, T)>, const PARTS: usi
             #[inline(always)]
             |(ticket, scan, look_back, outer, middle)| {
                 let tiling = Tiling::fixed(Self::ITEMS, self.source.count());
-                tiling.prefetch_ahead(self.source);
-                let tile = ticket.share(|| states.counter.draw(block_count()));
+                let tile = tiling.draw_of(self.source, ticket, &states);
                 if tile > 0 && tiling.remaining(tile) == 0 {
                     return;
                 }

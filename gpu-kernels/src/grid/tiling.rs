@@ -2,13 +2,16 @@
 //!
 //! The cuts depend only on the length, so that float results do too.
 
+use super::TileStates;
+use crate::block::Broadcast;
 use crate::sequence::Source;
-use crate::simt::{LANES, Shared, SharedArena, block_index, warp_index};
-use crate::tuning::{PREFETCH_DISTANCE, STEP_THREADS, StagedShape, TILES_BEFORE_GROWING};
+use crate::simt::{LANES, Shared, SharedArena, warp_index};
+use crate::tuning::{STEP_THREADS, StagedShape, TILES_BEFORE_GROWING};
 
 /// The tiles of one input.
 pub struct Tiling {
-    len: usize,
+    /// How many items there are.
+    pub len: usize,
     threads: u32,
     /// An odd number of steps, so that threads that read their own items hit different banks.
     pub items_per_thread: u32,
@@ -55,7 +58,7 @@ impl Tiling {
     /// Takes the shared memory for a tile of an input of up to this length.
     #[inline(always)]
     pub fn take_stage<T: Copy>(&self, arena: &mut SharedArena) -> Shared<T> {
-        arena.take(self.tile_len() as u32)
+        arena.take_lines(self.tile_len() as u32)
     }
 
     #[inline(always)]
@@ -69,25 +72,42 @@ impl Tiling {
         self.len.saturating_sub(tile as usize * self.tile_len())
     }
 
-    /// Starts on its way from memory a tile that some block is about to draw.
+    /// Draws the block's tile. Meanwhile `prefetch` is given the start and the length of one that some block is about to draw.
     ///
     /// A tile waits for the slowest load among its predecessors, and loads from the cache vary far less.
     ///
     /// # Safety
-    /// The source has the tiling's length.
+    /// Collective over the block, and every block does so once.
     #[inline(always)]
-    pub unsafe fn prefetch_ahead(&self, source: &impl Source) {
-        if let Some((start, count)) = self.tile_ahead() {
-            source.prefetch(start, count, self.threads);
-        }
+    pub unsafe fn draw(
+        &self,
+        ticket: Broadcast<u32>,
+        states: &TileStates,
+        prefetch: impl FnOnce(usize, u32),
+    ) -> u32 {
+        states.draw(
+            ticket,
+            #[inline(always)]
+            |tile| {
+                if self.remaining(tile) >= self.tile_len() {
+                    prefetch(tile as usize * self.tile_len(), self.tile_len() as u32);
+                }
+            },
+        )
     }
 
-    /// The start and the length of the tile that this block is to prefetch, if any.
+    /// The same, for the tiles of `source`.
+    ///
+    /// # Safety
+    /// As for [`draw`](Self::draw). The source has the tiling's length.
     #[inline(always)]
-    pub fn tile_ahead(&self) -> Option<(usize, u32)> {
-        let tile = block_index() + PREFETCH_DISTANCE;
-        (self.remaining(tile) >= self.tile_len())
-            .then_some((tile as usize * self.tile_len(), self.tile_len() as u32))
+    pub unsafe fn draw_of(&self, source: &impl Source, ticket: Broadcast<u32>, states: &TileStates) -> u32 {
+        self.draw(
+            ticket,
+            states,
+            #[inline(always)]
+            |start, count| source.prefetch(start, count, self.threads),
+        )
     }
 
     /// The index of the first item in this warp's part of `tile`.

@@ -14,12 +14,6 @@ use crate::sequence::{Gather, Indices, Nothing, Slot, Span};
 use crate::simt::{Chunk, run_kernel};
 use crate::tuning::{LARGE_TILES, MEDIUM_TILES, SMALL_TILES};
 
-/// Only the scans gain from sm_80's asynchronous copies. The builder drops an entry point that is left empty.
-#[cfg(target_arch = "nvptx64")]
-const fn is_built(name: &str) -> bool {
-    !crate::simt::HAS_ASYNC_COPY || matches!(name.as_bytes(), [b's', b'c', b'a', b'n', ..])
-}
-
 macro_rules! entries {
     ($($name:expr => $kernel:ty;)*) => {$(
         impl BuiltIn for $kernel {
@@ -36,9 +30,7 @@ macro_rules! entries {
         const _: () = {
             #[unsafe(export_name = $name)]
             unsafe extern "ptx-kernel" fn entry(kernel: $kernel) {
-                if const { is_built($name) } {
-                    run_kernel(&kernel);
-                }
+                run_kernel(&kernel);
             }
         };
     )*};

@@ -5,6 +5,7 @@ mod computed;
 mod records;
 mod slot;
 mod span;
+mod staged;
 mod tuples;
 
 pub use batch::{
@@ -16,6 +17,7 @@ pub use computed::{AnyWidth, Computed};
 pub use records::{Gather, Indices, Nothing};
 pub use slot::{Delivery, Slot};
 pub use span::{Length, Span};
+pub use staged::Staged;
 
 use crate::simt::{LANES, Registers, lane, opaque};
 

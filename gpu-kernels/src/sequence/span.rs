@@ -144,7 +144,7 @@ impl<T: Copy> Destination for Span<T> {
 }
 
 /// One slot for each run of `P`.
-struct Rows<P>(P);
+pub(super) struct Rows<P>(P);
 
 impl<P: Pattern> Pattern for Rows<P> {
     const RUN: u32 = 1;

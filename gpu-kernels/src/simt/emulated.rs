@@ -6,8 +6,10 @@ use core::sync::atomic::{AtomicU64, Ordering};
 use super::machine::{Access, Effect, Space, installed};
 use super::{Kernel, LANES, Mark, StaticShared, Word, lane};
 
-/// Whether [`start_copy`](super::Shared::start_copy) really runs in the background.
-pub const HAS_ASYNC_COPY: bool = true;
+/// Whether the GPU has [`start_copy`](super::Shared::start_copy). Here every other block does, so that both ways are tested.
+pub fn has_async_copy() -> bool {
+    block_index().is_multiple_of(2)
+}
 
 /// The start of shared memory.
 pub unsafe fn enter<K: Kernel>() -> u32 {
@@ -185,10 +187,21 @@ pub unsafe fn store_shared_if(address: u32, wanted: bool, value: u32) {
 
 // Threads never switch inside an access, so within a grid every access is atomic.
 pub use {
-    load_global as acquire_u64, load_global as load_relaxed_pair, load_global as load_relaxed_u32,
-    load_global as load_relaxed_u64, store_global as store_relaxed_pair, store_global as store_relaxed_u32,
-    store_global as store_relaxed_u64, store_global as store_system_pair,
+    load_global as acquire_u64, load_global as load_relaxed_u32, load_global as load_relaxed_u64,
+    store_global as store_relaxed_u32, store_global as store_relaxed_u64, store_global as store_system_pair,
 };
+
+#[track_caller]
+pub unsafe fn load_relaxed_pairs(address: u64) -> [[Word; 2]; 2] {
+    assert!(address.is_multiple_of(16), "two pairs are misaligned");
+    [load_global(address), load_global(address + 8)]
+}
+
+#[track_caller]
+pub unsafe fn store_relaxed_pairs(address: u64, [first, second]: [[Word; 2]; 2]) {
+    store_global(address, first);
+    store_global(address + 8, second);
+}
 
 #[track_caller]
 pub unsafe fn load_system_u64(address: u64) -> u64 {

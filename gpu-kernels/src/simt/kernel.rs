@@ -2,7 +2,7 @@
 
 use core::sync::atomic::{AtomicU8, AtomicU32};
 
-use super::{Shared, backend};
+use super::{LINE_BYTES, Shared, backend};
 
 /// A kernel together with its arguments.
 ///
@@ -53,6 +53,13 @@ impl SharedArena {
         self.used += (count * size_of::<T>() as u32).next_multiple_of(16);
         self.peak = self.peak.max(self.used);
         Shared::at(self.base + start)
+    }
+
+    /// The same, from the start of a line. Asynchronous copies to anywhere else read their source twice.
+    #[inline(always)]
+    pub fn take_lines<T: Copy>(&mut self, count: u32) -> Shared<T> {
+        self.used = self.used.next_multiple_of(LINE_BYTES);
+        self.take(count)
     }
 
     /// Takes storage that shares its memory with whatever is taken next. Put a block barrier between their uses.

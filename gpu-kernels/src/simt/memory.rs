@@ -5,7 +5,7 @@
 
 use core::marker::PhantomData;
 
-use super::{Chunk, Word, backend};
+use super::{Chunk, LINE_BYTES, Word, backend};
 
 /// The address of a `T` in the memory that all blocks see.
 #[derive(Clone, Copy)]
@@ -93,9 +93,9 @@ impl<T: Copy> Global<T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn prefetch(self, count: u32, threads: u32) {
-        const LINE_BYTES: u32 = 128;
         let mut offset = backend::thread_index() * LINE_BYTES;
         while offset < count * size_of::<T>() as u32 {
+            backend::keep_rolled();
             backend::prefetch(self.0 + u64::from(offset));
             offset += threads * LINE_BYTES;
         }
@@ -148,12 +148,14 @@ atomics! {
         fn release_to_host(value: u64) = release_system_u64;
     }
     impl Global<[Word; 2]> {
-        /// Reads both words in one access.
-        fn load() -> [Word; 2] = load_relaxed_pair;
-        /// Writes both words in one access.
-        fn store(pair: [Word; 2]) = store_relaxed_pair;
-        /// The same, where the host may be reading them.
+        /// Writes both words in one access, where the host may be reading them.
         fn store_to_host(pair: [Word; 2]) = store_system_pair;
+    }
+    impl Global<[[Word; 2]; 2]> {
+        /// Reads each pair in one access, at a multiple of 16.
+        fn load() -> [[Word; 2]; 2] = load_relaxed_pairs;
+        /// Writes each pair in one access, at a multiple of 16.
+        fn store(pairs: [[Word; 2]; 2]) = store_relaxed_pairs;
     }
     impl Global<[u64; 2]> {
         /// Writes both words, at a multiple of 16, where the host may be reading them.
@@ -238,7 +240,7 @@ impl Shared<Chunk> {
     /// Starts a copy that has landed once this thread has called [`finish_copies`](super::finish_copies).
     ///
     /// # Safety
-    /// As for reading `source` and writing `self`, at any time until then.
+    /// The GPU [has such copies](super::has_async_copy). As for reading `source` and writing `self`, at any time until then.
     #[inline(always)]
     #[track_caller]
     pub unsafe fn start_copy(self, source: Global<Chunk>) {

@@ -21,8 +21,8 @@ mod backend;
 use core::mem::{MaybeUninit, transmute};
 
 pub use backend::{
-    HAS_ASYNC_COPY, abandon_launch, add_f32, add_f64, back_off, ballot, block_count, block_index, f16_to_f32,
-    f32_to_f16, fence, finish_copies, finish_thread, keep_rolled, leave_mark, match_byte,
+    abandon_launch, add_f32, add_f64, back_off, ballot, block_count, block_index, f16_to_f32, f32_to_f16,
+    fence, finish_copies, finish_thread, has_async_copy, keep_rolled, leave_mark, match_byte,
     panic_out_of_bounds, sync_block, sync_warp, thread_count, thread_index,
 };
 pub use kernel::{
@@ -34,6 +34,9 @@ pub use run::{Chunk, Run, RunLength};
 
 /// Threads in a warp.
 pub const LANES: u32 = 32;
+
+/// The size of a line of the cache, and of a row of the banks of shared memory.
+pub const LINE_BYTES: u32 = 128;
 
 /// What a register holds. It may be a value's padding, so it need not be initialised.
 pub type Word = MaybeUninit<u32>;
@@ -75,10 +78,9 @@ pub fn pick<T: Copy>(is_chosen: bool, first: T, second: T) -> T {
     let (first, mut words) = (Words::of(first), Words::of(second));
     // SAFETY: the indices are below the count, and all the words come from the same value.
     unsafe {
-        unroll!(index in 0..Words::<T>::COUNT as u32 => {
-            let index = index as usize;
+        for index in 0..Words::<T>::COUNT {
             words.set(index, core::hint::select_unpredictable(is_chosen, first.get(index), words.get(index)));
-        });
+        }
         words.assume_init()
     }
 }

@@ -74,12 +74,31 @@ impl<T: Copy> Global<T> {
     }
 }
 
+impl Shared<u8> {
+    /// Reads the run of `T` that starts here.
+    ///
+    /// # Safety
+    /// As for reading each item, at a whole number of runs from a 16-byte boundary. `to` has room for them.
+    #[inline(always)]
+    pub unsafe fn read_run<T, L: RunLength>(self, to: *mut T) {
+        with_unit!(unit_bytes::<T>(L::ITEMS), Unit => {
+            for unit in 0..L::ITEMS * size_of::<T>() as u32 / size_of::<Unit>() as u32 {
+                to.cast::<Unit>().add(unit as usize).write_unaligned(self.cast::<Unit>().offset(unit).read());
+            }
+        });
+    }
+}
+
 /// Neighbouring items: a [`Chunk`] of them if they pack into one, and otherwise just one.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union Run<T: Copy> {
     chunk: Chunk,
     single: MaybeUninit<T>,
+}
+
+impl<T: Copy> RunLength for Run<T> {
+    const ITEMS: u32 = Self::LEN;
 }
 
 impl<T: Copy> Run<T> {
@@ -136,11 +155,7 @@ impl<T: Copy> Run<T> {
     #[inline(always)]
     pub unsafe fn read_shared(first: Shared<T>) -> Self {
         let mut run = Self::uninit();
-        with_unit!(unit_bytes::<T>(Self::LEN), Unit => {
-            for unit in 0..Self::LEN * size_of::<T>() as u32 / size_of::<Unit>() as u32 {
-                (&raw mut run).cast::<Unit>().add(unit as usize).write(first.cast::<Unit>().offset(unit).read());
-            }
-        });
+        first.cast::<u8>().read_run::<T, Self>((&raw mut run).cast());
         run
     }
 

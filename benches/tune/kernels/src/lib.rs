@@ -33,7 +33,9 @@ pub const fn is_feasible(shape: SortShape, item_bytes: usize) -> bool {
     shape.items_per_thread * item_bytes.div_ceil(4) as u32 + OTHER_REGISTERS <= registers
 }
 
-type Passes<R, const SIZE: u8> = Onesweep<<R as Row>::Key, <R as Row>::Values, <R as Row>::Values, SIZE>;
+/// The kernel for a row and a shape. The shape makes no difference to its layout.
+pub type Passes<R, const SIZE: u8 = FIRST_CANDIDATE> =
+    Onesweep<<R as Row>::Key, <R as Row>::Values, <R as Row>::Values, SIZE>;
 
 macro_rules! entry {
     ($name:expr, $kernel:ty, $is_wanted:expr) => {

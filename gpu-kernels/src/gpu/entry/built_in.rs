@@ -11,10 +11,11 @@ use crate::gpu::sealed::Sealed;
 use crate::gpu::{
     Columns, DeviceIterator, Groups, Integer, Number, Rereadable, Results, Scalar, Sequence, Slice, SliceMut,
 };
-use crate::grid::groups::{Cuts, Ends};
+use crate::grid::groups::{Cuts, Ends, KeyEnds, Stretch};
 use crate::grid::{Side, Steps};
 use crate::operator::Select;
-use crate::sequence::{AnyWidth, Destination, Pattern, Refusal, Source, Span};
+use crate::sequence::{AnyWidth, Destination, Refusal, Source, Span};
+use crate::simt::RunLength;
 
 /// A grouping of any kind, as it crosses to the device.
 #[derive(Clone, Copy)]
@@ -42,7 +43,7 @@ type AnyKeys = ByKey<Window<AnyWidth>>;
 /// The window is only ever that of a whole slice.
 impl Keys for Window<AnyWidth> {
     #[inline(always)]
-    fn ends(self) -> impl Ends {
+    fn ends(self) -> impl KeyEnds<Key = u64> {
         self.source
     }
 }
@@ -138,8 +139,18 @@ impl<'a> Grouping for Bound<'a> {
 
 impl<A: Ends, B: Ends> Ends for Either<A, B> {
     #[inline(always)]
-    unsafe fn among<P: Pattern>(&self, first: usize, len: usize) -> u32 {
-        on_either!(self, ends => ends.among::<P>(first, len))
+    fn staged_bytes(&self) -> u32 {
+        on_either!(self, ends => ends.staged_bytes())
+    }
+
+    #[inline(always)]
+    unsafe fn start_load(&self, stretch: &Stretch) {
+        on_either!(self, ends => ends.start_load(stretch));
+    }
+
+    #[inline(always)]
+    unsafe fn of_thread<L: RunLength>(&self, stretch: &Stretch) -> u32 {
+        on_either!(self, ends => ends.of_thread::<L>(stretch))
     }
 
     #[inline(always)]

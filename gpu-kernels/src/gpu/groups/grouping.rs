@@ -6,7 +6,7 @@ use crate::gpu::iter::Dense;
 use crate::gpu::procedures::check_finite;
 use crate::gpu::sort_key::is_equal;
 use crate::gpu::{Integer, IntoDeviceIterator, Slice, SortKey};
-use crate::grid::groups::{Cuts, Ends, Keyed, find_runs};
+use crate::grid::groups::{Cuts, Ends, KeyEnds, Keyed, find_runs};
 use crate::grid::{Side, Sink, Steps};
 use crate::operator::Select;
 use crate::sequence::{Length, Refusal, Source, Span};
@@ -111,12 +111,12 @@ pub type ByItemsOf<K> = ByKey<Dense<<K as IntoDeviceIterator>::Source, <K as Int
 /// A source whose runs are groups.
 pub trait Keys: Source<Item: SortKey> + Copy {
     /// Where those end.
-    fn ends(self) -> impl Ends;
+    fn ends(self) -> impl KeyEnds<Key = Self::Item>;
 }
 
 impl<S: Source + Copy, F: Select<S::Item, Output: SortKey> + Copy> Keys for Dense<S, F> {
     #[inline(always)]
-    fn ends(self) -> impl Ends {
+    fn ends(self) -> impl KeyEnds<Key = Self::Item> {
         Keyed { keys: self, is_same: is_equal }
     }
 }
@@ -147,7 +147,7 @@ impl<K: Keys> Grouping for ByKey<K> {
             count: Span { start: count, length: Length::exactly(1) },
             ..Sink::fitting(places, steps.faults)
         };
-        find_runs(steps, &self.0.ends(), (capacity, len), &sink, |run| run.end);
+        find_runs(steps, &self.0.ends(), (capacity, len), &sink, |_, run| run.end);
         Cuts::ending_at(ends, capacity, Length { capacity, count, skipped: 0 }, capacity, len)
     }
 

@@ -107,6 +107,7 @@ where
 {
     type Item = (K::Item, T);
     type Row = (T, Op::Total);
+    const RESIDENT_BLOCKS: u32 = GroupScan::<S, Op>::RESIDENT_BLOCKS;
 
     checks_its_grouping!();
 
@@ -120,7 +121,6 @@ where
         let (source, len) = (&self.source, self.grouping.len(&self.source));
         GroupScan { source, len, operator: &self.work.0, initial: None }.each_group(
             steps,
-            &self.grouping.0,
             &self.grouping.0.ends(),
             sink,
         );
@@ -147,7 +147,7 @@ impl<T, S: Source, K: Keys, F: Fn(Range<usize>) -> T> Procedure for EachGroup<S,
             bounds,
             sink,
             #[inline(always)]
-            |run| (keys.read(run.end - 1), self.work.0(run)),
+            |key, run| (key, self.work.0(run)),
         );
     }
 }
@@ -157,6 +157,7 @@ impl<T: Copy, S: Source<Item = T>, G: Grouping, Op: Operator<Item = T, Output = 
 {
     type Item = T;
     type Row = T;
+    const RESIDENT_BLOCKS: u32 = GroupScan::<S, Op>::RESIDENT_BLOCKS;
 
     checks_its_grouping!();
 

@@ -1,72 +1,119 @@
-//! Writing a result for each group that ends in a warp's part of a tile.
+//! Writing the `result` of each group that ends in a warp's part of a tile.
 //!
 //! Each thread knows the ends among its own neighbouring items. Once those are listed, the lanes can take groups side by side.
 
-use core::marker::PhantomData;
-use core::ops::Range;
-
+use super::Stretch;
 use crate::block::copy_in_batches;
-use crate::grid::Sink;
-use crate::sequence::{Destination, Pattern};
+use crate::grid::{STEP_WARPS, Sink};
+use crate::sequence::Destination;
 use crate::simt::{LANES, Shared, SharedArena, lane, opaque, shuffle, sync_warp, warp_index};
-use crate::tuning::STEP_THREADS;
+use crate::tuning::LISTED_ENDS;
 
-/// Room for each warp to list its ends, where a thread has a pattern's length of items.
-pub struct EndList<P>(Shared<u16>, PhantomData<P>);
+/// Room for each warp to list its ends, some at a time.
+pub struct EndList(Shared<u16>);
 
-/// A thread's ends, once it knows what precedes them.
-pub struct PlacedEnds {
-    /// The index of its warp's first item.
-    pub start: usize,
-    /// How many items there are in all.
-    pub len: usize,
-    /// A bit for each of its own.
-    pub ends: u32,
-    /// How many groups end before those.
-    pub groups_before: usize,
-    /// In the first lane, where the last of those ends.
-    pub last_end: usize,
+/// A warp's ends, of which some are listed.
+pub struct Listing {
+    list: Shared<u16>,
+    /// How many there are.
+    count: u32,
+    /// A bit for each of this thread's that is yet to be listed.
+    ends: u32,
+    /// How many come before those.
+    rank: u32,
 }
 
-impl<P: Pattern> EndList<P> {
-    const WARP_LEN: u32 = P::LEN * LANES;
-
+impl EndList {
     #[inline(always)]
     pub fn new(arena: &mut SharedArena) -> Self {
-        Self(arena.take(P::LEN * STEP_THREADS), PhantomData)
+        Self(arena.take(LISTED_ENDS * STEP_WARPS as u32))
     }
 
-    /// Gives `sink` what `result` makes of the items of each group that ends here.
+    /// Lists the first of the warp's ends. This thread has a bit for each of its own `ends`, and `rank` come before those.
+    ///
+    /// # Safety
+    /// Collective over the warp.
+    #[inline(always)]
+    pub unsafe fn begin(&self, stretch: &Stretch, ends: u32, rank: u32) -> Listing {
+        let (list, count) =
+            (self.0.offset(warp_index() * LISTED_ENDS), shuffle(rank + ends.count_ones(), LANES - 1));
+        let mut listing = Listing { list, count, ends, rank };
+        listing.list_from(0, stretch);
+        listing
+    }
+}
+
+impl Listing {
+    #[inline(always)]
+    unsafe fn list_from(&mut self, first: u32, stretch: &Stretch) {
+        while self.ends != 0 && self.rank < first + LISTED_ENDS {
+            self.list
+                .offset(self.rank - first)
+                .write((stretch.own_start() + self.ends.trailing_zeros()) as u16);
+            (self.ends, self.rank) = (self.ends & (self.ends - 1), opaque(self.rank + 1));
+        }
+    }
+
+    /// Gives `sink` the `result` of each group that ends in the stretch, from the place `first_group` on.
     ///
     /// # Safety
     /// Collective over the warp. All the warps of the step call it, of which the first does so even if there are no items.
     #[inline(always)]
     pub unsafe fn write_groups<D: Destination>(
-        &self,
-        PlacedEnds { start, len, mut ends, groups_before, last_end }: PlacedEnds,
+        mut self,
+        stretch: &Stretch,
+        first_group: usize,
         sink: &Sink<D>,
-        result: impl Fn(Range<usize>) -> D::Item,
+        result: impl Fn(Listed) -> D::Item,
     ) {
-        let (list, first_group) = (self.0.offset(warp_index() * Self::WARP_LEN), shuffle(groups_before, 0));
-        let mut rank = (groups_before - first_group) as u32;
-        while ends != 0 {
-            list.offset(rank).write((lane() * P::LEN + ends.trailing_zeros() + 1) as u16);
-            (ends, rank) = (ends & (ends - 1), opaque(rank + 1));
+        let (list, mut done, mut before) = (self.list, 0, None);
+        let fitting = if self.count == 0 {
+            0
+        } else {
+            sink.places.room().saturating_sub(first_group).min(self.count as usize) as u32
+        };
+        while done < fitting {
+            sync_warp();
+            copy_in_batches(
+                0..(fitting - done).min(LISTED_ENDS),
+                #[inline(always)]
+                |index| result(Listed { list, index, before }),
+                #[inline(always)]
+                |index, result| sink.places.write(first_group + (done + index) as usize, result),
+            );
+            done += LISTED_ENDS;
+            if done < fitting {
+                before = Some(list.offset(LISTED_ENDS - 1).read());
+                sync_warp();
+                self.list_from(done, stretch);
+            }
         }
-        sync_warp();
+        if !stretch.is_followed && (stretch.count > 0 || stretch.start == 0) && lane() == 0 {
+            sink.report(first_group + self.count as usize);
+        }
+    }
+}
 
-        let (count, last_end) = (shuffle(rank, LANES - 1), shuffle(last_end, 0));
-        let end_of = |rank| start + usize::from(list.offset(rank).read());
-        copy_in_batches(
-            0..sink.places.room().saturating_sub(first_group).min(count as usize) as u32,
-            #[inline(always)]
-            |rank| result(if rank == 0 { last_end } else { end_of(rank - 1) }..end_of(rank)),
-            #[inline(always)]
-            |rank, result| sink.places.write(first_group + rank as usize, result),
-        );
-        let has_last_item = len.saturating_sub(1).wrapping_sub(start) < Self::WARP_LEN as usize;
-        if has_last_item && lane() == 0 {
-            sink.report(first_group + count as usize);
-        }
+/// One of the ends that a warp has listed.
+#[derive(Clone, Copy)]
+pub struct Listed {
+    list: Shared<u16>,
+    index: u32,
+    /// The last that was listed before all these.
+    before: Option<u16>,
+}
+
+impl Listed {
+    /// Its place in the stretch.
+    #[inline(always)]
+    pub unsafe fn at(self) -> u32 {
+        self.list.offset(self.index).read().into()
+    }
+
+    /// That of the end before it, if that is in the stretch too.
+    #[inline(always)]
+    pub unsafe fn previous(self) -> Option<u32> {
+        if self.index == 0 { self.before } else { Some(self.list.offset(self.index - 1).read()) }
+            .map(u32::from)
     }
 }

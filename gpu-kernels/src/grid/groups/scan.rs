@@ -1,16 +1,17 @@
 //! Running totals that start again with each group, in one pass. A group's total is that of its last item.
 
-use core::marker::PhantomData;
-
-use super::Ends;
-use super::listing::{EndList, PlacedEnds};
-use crate::block::{BlockScan, Broadcast, WarpStage};
+use super::chain::{Chain, Link};
+use super::listing::{EndList, Listed};
+use super::stretch::KeyStage;
+use super::tally::{Tally, Tallying};
+use super::{Ends, KeyEnds, Stretch};
+use crate::block::{Broadcast, WarpStage, finish_loads};
 use crate::grid::scan::advance;
-use crate::grid::tiling::{Tiling, WarpPart};
-use crate::grid::{LookBack, Side, Sink, Steps};
-use crate::operator::{Operator, whole_totals};
-use crate::sequence::{Destination, Pattern, Source};
-use crate::simt::{LANES, Run, Shared, SharedArena, block_count, lane};
+use crate::grid::tiling::Tiling;
+use crate::grid::{Side, Sink, Steps};
+use crate::operator::Operator;
+use crate::sequence::{Destination, Source};
+use crate::simt::{Run, Shared, SharedArena, keep_rolled, lane};
 use crate::tuning::{self, STEP_THREADS};
 
 /// A scan of the first `len` items of `source`.
@@ -25,38 +26,11 @@ pub struct GroupScan<'a, S, Op: Operator> {
     pub initial: Option<Op::Total>,
 }
 
-/// What a range of items means to those after it.
-#[derive(Clone, Copy)]
-struct Tally<T> {
-    ends: usize,
-    /// The total of what follows the last end.
-    open: Option<T>,
-}
-
-struct Tallying<'a, Op>(&'a Op);
-
-impl<Op: Operator> Operator for Tallying<'_, Op> {
-    type Item = Tally<Op::Total>;
-    type Total = Self::Item;
-    type Output = Self::Item;
-    const EXACT: bool = Op::EXACT;
-
-    whole_totals!(|tallying, left, right| Tally {
-        ends: left.ends + right.ends,
-        open: if right.ends > 0 { right.open } else { tallying.0.join(left.open, right.open) },
-    });
-}
-
-/// A thread's share of a tile of `T`.
-struct Share<T>(PhantomData<T>);
-
-impl<T: Copy> Pattern for Share<T> {
-    const RUN: u32 = Run::<T>::LEN;
-    const ROWS: u32 = tuning::group_scan_runs(size_of::<T>(), Self::RUN);
-    const STRIDE: u32 = Self::RUN;
-}
-
 impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> GroupScan<'_, S, Op> {
+    /// How many of its blocks should fit on a multiprocessor.
+    pub const RESIDENT_BLOCKS: u32 =
+        tuning::group_scan_resident_blocks(size_of::<T>(), size_of::<Op::Total>());
+
     /// Gives `sink` each item's result.
     ///
     /// # Safety
@@ -73,7 +47,10 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> GroupScan
             ends,
             |_| (),
             #[inline(always)]
-            |(), stage, PlacedEnds { start, .. }| {
+            |(), &Stretch { start, .. }, stage, own, link| {
+                let before_lane = link.before_lane;
+                let before = Tallying(self.operator).combine(link.before_warp(self.initial), before_lane);
+                own.walk::<true, Op>(self.operator, before.open(), self.initial);
                 let fitting = sink.places.room().saturating_sub(start).min(stage.count as usize) as u32;
                 WarpStage { count: fitting, ..stage }.store(&sink.places, start);
                 if start == 0 && lane() == 0 {
@@ -83,95 +60,98 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> GroupScan
         );
     }
 
-    /// Gives `sink` the key of each group, and the result of its last item.
+    /// Gives `sink` the key of each group, and its total.
     ///
     /// # Safety
-    /// As for [`Steps::launch`]. There are as many keys, and `ends` has the last of them.
+    /// As for [`Steps::launch`]. There are as many keys, and there is no initial total.
     #[inline(always)]
-    pub unsafe fn each_group<M: Side, K: Source>(
+    pub unsafe fn each_group<M: Side, K: KeyEnds>(
         &self,
         steps: &mut Steps<M>,
         keys: &K,
-        ends: &impl Ends,
-        sink: &Sink<impl Destination<Item = (K::Item, T)>>,
+        sink: &Sink<impl Destination<Item = (K::Key, T)>>,
     ) {
         self.launch(
             steps,
-            ends,
-            EndList::<Share<T>>::new,
+            keys,
+            EndList::new,
             #[inline(always)]
-            |list, stage, ends| {
-                let start = ends.start;
-                list.write_groups(
-                    ends,
+            |list, stretch, stage, own, link| {
+                // Only the warp's first group has to wait for the look-back.
+                let before_lane = link.before_lane;
+                let first_total = own.walk::<true, Op>(self.operator, before_lane.open(), None).at_first_end;
+                let listing = list.begin(stretch, own.ends, before_lane.ends() as u32);
+                let first_total = if before_lane.ends() == 0 { first_total } else { None };
+
+                let before = link.before_warp(None);
+                if let Some(total) = first_total {
+                    let result = self.operator.finish(self.operator.extend(before.open(), total));
+                    own.items.offset(own.ends.trailing_zeros()).write(result);
+                }
+                listing.write_groups(
+                    stretch,
+                    before.ends(),
                     sink,
                     #[inline(always)]
-                    |items| {
-                        (keys.read(items.end - 1), stage.items.offset((items.end - 1 - start) as u32).read())
+                    |end: Listed| {
+                        let at = end.at();
+                        (keys.key(stretch, at), stage.items.offset(at).read())
                     },
                 );
             },
         );
     }
 
-    /// Leaves each warp's results in its stage for `deliver`, which gets `storage` of its own too.
+    /// Stages each warp's items and links their tile, for `deliver`, which gets `storage` of its own too.
     #[inline(always)]
     unsafe fn launch<M: Side, Storage>(
         &self,
         steps: &mut Steps<M>,
         ends: &impl Ends,
         storage: impl Fn(&mut SharedArena) -> Storage,
-        deliver: impl FnOnce(Storage, WarpStage<T>, PlacedEnds),
+        deliver: impl FnOnce(Storage, &Stretch, WarpStage<T>, Segment<T>, Link<'_, Op>),
     ) {
-        let (tallying, nothing) = (Tallying(self.operator), Tally { ends: 0, open: None });
-        let whole = Tiling::fixed(Share::<T>::LEN, self.source.capacity());
-        let states = steps.states::<Tally<Op::Total>>(whole.tiles());
+        let shape =
+            tuning::groups(size_of::<T>() as u32 + ends.staged_bytes(), Run::<T>::LEN, Self::RESIDENT_BLOCKS);
+        let capacity = self.source.capacity();
+        let (largest, tiles) = (Tiling::new(shape, capacity), Tiling::most_tiles(shape, capacity));
+        let states = steps.states::<Tally<Op::Total>>(tiles);
         steps.launch(
-            whole.tiles(),
+            tiles,
             #[inline(always)]
             |arena| {
-                let scan = BlockScan::new(arena, STEP_THREADS, nothing);
-                (Broadcast::new(arena), scan, LookBack::new(arena), whole.take_stage(arena), storage(arena))
+                let (ticket, chain) = (Broadcast::new(arena), Chain::new(arena, self.operator, &states));
+                let (stage, storage) = (largest.take_stage(arena), storage(arena));
+                (ticket, chain, stage, storage, KeyStage::new(arena, &largest, ends.staged_bytes()))
             },
             #[inline(always)]
-            |(ticket, scan, look_back, stage, storage)| {
-                let tiling = Tiling::fixed(Share::<T>::LEN, self.len);
-                let tile = ticket.share_after(
-                    || states.counter.draw(block_count()),
+            |(ticket, chain, stage, storage, key_stage)| {
+                let tiling = Tiling::new(shape, self.len);
+                let tile = tiling.draw(
+                    ticket,
+                    &states,
                     #[inline(always)]
-                    || {
-                        if let Some((start, count)) = tiling.tile_ahead() {
-                            self.source.prefetch(start, count, STEP_THREADS);
-                            ends.prefetch(start, count, STEP_THREADS);
-                        }
+                    |start, count| {
+                        self.source.prefetch(start, count, STEP_THREADS);
+                        ends.prefetch(start, count, STEP_THREADS);
                     },
                 );
                 if tile > 0 && tiling.remaining(tile) == 0 {
                     return;
                 }
-                let WarpPart { start, count, stage } = tiling.warp_part(tile, stage);
-                let stage = WarpStage { items: stage, count };
-                stage.load(self.source, start);
-                let ends = ends.among::<Share<T>>(start + (lane() * Share::<T>::LEN) as usize, self.len);
-                let own = Segment::of(stage, ends);
-
-                let first = Tally { ends: 0, open: self.initial };
-                let before = scan.exclusive_scan(
-                    Tally {
-                        ends: own.ends.count_ones() as usize,
-                        open: own.walk::<false, Op>(self.operator, None, self.initial),
-                    },
-                    |a, b| tallying.combine(a, b),
-                    #[inline(always)]
-                    |total| look_back.prefix(&states, &tallying, Some(first), tile, total).unwrap_or(first),
-                );
-                own.walk::<true, Op>(self.operator, before.open, self.initial);
-                let groups_before = before.ends;
-                deliver(
-                    storage,
-                    stage,
-                    PlacedEnds { start, len: self.len, ends, groups_before, last_end: 0 },
-                );
+                let stretch = Stretch::of(&tiling, tile, &key_stage);
+                let stage = WarpStage { items: tiling.warp_part(tile, stage).stage, count: stretch.count };
+                stage.start_load(self.source, stretch.start);
+                ends.start_load(&stretch);
+                finish_loads();
+                let own = Segment {
+                    items: stage.items.offset(stretch.own_start()),
+                    count: stretch.own_count(),
+                    ends: ends.of_thread::<Run<T>>(&stretch),
+                };
+                let open = own.walk::<false, Op>(self.operator, None, self.initial).open;
+                let link = chain.link(tile, Tally::new(own.ends.count_ones() as usize, open));
+                deliver(storage, &stretch, stage, own, link);
             },
         );
     }
@@ -185,19 +165,16 @@ struct Segment<T> {
     ends: u32,
 }
 
-impl<T: Copy> Segment<T> {
-    #[inline(always)]
-    fn of(stage: WarpStage<T>, ends: u32) -> Self {
-        const { assert!(Share::<T>::LEN <= LANES) };
-        let start = lane() * Share::<T>::LEN;
-        Self {
-            items: stage.items.offset(start),
-            count: stage.count.saturating_sub(start).min(Share::<T>::LEN),
-            ends,
-        }
-    }
+/// The running total at two places in a segment.
+struct Walked<T> {
+    /// At its first end, if it has one.
+    at_first_end: Option<T>,
+    /// After its last item.
+    open: Option<T>,
+}
 
-    /// Adds the items to the `running` total, which is `initial` again after each end, and returns that.
+impl<T: Copy> Segment<T> {
+    /// Adds the items to the `running` total, which is `initial` again after each end.
     ///
     /// If it `WRITES`, it replaces each item by its result.
     #[inline(always)]
@@ -206,16 +183,17 @@ impl<T: Copy> Segment<T> {
         operator: &Op,
         mut running: Option<Op::Total>,
         initial: Option<Op::Total>,
-    ) -> Option<Op::Total> {
-        let (mut at, mut ends) = (0, self.ends);
+    ) -> Walked<Op::Total> {
+        let (mut at, mut ends, mut at_first_end) = (0, self.ends, None);
         let mut step = |item, is_end| {
             let result = advance(operator, &mut running, item, initial.is_some());
             if is_end {
-                running = initial;
+                (at_first_end, running) = (at_first_end.or(running), initial);
             }
             result
         };
         while at + Run::<T>::LEN <= self.count {
+            keep_rolled();
             let mut items = Run::read_shared(self.items.offset(at));
             unroll!(index in 0..Run::<T>::LEN => {
                 items.set(index, step(items.get(index), ends & 1 << index != 0));
@@ -226,12 +204,13 @@ impl<T: Copy> Segment<T> {
             (at, ends) = (at + Run::<T>::LEN, ends >> Run::<T>::LEN);
         }
         while at < self.count {
+            keep_rolled();
             let result = step(self.items.offset(at).read(), ends & 1 != 0);
             if WRITES {
                 self.items.offset(at).write(result);
             }
             (at, ends) = (at + 1, ends >> 1);
         }
-        running
+        Walked { at_first_end, open: running }
     }
 }

@@ -12,8 +12,8 @@ use crate::grid::{LookBack, Side, Sink, Steps};
 use crate::operator::WrappingSum;
 use crate::search::{Place, partition_point};
 use crate::sequence::{Destination, Pattern, Source};
-use crate::simt::{block_count, block_index, lane, opaque, sync_block, thread_index};
-use crate::tuning::{PREFETCH_DISTANCE, STEP_THREADS};
+use crate::simt::{lane, opaque, sync_block, thread_index};
+use crate::tuning::STEP_THREADS;
 
 /// Which items an operation keeps. Of two partners, that is at most the left.
 #[derive(Clone, Copy)]
@@ -119,10 +119,11 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
             },
             #[inline(always)]
             |(ticket, scan, look_back, place, stage, packed)| {
-                if block_index() + PREFETCH_DISTANCE < block_count() {
-                    pieces_of(block_index() + PREFETCH_DISTANCE).prefetch(self.left, self.right);
-                }
-                let tile = ticket.share(|| states.counter.draw(block_count()));
+                let tile = states.draw(
+                    ticket,
+                    #[inline(always)]
+                    |tile| pieces_of(tile).prefetch(self.left, self.right),
+                );
                 let remaining = self.len().saturating_sub(tile as usize * Self::SET_TILE_LEN);
                 if tile > 0 && remaining == 0 {
                     return;

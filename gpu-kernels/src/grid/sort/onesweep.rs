@@ -3,7 +3,7 @@
 use super::buckets::Edges;
 use super::scatter::{Places, Scatter};
 use super::schedule::{Handover, MOST_DIGITS, Pass, Rest, Schedule};
-use super::tile::{Stage, Tile};
+use super::tile::{Stage, Tile, tile_len};
 use super::turns::Leg;
 use super::{DigitStates, Radix, Round, Route, Routes, SortControl, ValueSink, ValueSource};
 use crate::block::{DIGITS, DigitRun};
@@ -119,8 +119,7 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Kern
 }
 
 impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Onesweep<K, S, D, SIZE> {
-    /// Items in a tile.
-    pub const TILE_LEN: usize = Tile::<K, S::Item, SIZE>::LEN as usize;
+    const TILE_LEN: usize = tile_len::<K, S::Item, SIZE>();
 
     /// How much shared memory it needs.
     pub fn shared_bytes() -> u32 {
@@ -187,13 +186,13 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
         schedule.wait_for(first_ticket);
     }
 
-    /// The tile of the block's ticket, if that is in the leg: its number there, its first item, and how many it has.
+    /// The tile of the block's ticket, if that is in the leg: its first item, and how many it has.
     #[inline(always)]
-    unsafe fn tile_in_hand(storage: &Storage<K, S, D>) -> Option<(u32, usize, u32)> {
+    unsafe fn tile_in_hand(storage: &Storage<K, S, D>) -> Option<(usize, u32)> {
         let extent = storage.extent.read();
         let tile = storage.ticket.read() - extent.first_ticket;
         let count = if tile + 1 == extent.tiles { extent.last_count } else { Self::TILE_LEN as u32 };
-        (tile < extent.tiles).then_some((tile, (extent.first_tile + tile) as usize * Self::TILE_LEN, count))
+        (tile < extent.tiles).then_some(((extent.first_tile + tile) as usize * Self::TILE_LEN, count))
     }
 
     /// Takes thread 0's `next` ticket. A barrier has come since the last was read.
@@ -213,7 +212,7 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
 
     #[inline(always)]
     unsafe fn move_tiles(&self, storage: &Storage<K, S, D>) {
-        while let Some((_, start, count)) = Self::tile_in_hand(storage) {
+        while let Some((start, count)) = Self::tile_in_hand(storage) {
             let next = if thread_index() == 0 { self.schedule().draw() } else { 0 };
             let (reverses, last) = (storage.pass.read().has(Pass::REVERSES), storage.len.read() - 1);
             storage.route.read().copy(
@@ -233,7 +232,7 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
         let (Storage { places, stage, .. }, mut staged) = (storage, 0);
         loop {
             let (in_hand, mut items) = (Self::tile_in_hand(storage), Tile::<K, S::Item, SIZE>::blank());
-            if let Some((_, start, count)) = in_hand {
+            if let Some((start, count)) = in_hand {
                 items =
                     Tile::load(&storage.route.read(), self.encoding_if(storage, Pass::ENCODES), start, count);
             }
@@ -241,7 +240,7 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
                 Scatter::<K, S, D, SIZE> { route: &storage.route.read(), stage, places, count: staged }
                     .write(storage.pass.read().digit, self.encoding_if(storage, Pass::DECODES));
             }
-            let Some((_, _, count)) = in_hand else { return };
+            let Some((_, count)) = in_hand else { return };
             items.encode(self.encoding_if(storage, Pass::ENCODES));
             self.stage(storage, &items, count);
             staged = count;

@@ -37,24 +37,24 @@ pub unsafe fn acquire_u64(address: u64) -> u64 {
 
 // A vector access is atomic only per element, so a pair travels as one 64-bit word.
 #[inline(always)]
-pub unsafe fn load_relaxed_pair(address: u64) -> [Word; 2] {
-    let [low, high]: [Word; 2];
-    asm!("{{ .reg .b64 pair; ld.relaxed.gpu.global.b64 pair, [{2}]; mov.b64 {{{0}, {1}}}, pair; }}",
-        out(reg32) low, out(reg32) high, in(reg64) address, options(nostack));
-    [low, high]
+pub unsafe fn load_relaxed_pairs(address: u64) -> [[Word; 2]; 2] {
+    let [a, b, c, d]: [Word; 4];
+    asm!("{{ .reg .b64 ab, cd; ld.relaxed.gpu.global.v2.b64 {{ab, cd}}, [{4}]; mov.b64 {{{0}, {1}}}, ab; mov.b64 {{{2}, {3}}}, cd; }}",
+        out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in(reg64) address, options(nostack));
+    [[a, b], [c, d]]
 }
 
-macro_rules! pair_stores {
-    ($($store:ident $scope:literal),*) => {$(
-        #[inline(always)]
-        pub unsafe fn $store(address: u64, [low, high]: [Word; 2]) {
-            asm!(concat!("{{ .reg .b64 pair; mov.b64 pair, {{{0}, {1}}}; st.relaxed.", $scope, ".global.b64 [{2}], pair; }}"),
-                in(reg32) low, in(reg32) high, in(reg64) address, options(nostack));
-        }
-    )*};
+#[inline(always)]
+pub unsafe fn store_relaxed_pairs(address: u64, [[a, b], [c, d]]: [[Word; 2]; 2]) {
+    asm!("{{ .reg .b64 ab, cd; mov.b64 ab, {{{0}, {1}}}; mov.b64 cd, {{{2}, {3}}}; st.relaxed.gpu.global.v2.b64 [{4}], {{ab, cd}}; }}",
+        in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d, in(reg64) address, options(nostack));
 }
 
-pair_stores!(store_relaxed_pair "gpu", store_system_pair "sys");
+#[inline(always)]
+pub unsafe fn store_system_pair(address: u64, [low, high]: [Word; 2]) {
+    asm!("{{ .reg .b64 pair; mov.b64 pair, {{{0}, {1}}}; st.relaxed.sys.global.b64 [{2}], pair; }}",
+        in(reg32) low, in(reg32) high, in(reg64) address, options(nostack));
+}
 
 #[inline(always)]
 pub unsafe fn count_up_to(address: u64, last: u32) -> u32 {

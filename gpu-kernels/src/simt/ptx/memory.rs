@@ -5,9 +5,6 @@ use core::mem::MaybeUninit;
 
 use crate::simt::{Chunk, Word};
 
-/// Whether [`start_copy`](crate::simt::Shared::start_copy) really runs in the background.
-pub const HAS_ASYNC_COPY: bool = cfg!(ptx_sm_80);
-
 macro_rules! accesses {
     ($space:literal, $class:ident, $address:ty, $load:ident, $store:ident) => {
         #[inline(always)]
@@ -77,13 +74,20 @@ pub unsafe fn store_shared_if(address: u32, wanted: bool, value: u32) {
         in(reg32) address, in(reg32) value, in(reg32) u32::from(wanted), options(nostack));
 }
 
+/// Whether the GPU has [`start_copy`](crate::simt::Shared::start_copy). ptxas drops the branch that is not taken.
+#[inline(always)]
+pub fn has_async_copy() -> bool {
+    let has: u32;
+    // SAFETY: the instructions only set a register. `retarget` switches the second on, as it does those below.
+    unsafe {
+        asm!("mov.u32 {0}, 0;", "// from-sm-80 mov.u32 {0}, 1;", out(reg32) has, options(pure, nomem, nostack))
+    };
+    has != 0
+}
+
 #[inline(always)]
 pub unsafe fn start_copy(to: u32, from: u64) {
-    if HAS_ASYNC_COPY {
-        asm!("cp.async.cg.shared.global [{}], [{}], 16;", in(reg32) to, in(reg64) from, options(nostack));
-    } else {
-        store_shared(to, load_global::<Chunk>(from));
-    }
+    asm!("// from-sm-80 cp.async.cg.shared.global [{}], [{}], 16;", in(reg32) to, in(reg64) from, options(nostack));
 }
 
 /// Waits for the copies that this thread has started.
@@ -92,9 +96,7 @@ pub unsafe fn start_copy(to: u32, from: u64) {
 /// What those copies require still holds.
 #[inline(always)]
 pub unsafe fn finish_copies() {
-    if HAS_ASYNC_COPY {
-        asm!("cp.async.wait_all;", options(nostack));
-    }
+    asm!("// from-sm-80 cp.async.wait_all;", options(nostack));
 }
 
 #[inline(always)]

@@ -38,7 +38,7 @@ unsafe extern "C" {
     fn shfl(lanes: u32, word: Word, source: u32, last_lane: u32) -> Word;
 }
 
-global_asm!(".extern .shared .align 16 .b8 upthrust_shared[];");
+global_asm!(".extern .shared .align 128 .b8 upthrust_shared[];");
 
 /// Leaves the launch bounds for the builder to find.
 #[inline(always)]

@@ -5,7 +5,6 @@ use core::ops::Range;
 use super::spans::Group;
 use super::{MergeSort, SortedGroups};
 use crate::block::{BlockScan, TileSort};
-use crate::grid::groups::Ends;
 use crate::grid::merge::Table;
 use crate::grid::merge::tile::{Share, load_part};
 use crate::grid::{Side, Steps};
@@ -102,7 +101,8 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
         if const { GROUPED } {
             let marks = groups.unwrap_unchecked().marks;
             let last = (count - 1).wrapping_sub(first);
-            ends = marks.among::<Share<T>>(items.start + first as usize, self.len)
+            ends = marks
+                .among(items.start + first as usize, count.saturating_sub(first).min(Share::<T>::LEN))
                 | if last < Share::<T>::LEN { 1 << last } else { 0 };
             storage.list_groups(ends);
         }

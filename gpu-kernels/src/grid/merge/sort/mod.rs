@@ -15,7 +15,7 @@ use super::tile::Share;
 use crate::grid::groups::{Cuts, Marks};
 use crate::grid::{STEP_WARPS, Side, Steps, grid_warp};
 use crate::sequence::Source;
-use crate::simt::{Global, opaque};
+use crate::simt::{Global, opaque, pick};
 use crate::tuning::least_tiles_for_quads;
 
 /// What the steps of a sort know of its groups.
@@ -143,7 +143,7 @@ impl<T: Copy, B: Table, V: Fn(B::Row) -> T, R: Fn(T) -> B::Row, F: Fn(&T, &T) ->
 
     #[inline(always)]
     fn buffer(&self, is_spare: bool) -> B {
-        self.spare.or(is_spare, self.table)
+        pick(is_spare, self.spare, self.table)
     }
 
     /// The group of the first item of `tile`, if there is such an item.

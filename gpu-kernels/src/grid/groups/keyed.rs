@@ -1,0 +1,180 @@
+//! Groups that are runs of the same key.
+//!
+//! Narrow keys are staged in shared memory. That makes their loads coalesced, and lets the results name them after the
+//! look-back, by when the cache has lost them.
+
+use core::marker::PhantomData;
+
+use super::{Ends, Stretch};
+use crate::block::WarpStage;
+use crate::sequence::{AnyWidth, Pattern, Source, Staged, as_typed};
+use crate::simt::{RunLength, keep_rolled, opaque};
+use crate::tuning::{KEY_BATCH_BYTES, MOST_STAGED_KEY_BYTES};
+
+/// Ends that come from keys. The last item of all is one.
+pub trait KeyEnds: Ends {
+    /// One key.
+    type Key;
+
+    /// That of the item `at` places into the stretch.
+    ///
+    /// # Safety
+    /// The stretch has that item, and has been loaded.
+    unsafe fn key(&self, stretch: &Stretch, at: u32) -> Self::Key;
+}
+
+/// Keys, and how they compare.
+#[derive(Clone, Copy)]
+pub struct Keyed<S, F> {
+    /// One for each item. Some are read several times.
+    pub keys: S,
+    /// Whether a key and the next are the same.
+    pub is_same: F,
+}
+
+/// The keys that a thread compares at a time: a run of `L`, or a part of one.
+struct Batch<L, S>(PhantomData<(L, S)>);
+
+impl<L: RunLength, S: Source> Pattern for Batch<L, S> {
+    const RUN: u32 = {
+        let mut run = L::ITEMS;
+        while run > 1
+            && run as usize * S::ITEM_BYTES.saturating_add(size_of::<S::Item>()) > 2 * KEY_BATCH_BYTES
+        {
+            run /= 2;
+        }
+        run
+    };
+    const ROWS: u32 = 1;
+    const STRIDE: u32 = Self::RUN;
+}
+
+impl<K: Copy, S: Source<Item = K>, F: Fn(&K, &K) -> bool> Keyed<S, F> {
+    const IS_STAGED: bool = matches!(size_of::<K>(), 1..=MOST_STAGED_KEY_BYTES);
+
+    /// This thread's ends, where the stretch's keys are those of `keys` from `origin` on.
+    #[inline(always)]
+    unsafe fn compare<L: RunLength, R: Source<Item = K>>(
+        &self,
+        keys: &R,
+        origin: usize,
+        stretch: &Stretch,
+    ) -> u32 {
+        let (first, count) = (origin + stretch.own_start() as usize, stretch.own_count());
+        let has_last = !stretch.is_followed && stretch.own_start() + count == stretch.count && count > 0;
+        let (followed, mut ends, mut done) = (count - u32::from(has_last), 0, 0);
+        while keys.is_aligned(0, Batch::<L, R>::RUN) && done + Batch::<L, R>::LEN <= followed {
+            keep_rolled();
+            ends |= self.in_batch::<Batch<L, R>>(keys, first + done as usize) << done;
+            done = opaque(done + Batch::<L, R>::LEN);
+        }
+        while done < followed {
+            keep_rolled();
+            let index = first + done as usize;
+            ends |= u32::from(!(self.is_same)(&keys.read(index), &keys.read(index + 1))) << done;
+            done = opaque(done + 1);
+        }
+        if has_last { ends | 1 << followed } else { ends }
+    }
+
+    /// The ends in the batch at `first`, which is aligned, and which another key follows.
+    #[inline(always)]
+    unsafe fn in_batch<B: Pattern>(&self, keys: &impl Source<Item = K>, first: usize) -> u32 {
+        let (keys, follower) = (keys.read_batch::<B>(first), keys.read(first + B::LEN as usize));
+        let mut ends = 0;
+        B::for_each(
+            #[inline(always)]
+            |slot| {
+                let next = if slot + 1 < B::LEN { keys.get(slot + 1) } else { follower };
+                if !(self.is_same)(&keys.get(slot), &next) {
+                    ends |= 1 << slot;
+                }
+            },
+        );
+        ends
+    }
+}
+
+impl<K: Copy, S: Source<Item = K>, F: Fn(&K, &K) -> bool> Ends for Keyed<S, F> {
+    #[inline(always)]
+    fn staged_bytes(&self) -> u32 {
+        if Self::IS_STAGED { size_of::<K>() as u32 } else { 0 }
+    }
+
+    #[inline(always)]
+    unsafe fn start_load(&self, stretch: &Stretch) {
+        if const { Self::IS_STAGED } {
+            let count = stretch.count + u32::from(stretch.is_followed);
+            WarpStage { items: stretch.keys.cast(), count }.start_load(&self.keys, stretch.start);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn of_thread<L: RunLength>(&self, stretch: &Stretch) -> u32 {
+        if const { Self::IS_STAGED } {
+            self.compare::<L, _>(&Staged::at(stretch.keys), 0, stretch)
+        } else {
+            self.compare::<L, _>(&self.keys, stretch.start, stretch)
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
+        self.keys.prefetch(start, count, threads);
+    }
+}
+
+impl<K: Copy, S: Source<Item = K>, F: Fn(&K, &K) -> bool> KeyEnds for Keyed<S, F> {
+    type Key = K;
+
+    #[inline(always)]
+    unsafe fn key(&self, stretch: &Stretch, at: u32) -> K {
+        if const { Self::IS_STAGED } {
+            stretch.keys.cast::<K>().offset(at).read()
+        } else {
+            self.keys.read(stretch.start + at as usize)
+        }
+    }
+}
+
+/// Evaluates `$body` with `$keyed` as the runs of `$words`, compared at their own width.
+macro_rules! as_keyed {
+    ($words:expr, $keyed:ident => $body:expr) => {
+        as_typed!($words, keys => {
+            let $keyed = Keyed { keys, is_same: PartialEq::eq };
+            $body
+        })
+    };
+}
+
+impl Ends for AnyWidth {
+    #[inline(always)]
+    fn staged_bytes(&self) -> u32 {
+        self.bytes
+    }
+
+    #[inline(always)]
+    unsafe fn start_load(&self, stretch: &Stretch) {
+        as_keyed!(self, keyed => keyed.start_load(stretch));
+    }
+
+    #[inline(always)]
+    unsafe fn of_thread<L: RunLength>(&self, stretch: &Stretch) -> u32 {
+        as_keyed!(self, keyed => keyed.of_thread::<L>(stretch))
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
+        Source::prefetch(self, start, count, threads);
+    }
+}
+
+#[allow(clippy::useless_conversion)]
+impl KeyEnds for AnyWidth {
+    type Key = u64;
+
+    #[inline(always)]
+    unsafe fn key(&self, stretch: &Stretch, at: u32) -> u64 {
+        as_keyed!(self, keyed => keyed.key(stretch, at).into())
+    }
+}

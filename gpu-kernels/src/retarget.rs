@@ -1,0 +1,102 @@
+//! Fitting PTX that was built for the oldest GPU to a newer one, as text. So every kernel gains, a user's too, from one build.
+//!
+//! It takes the builder's output, which has one directive on a line, and no indentation.
+
+extern crate alloc;
+
+use alloc::format;
+use alloc::string::String;
+
+/// Starts a line that holds an instruction for sm_80 and later. On an older GPU it stays a comment.
+pub const FROM_SM_80: &str = "// from-sm-80 ";
+
+/// What a module may use. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// What sm_75 has.
+    Baseline,
+    /// Copies to shared memory that run in the background.
+    AsyncCopy,
+    /// Each entry point first waits for the kernel before it, so that its launch may overlap that.
+    DependentLaunch,
+}
+
+impl Level {
+    /// The highest that a GPU has.
+    pub fn of_sm(sm: u32) -> Self {
+        let levels = [Self::DependentLaunch, Self::AsyncCopy];
+        levels.into_iter().find(|level| level.least().0 <= sm).unwrap_or(Self::Baseline)
+    }
+
+    /// The oldest GPU and the oldest version of PTX that have it.
+    fn least(self) -> (u32, (u32, u32)) {
+        match self {
+            Self::Baseline => (0, (0, 0)),
+            Self::AsyncCopy => (80, (7, 0)),
+            Self::DependentLaunch => (90, (7, 8)),
+        }
+    }
+
+    /// The form of `ptx` that uses it.
+    pub fn retarget(self, ptx: &str) -> String {
+        let mut text = String::with_capacity(ptx.len() + 64);
+        let ((sm, version), mut is_in_heading) = (self.least(), false);
+        for line in ptx.lines() {
+            match line.split_once(' ') {
+                Some((".version", found)) if parse_version(found) < Some(version) => {
+                    text += &format!(".version {}.{}", version.0, version.1);
+                }
+                Some((".target", found)) if parse_sm(found) < Some(sm) => text += &format!(".target sm_{sm}"),
+                _ if self == Self::Baseline => text += line,
+                _ => text += line.strip_prefix(FROM_SM_80).unwrap_or(line),
+            }
+            text.push('\n');
+            if line.starts_with(".visible .entry") {
+                is_in_heading = true;
+            } else if line == "{" && core::mem::take(&mut is_in_heading) && self == Self::DependentLaunch {
+                text += "griddepcontrol.wait;\n";
+            }
+        }
+        text
+    }
+}
+
+fn parse_version(text: &str) -> Option<(u32, u32)> {
+    text.split_once('.').and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()))
+}
+
+fn parse_sm(text: &str) -> Option<u32> {
+    text.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WAIT: &str = "griddepcontrol.wait;\n";
+
+    fn module(version: &str, sm: u32, wait: &str, mark: &str) -> String {
+        format!(
+            ".version {version}\n.target sm_{sm}\n.func helper()\n{{\nret;\n}}\n\
+            .visible .entry main(\n.param .b8 p[8]\n)\n.reqntid 32, 1, 1\n{{\n{wait}{{\n}}\n{mark}cp.async.wait_all;\n}}\n"
+        )
+    }
+
+    fn for_sm(sm: u32, ptx: &str) -> String {
+        Level::of_sm(sm).retarget(ptx)
+    }
+
+    #[test]
+    fn each_gpu_gets_what_it_has_and_only_the_entry_point_waits() {
+        let built = module("6.3", 75, "", FROM_SM_80);
+        assert_eq!(for_sm(75, &built), built);
+        assert_eq!([80, 89].map(|sm| for_sm(sm, &built)), [(); 2].map(|()| module("7.0", 80, "", "")));
+        assert_eq!([90, 120].map(|sm| for_sm(sm, &built)), [(); 2].map(|()| module("7.8", 90, WAIT, "")));
+    }
+
+    #[test]
+    fn no_version_or_target_is_lowered() {
+        assert_eq!(for_sm(86, &module("10.0", 86, "", FROM_SM_80)), module("10.0", 86, "", ""));
+        assert_eq!(for_sm(90, &module("10.0", 100, "", "")), module("10.0", 100, WAIT, ""));
+    }
+}

@@ -107,14 +107,16 @@ pub unsafe fn sort<T: Number>(
         let (out, out_count) =
             (DeviceSlice::from_region_mut(&mut saved), DeviceSlice::from_region_mut(&mut count));
         memory.save::<T>(order).with_scratch(&turns).write_to_counted(out, out_count)?;
+        let values = at(values.address, len, values.item_bytes);
         operation.all_or_nothing(|| {
-        with_float_bits!(const { size_of::<T>() }, B => {
-            nan_last::unify::<B>(DeviceSlice::from_region_mut(&mut memory.keys), order.ranking::<T, B>()).run()?;
-            super::sort(&Operation::begin("sort", stream, Some(&turns), &[])?, &memory.keys, kind, order, &at(values.address, len, values.item_bytes))?;
-            let locate = nan_last::locate_ties::<B>(DeviceSlice::from_region(&memory.keys), order.ranking::<T, B>());
-            locate.into_scalar::<Whole<[usize; 2]>>().write_to(DeviceSlice::from_region_mut(&mut starts))?;
-        });
-        memory.restore::<T>(&saved.take(&count), order).with_scratch(&turns).run()
+            with_float_bits!(const { size_of::<T>() }, B => {
+                let ranking = order.ranking::<T, B>();
+                nan_last::unify::<B>(DeviceSlice::from_region_mut(&mut memory.keys), ranking).run()?;
+                super::sort(&Operation::begin("sort", stream, Some(&turns), &[])?, &memory.keys, kind, order, &values)?;
+                let locate = nan_last::locate_ties::<B>(DeviceSlice::from_region(&memory.keys), ranking);
+                locate.into_scalar::<Whole<[usize; 2]>>().write_to(DeviceSlice::from_region_mut(&mut starts))?;
+            });
+            memory.restore::<T>(&saved.take(&count), order).with_scratch(&turns).run()
         })
     }
 }

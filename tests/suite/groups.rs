@@ -145,6 +145,18 @@ fn short_groups_are_sorted_stably() {
     }
 }
 
+/// Room for millions of items makes the sort find its cuts in a step of their own, however few of them count.
+#[test]
+fn a_tile_takes_part_in_the_merges_of_two_groups() {
+    let (stream, room, chunk_len) = (stream(), 3_000_000, 11_003);
+    let mut items = mixed::<u32>(scaled(40_000, room), &mut rng());
+    let (mut on_device, count) = (upload(&stream, &items), DeviceValue::new(&stream, items.len()).unwrap());
+    on_device.resize(room, 0).unwrap();
+    on_device.take_mut(&count).chunks_mut(chunk_len).sort().unwrap();
+    items.chunks_mut(chunk_len).for_each(<[u32]>::sort);
+    assert_same_bits(&on_device.slice(..items.len()).to_vec().unwrap(), &items);
+}
+
 fn least_items<T: TestNumber>() {
     check_property(12_000, |len, offset, random| {
         let (stream, items, listed) = (stream(), mixed::<T>(len, random), offsets(len, random));

@@ -55,8 +55,13 @@ const FAULTS: [Fault; 6] = [
     },
 ];
 
-/// Its one barrier is of a warp, and one of the block follows at once, so no test can miss it.
-const NEEDLESS_BARRIER: &str = "gpu-kernels/src/grid/split.rs";
+/// Barriers that no test can miss, each by its file and its text.
+const NEEDLESS_BARRIERS: [(&str, &str); 2] = [
+    // One of the block follows at once.
+    ("gpu-kernels/src/grid/split.rs", "sync_warp();"),
+    // The ranking has its own before it writes the stage.
+    ("gpu-kernels/src/grid/sort/buckets/long.rs", "sync_block();\n            let mut tile"),
+];
 
 const SWITCH: &str = r#"
 extern crate self as upthrust_kernels;
@@ -76,7 +81,7 @@ pub fn check(workspace: &Path, folder: &Path, all_barriers: bool) -> Result<()> 
     let mut files = read_checkout(workspace)?;
     let mut names = plant_faults(&mut files)?;
     if all_barriers {
-        plant_missing_barriers(&mut files, &mut names);
+        plant_missing_barriers(&mut files, &mut names)?;
     } else {
         files.insert("tests/suite/main.rs".into(), b"#[macro_use]\nmod support;\nmod soak;\n".into());
         // Each type takes a while to compile.
@@ -161,10 +166,12 @@ fn plant_faults(files: &mut Files) -> Result<Vec<String>> {
     Ok(FAULTS.iter().map(|fault| fault.name.to_owned()).collect())
 }
 
-fn plant_missing_barriers(files: &mut Files, names: &mut Vec<String>) {
-    for (path, text) in
-        files.iter_mut().filter(|(path, _)| path.starts_with("gpu-kernels/src/") && *path != NEEDLESS_BARRIER)
-    {
+fn plant_missing_barriers(files: &mut Files, names: &mut Vec<String>) -> Result<()> {
+    for (file, text) in NEEDLESS_BARRIERS {
+        // Only a line that ends with its barrier is changed below.
+        replace_once(files, file, text, &text.replacen(';', "; // Spared.", 1))?;
+    }
+    for (path, text) in files.iter_mut().filter(|(path, _)| path.starts_with("gpu-kernels/src/")) {
         let plant = |(index, line): (usize, &str)| match line.trim().strip_suffix(';') {
             Some(call) if call.ends_with("sync_block()") || call.ends_with("sync_warp()") => {
                 names.push(format!("the barrier at {path}:{} is missing", index + 1));
@@ -174,6 +181,7 @@ fn plant_missing_barriers(files: &mut Files, names: &mut Vec<String>) {
         };
         *text = String::from_utf8_lossy(text).lines().enumerate().map(plant).collect::<String>().into();
     }
+    Ok(())
 }
 
 /// Leaves the others alone, so that cargo does not build them again.

@@ -212,6 +212,22 @@ fn a_stranger_that_the_sample_missed_is_sorted_by_one_block_or_by_a_second_round
 }
 
 #[test]
+fn strangers_move_between_the_warps_in_every_pass_over_a_long_bucket() {
+    // They come last, so that the next pass starts on what other warps have only just written.
+    let (len, strangers) = (60_000, 100);
+    let keys = draws(len, |random, index| {
+        let mut common = || 0x1111_1111_1111_1111 * random.u64(1..=8);
+        if index < len - strangers {
+            common()
+        } else {
+            0x3333_3333_3300_0000 | common() & 0xff_0000 | common() & 0xff00 | common() & 0xff
+        }
+    });
+    check_course::<u32>(&keys, Order::ascending(), (1, Rest::Repeats, 0));
+    check_course::<u64>(&keys, Order::descending(), (1, Rest::Repeats, 0));
+}
+
+#[test]
 fn skewed_keys_take_a_pass_for_each_digit_that_varies() {
     let sparse = draws(30_000, |random, _| (0..4).fold(0xffff_00ff_ff00_00ff, |key, _| key & random.u64(..)));
     check_course::<u64>(&sparse, Order::ascending(), (6, Rest::Nothing, 0));

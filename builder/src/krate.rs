@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use upthrust_kernels::retarget::Level;
+use upthrust_kernels::retarget::{BASELINE_SM, Level};
 
-use crate::BASELINE_SM;
 use crate::error::Error;
 use crate::module::ModuleBuilder;
 use crate::package::Package;

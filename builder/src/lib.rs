@@ -36,6 +36,3 @@ pub use error::Error;
 pub use krate::Builder;
 pub use module::ModuleBuilder;
 pub use toolchain::check_toolchain;
-
-/// The oldest GPU that upthrust supports. Pipelines and built-ins are compiled for it alone, and retargeted as they load.
-const BASELINE_SM: u32 = 75;

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use upthrust_kernels::retarget::BASELINE_SM;
+
 use crate::error::{AtPath, Error};
 use crate::tool::{self, TARGET};
 
@@ -104,7 +106,7 @@ impl Toolchain {
     fn compile(&self, name: &str, source: &Path, libraries: &Path) -> Command {
         let mut rustc = tool::command(&self.rustc);
         rustc.args(["--crate-name", name, "--crate-type=rlib", "--edition=2024", "--target", TARGET]);
-        rustc.args(["-Copt-level=3", "-Ctarget-cpu=sm_75", "--cap-lints=allow"]);
+        rustc.args(["-Copt-level=3", &format!("-Ctarget-cpu=sm_{BASELINE_SM}"), "--cap-lints=allow"]);
         rustc.arg(source).arg("--out-dir").arg(libraries);
         rustc
     }

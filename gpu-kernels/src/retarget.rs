@@ -7,6 +7,9 @@ extern crate alloc;
 use alloc::format;
 use alloc::string::String;
 
+/// The oldest GPU that upthrust supports. Pipelines and built-ins are compiled for it alone.
+pub const BASELINE_SM: u32 = 75;
+
 /// Starts a line that holds an instruction for sm_80 and later. On an older GPU it stays a comment.
 pub const FROM_SM_80: &str = "// from-sm-80 ";
 

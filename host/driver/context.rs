@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::ptr;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
-use upthrust_kernels::retarget::Level;
+use upthrust_kernels::retarget::{BASELINE_SM, Level};
 
 use super::modules::Modules;
 use super::overlap::Overlap;
@@ -12,7 +12,6 @@ use super::panics::Panics;
 use super::{Handle, started};
 use crate::{Error, Result};
 
-const BASELINE_SM: u32 = 75;
 const BASELINE_SHARED_BYTES: u32 = 64 << 10;
 
 /// A GPU's primary context, which is never released, since the driver may be gone by the time that it would

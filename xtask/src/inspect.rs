@@ -5,11 +5,12 @@ use std::path::Path;
 use std::process::Command;
 
 use upthrust_build::bundle::Module;
+use upthrust_kernels::retarget::BASELINE_SM;
 
 use crate::Result;
 
 /// The GPUs to assemble for. Each gets the text that the library would give it.
-const GPUS: [u32; 2] = [75, 90];
+const GPUS: [u32; 2] = [BASELINE_SM, 90];
 
 /// What the source of a family of kernels says that its code must hold.
 struct Family {

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use upthrust_build::bundle::Module;
+use upthrust_kernels::retarget::BASELINE_SM;
 
 use crate::Result;
 use crate::inspect::{assemble, barriers, check_stack};
@@ -108,6 +109,6 @@ fn check_one(package: &str, module: &Module, folder: &Path) -> Result<()> {
     if expected.map_or(!matches!(found, 0 | 3), |expected| found != expected) {
         return Err(format!("has {found} barriers, which its source does not").into());
     }
-    let report = assemble(module, if package == TIMED { 90 } else { 75 }, folder)?;
+    let report = assemble(module, if package == TIMED { 90 } else { BASELINE_SM }, folder)?;
     if package == TIMED && function != NOT_TIMED { check_stack(&report, MOST_TIMED_STACK) } else { Ok(()) }
 }

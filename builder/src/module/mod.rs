@@ -8,14 +8,16 @@ mod root;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use upthrust_kernels::retarget::BASELINE_SM;
+
 use self::dependencies::Dependency;
 pub(crate) use self::output::Output;
 use crate::bundle::Module;
 use crate::error::{AtPath, Error};
 use crate::package::Package;
 use crate::project::{Compiled, Project, default_work_dir};
+use crate::tool;
 use crate::toolchain::Toolchain;
-use crate::{BASELINE_SM, tool};
 
 /// A module to compile for the GPU, and how. It comes from [`Builder::module`](crate::Builder::module).
 ///

@@ -55,13 +55,8 @@ const FAULTS: [Fault; 6] = [
     },
 ];
 
-/// Barriers that no test can miss, each by its file and its text.
-const NEEDLESS_BARRIERS: [(&str, &str); 2] = [
-    // One of the block follows at once.
-    ("gpu-kernels/src/grid/split.rs", "sync_warp();"),
-    // The ranking has its own before it writes the stage.
-    ("gpu-kernels/src/grid/sort/buckets/long.rs", "sync_block();\n            let mut tile"),
-];
+/// The file and the text of a barrier that no test can miss, since one of the block follows at once.
+const COVERED_BARRIER: (&str, &str) = ("gpu-kernels/src/grid/split.rs", "sync_warp();");
 
 const SWITCH: &str = r#"
 extern crate self as upthrust_kernels;
@@ -167,10 +162,9 @@ fn plant_faults(files: &mut Files) -> Result<Vec<String>> {
 }
 
 fn plant_missing_barriers(files: &mut Files, names: &mut Vec<String>) -> Result<()> {
-    for (file, text) in NEEDLESS_BARRIERS {
-        // Only a line that ends with its barrier is changed below.
-        replace_once(files, file, text, &text.replacen(';', "; // Spared.", 1))?;
-    }
+    // Only a line that ends with its barrier is changed below.
+    let (file, text) = COVERED_BARRIER;
+    replace_once(files, file, text, &format!("{text} // Spared."))?;
     for (path, text) in files.iter_mut().filter(|(path, _)| path.starts_with("gpu-kernels/src/")) {
         let plant = |(index, line): (usize, &str)| match line.trim().strip_suffix(';') {
             Some(call) if call.ends_with("sync_block()") || call.ends_with("sync_warp()") => {

@@ -87,9 +87,8 @@ impl<T: Copy, M: Method<T>> BlockScan<T, M> {
     ) -> T {
         self.post(LANES - 1, warp_total);
         if warp_index() == 0 {
-            let (before_warp, through_warp) = self.scan_lanes(self.posted_for_lane(), self.warps, combine);
-            let before_block = before_block(shuffle(through_warp, self.warps - 1));
-            self.post_for_lane(combine(before_block, before_warp));
+            let (before_warp, total) = self.scan_posted(combine);
+            self.post_for_lane(combine(before_block(total), before_warp));
         }
         self.collect()
     }
@@ -105,8 +104,7 @@ impl<T: Copy, M: Method<T>> BlockScan<T, M> {
         let (before_lane, through_lane) = self.scan_lanes(value, LANES, combine);
         self.post(LANES - 1, through_lane);
         if warp_index() == 0 {
-            let (before_warp, through_warp) = self.scan_lanes(self.posted_for_lane(), self.warps, combine);
-            let total = shuffle(through_warp, self.warps - 1);
+            let (before_warp, total) = self.scan_posted(combine);
             announce(total);
             // Nothing comes before the first warp, so its place is free.
             self.post_for_lane(if lane() == 0 { total } else { before_warp });
@@ -133,6 +131,13 @@ impl<T: Copy, M: Method<T>> BlockScan<T, M> {
     unsafe fn scan_lanes(&self, value: T, lanes: u32, combine: impl Fn(T, T) -> T) -> (T, T) {
         let through = M::inclusive_scan(value, lanes, combine);
         (warp::from_earlier(through, 1).unwrap_or(self.identity), through)
+    }
+
+    /// What comes before the warp that this lane stands for, and the block's total.
+    #[inline(always)]
+    unsafe fn scan_posted(&self, combine: impl Fn(T, T) -> T) -> (T, T) {
+        let (before_warp, through_warp) = self.scan_lanes(self.posted_for_lane(), self.warps, combine);
+        (before_warp, shuffle(through_warp, self.warps - 1))
     }
 
     #[inline(always)]

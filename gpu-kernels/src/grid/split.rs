@@ -86,7 +86,7 @@ impl<T: Copy, S: Source, F: Select<S::Item, Output = (u32, T)>, const PARTS: usi
                     return;
                 }
                 let WarpPart { start, count, stage: outer } = tiling.warp_part(tile, outer);
-                let stage = Stage { outer, middle: tiling.warp_part(tile, middle).stage, len: Self::ITEMS * LANES };
+                let stage = Stage { outer, middle: middle.offset(tiling.warp_offset()), len: Self::ITEMS * LANES };
                 let counts = self.sift(&stage, start, count);
                 let before = scan.scan_warps(
                     counts,

@@ -110,18 +110,24 @@ impl Tiling {
         )
     }
 
-    /// The index of the first item in this warp's part of `tile`.
+    /// Where this warp's part of `tile` starts, how many items it has, and whether any come after them.
     #[inline(always)]
-    pub fn warp_start(&self, tile: u32) -> usize {
-        tile as usize * self.tile_len() + (warp_index() * self.items_per_thread * LANES) as usize
+    pub fn warp_items(&self, tile: u32) -> (usize, u32, bool) {
+        let start = tile as usize * self.tile_len() + self.warp_offset() as usize;
+        let (remaining, most) = (self.len.saturating_sub(start), (self.items_per_thread * LANES) as usize);
+        (start, remaining.min(most) as u32, remaining > most)
+    }
+
+    /// Where this warp's part starts within any tile.
+    #[inline(always)]
+    pub fn warp_offset(&self) -> u32 {
+        warp_index() * self.items_per_thread * LANES
     }
 
     /// This warp's part of `tile`.
     #[inline(always)]
     pub fn warp_part<T: Copy>(&self, tile: u32, stage: Shared<T>) -> WarpPart<T> {
-        let warp_len = self.items_per_thread * LANES;
-        let start = self.warp_start(tile);
-        let count = self.len.saturating_sub(start).min(warp_len as usize) as u32;
-        WarpPart { start, count, stage: stage.offset(warp_index() * warp_len) }
+        let (start, count, _) = self.warp_items(tile);
+        WarpPart { start, count, stage: stage.offset(self.warp_offset()) }
     }
 }

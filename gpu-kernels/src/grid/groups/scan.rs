@@ -140,7 +140,7 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> GroupScan
                     return;
                 }
                 let stretch = Stretch::of(&tiling, tile, &key_stage);
-                let stage = WarpStage { items: tiling.warp_part(tile, stage).stage, count: stretch.count };
+                let stage = WarpStage { items: stage.offset(tiling.warp_offset()), count: stretch.count };
                 stage.start_load(self.source, stretch.start);
                 ends.start_load(&stretch);
                 finish_loads();

@@ -38,16 +38,9 @@ impl Stretch {
     /// This warp's part of `tile`.
     #[inline(always)]
     pub fn of(tiling: &Tiling, tile: u32, stage: &KeyStage) -> Self {
-        let (start, items_per_thread) = (tiling.warp_start(tile), tiling.items_per_thread);
-        let (remaining, most) = (tiling.len.saturating_sub(start), (items_per_thread * LANES) as usize);
+        let (start, count, is_followed) = tiling.warp_items(tile);
         let keys = stage.first.offset(warp_index() * stage.warp_bytes);
-        Self {
-            start,
-            count: remaining.min(most) as u32,
-            is_followed: remaining > most,
-            items_per_thread,
-            keys,
-        }
+        Self { start, count, is_followed, items_per_thread: tiling.items_per_thread, keys }
     }
 
     /// Where this thread's items start in it.

@@ -56,7 +56,6 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>> LongPass<'_, K, S, D
         let (mut next, mut start) = (items.start + self.keys_before_digit(items.clone(), digit), items.start);
         while start < items.end {
             let count = (items.end - start).min(tile_len) as u32;
-            sync_block();
             let mut tile = Tile::<K, S::Item, BUCKET_TILES>::load(self.route, encoding, start, count);
             tile.encode(encoding);
             let run = tile.rank_into(self.stage, digit, false, |_| ());

@@ -10,8 +10,7 @@ use crate::tuning::{STEP_THREADS, StagedShape, TILES_BEFORE_GROWING};
 
 /// The tiles of one input.
 pub struct Tiling {
-    /// How many items there are.
-    pub len: usize,
+    len: usize,
     threads: u32,
     /// An odd number of steps, so that threads that read their own items hit different banks.
     pub items_per_thread: u32,

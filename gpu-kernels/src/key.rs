@@ -64,6 +64,7 @@ macro_rules! bits {
 bits!(u8 i8 u32, u16 i16 u32, u32 i32 u32, u64 i64 u64);
 
 /// `word`, moved to the top of a `Wide`, which must be at least as wide.
+#[inline(always)]
 pub fn at_top<B: Bits, Wide: Bits>(word: B) -> Wide {
     Wide::truncate(word.into() << (8 * (size_of::<Wide>() - size_of::<B>())))
 }
@@ -110,6 +111,7 @@ impl<B: Bits> Encoding<B> {
     }
 
     /// This encoding for numbers that have been moved to the top of a `Wide`, which must be at least as wide as `B`.
+    #[inline(always)]
     pub fn at_top_of<Wide: Bits>(self) -> Encoding<Wide> {
         Encoding { flip: at_top(self.flip), flip_if_negative: at_top(self.flip_if_negative) }
     }

@@ -48,6 +48,7 @@ pub mod simt;
 #[doc(hidden)]
 pub mod abi;
 #[doc(hidden)]
+#[macro_use]
 pub mod access;
 #[doc(hidden)]
 pub mod block;
@@ -86,7 +87,7 @@ pub mod __private {
     pub use crate::gpu::sort_key::KeyWord;
     pub use crate::grid::axis::{AxisTiling, Lines};
     pub use crate::grid::merge::SetOp;
-    pub use crate::key::{Bits, Encoding, InRange};
+    pub use crate::key::{Bits, Encoding, InRange, at_top};
     pub use crate::search::partition_point;
     pub use crate::simt::math::{f32_below, f64_below};
     pub use crate::simt::opaque;

@@ -5,6 +5,8 @@
 
 use core::ops::{Add, Range, Shr, Sub};
 
+use crate::simt::opaque;
+
 /// The type of an index: `u32` within a tile, and `usize` in global memory.
 pub trait Index:
     Copy + Ord + From<u8> + Add<Output = Self> + Sub<Output = Self> + Shr<u32, Output = Self>
@@ -28,6 +30,24 @@ pub fn partition_point<I: Index>(Range { mut start, mut end }: Range<I>, is_befo
     start
 }
 
+/// A [`partition_point`] that has three probes in flight, and so waits for memory half as often.
+#[inline(always)]
+fn quaternary_partition_point(Range { mut start, mut end }: Range<usize>, is_before: impl Fn(usize) -> bool) -> usize {
+    while start < end {
+        let len = end - start;
+        let [first, second, third] = [start + len / 4, start + len / 2, start + len / 2 + (len - 1) / 4];
+        // The answers are joined without branches, which would put off the later loads.
+        let answers = opaque(u32::from(is_before(first)) | u32::from(is_before(second)) << 1 | u32::from(is_before(third)) << 2);
+        (start, end) = match answers.trailing_ones() {
+            0 => (start, first),
+            1 => (second.min(first + 1), second),
+            2 => (third.min(second + 1), third),
+            _ => (third + 1, end),
+        };
+    }
+    start
+}
+
 /// Finds the [`partition_point`] in two levels: among the multiples of `stride`, and then within one stride.
 ///
 /// Searches over different ranges thus probe the same items in the first level, and find them in the cache.
@@ -37,13 +57,13 @@ pub fn partition_point_strided(
     stride: usize,
     is_before: impl Fn(usize) -> bool,
 ) -> usize {
-    let strides = partition_point(
+    let strides = quaternary_partition_point(
         start.div_ceil(stride)..end.div_ceil(stride),
         #[inline(always)]
         |count| is_before(count * stride),
     );
     let within = start.max((strides * stride).saturating_sub(stride - 1))..end.min(strides * stride);
-    partition_point(within, is_before)
+    quaternary_partition_point(within, is_before)
 }
 
 /// Finds a [`partition_point`] that is likely to be near the end, by an exponential search backwards from there.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use upthrust_kernels::key::{Bits, Encoding, at_top};
+use upthrust_kernels::key::{Bits, Encoding};
 
 use crate::builtins::{Equality, Ranking};
 use crate::kind::Kind;
@@ -118,15 +118,6 @@ impl Order {
 
     pub(super) fn sort_key(self, kind: Kind, bits: Range<u32>) -> SortKey {
         SortKey { kind, descending: self.descending, bits }
-    }
-}
-
-impl<B: Bits> Ranking<B> {
-    /// This order for numbers that have been moved to the top of a `Wide`, which must be at least as wide as `B`.
-    pub(super) fn at_top_of<Wide: Bits>(self) -> Ranking<Wide> {
-        let Equality { magnitude, greatest } = self.equality;
-        let equality = Equality { magnitude: at_top(magnitude), greatest: at_top(greatest) };
-        Ranking { encoding: self.encoding.at_top_of(), mask: at_top(self.mask), equality }
     }
 }
 

@@ -19,7 +19,7 @@ pub mod reductions;
 pub mod runs;
 pub mod searches;
 
-use upthrust::__private::{Bits, Encoding};
+use upthrust::__private::{Bits, Encoding, at_top};
 use upthrust::gpu::{Element, Float, Integer, Number, bf16, f16};
 
 /// The bits of a number.
@@ -56,7 +56,7 @@ pub struct Equality<B> {
     pub greatest: B,
 }
 
-impl<B: Word> Equality<B> {
+impl<B: Bits> Equality<B> {
     #[inline(always)]
     fn is_nan(self, number: B) -> bool {
         number & self.magnitude > self.greatest
@@ -65,7 +65,7 @@ impl<B: Word> Equality<B> {
     /// `number`, with a float's negative zero made positive.
     #[inline(always)]
     fn with_one_zero(self, number: B) -> B {
-        if number & self.magnitude == B::ZERO { B::ZERO } else { number }
+        if number & self.magnitude == B::truncate(0) { B::truncate(0) } else { number }
     }
 }
 
@@ -80,7 +80,21 @@ pub struct Ranking<B> {
     pub equality: Equality<B>,
 }
 
-impl<B: Word> Ranking<B> {
+impl<B: Bits> Ranking<B> {
+    /// This order for numbers that have been moved to the top of a `Wide`, which must be at least as wide as `B`.
+    #[inline(always)]
+    pub fn at_top_of<Wide: Bits>(self) -> Ranking<Wide> {
+        let Equality { magnitude, greatest } = self.equality;
+        let equality = Equality { magnitude: at_top(magnitude), greatest: at_top(greatest) };
+        Ranking { encoding: self.encoding.at_top_of(), mask: at_top(self.mask), equality }
+    }
+
+    /// Whether a number's rank is just its encoding.
+    #[inline(always)]
+    fn only_encodes(self) -> bool {
+        self.mask & self.equality.magnitude == B::ONES
+    }
+
     /// A word that compares as the number should.
     #[inline(always)]
     fn rank(self, number: B) -> B {
@@ -92,7 +106,7 @@ impl<B: Word> Ranking<B> {
     #[inline(always)]
     fn number(self, rank: B) -> Option<B> {
         let number = self.encoding.decode(rank);
-        let may_tie = (rank == B::ONES) | (number == B::ZERO);
+        let may_tie = (rank == B::ONES) | (number == B::truncate(0));
         ((self.mask == B::ONES) & !(may_tie & (self.equality.magnitude != B::ONES))).then_some(number)
     }
 }

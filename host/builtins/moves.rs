@@ -65,9 +65,11 @@ pub fn copy_ranges<B: Word, I: Word>(
 ) -> impl Effect {
     let target = without_items(&out);
     let copy = move |(to, from, len): (I, I, I)| {
-        let len = sign.count(lens, len);
-        let fits = sign.admits_range(source, from, len) && sign.admits_range(target, to, len);
-        let (to, from, len) = (to.as_index(), from.as_index(), if fits { len } else { 0 });
+        let fits = sign.are_within([from, to], len, [source.len(), target.len()]) || {
+            let count = sign.count(lens, len);
+            sign.admits_range(source, from, count) && sign.admits_range(target, to, count) && count > 0
+        };
+        let (to, from, len) = (to.as_index(), from.as_index(), if fits { len.as_index() } else { 0 });
         (range(to..to + len), source.iter().skip(from).take(len))
     };
     // SAFETY: what `copy` gives depends only on its argument, and on lengths that last for the call.

@@ -13,16 +13,8 @@ pub fn bounds<B: Word>(
     numbers: Equality<B>,
     is_upper: bool,
 ) -> impl Sequence<usize> {
-    let search = move |needle| {
-        let rank = order.rank(needle);
-        // The upper bound of a rank is the lower bound of the next rank.
-        let bound = match (is_upper, rank == B::ONES) {
-            (true, true) => sorted.len(),
-            _ => count_below(sorted, order, rank + if is_upper { B::ONE } else { B::ZERO }),
-        };
-        (bound, bound)
-    };
-    search_each((sorted, needles), move |item| order.rank(item), move |item| numbers.is_nan(item), search)
+    let (rank, is_nan) = (move |item| order.rank(item), move |item| numbers.is_nan(item));
+    search_each((sorted, needles), rank, is_nan, is_upper, |_, bound| bound)
 }
 
 #[pipeline(built_in, for B in [u8, u16, u32, u64])]
@@ -32,17 +24,8 @@ pub fn contains_each<B: Word>(
     order: Ranking<B>,
     numbers: Equality<B>,
 ) -> impl Sequence<bool> {
-    let search = move |needle| {
-        let rank = order.rank(needle);
-        let bound = count_below(sorted, order, rank);
-        (bound, sorted.get(bound).is_some_and(|item| order.rank(item) == rank))
-    };
-    search_each((sorted, needles), move |item| order.rank(item), move |item| numbers.is_nan(item), search)
-}
-
-#[inline(always)]
-fn count_below<B: Word>(sorted: Slice<'_, B>, order: Ranking<B>, rank: B) -> usize {
-    sorted.partition_point(|&item| order.rank(item) < rank)
+    let is_found = move |rank, bound| sorted.get(bound).is_some_and(|item| order.rank(item) == rank);
+    search_each((sorted, needles), move |item| order.rank(item), move |item| numbers.is_nan(item), false, is_found)
 }
 
 #[pipeline(built_in, for B in [u8, u16, u32, u64])]

@@ -1,7 +1,7 @@
 //! Which items a thread reads before it uses the first, so that its loads are wide and overlap.
 
 use super::{Destination, Source};
-use crate::simt::{LANES, Registers, lane, opaque};
+use crate::simt::{LANES, Registers, lane, opaque, pick};
 
 /// The vector width of a source or destination that touches no memory, and so goes with any other width.
 pub const ANY_VECTOR_WIDTH: u32 = 32;
@@ -35,6 +35,34 @@ pub trait Arrangement {
         unroll!(slot in 0..Self::LEN => {
             visit(slot);
         });
+    }
+
+    /// A bit for each slot that passes `test`.
+    #[inline(always)]
+    fn mask(test: impl Fn(u32) -> bool) -> u32 {
+        let mut mask = 0;
+        Self::for_each(
+            #[inline(always)]
+            |slot| mask |= u32::from(test(slot)) << slot,
+        );
+        mask
+    }
+
+    /// The item in a slot that is known only at run time. A tree of selects keeps the batch in registers.
+    ///
+    /// # Safety
+    /// The batch's slots are set, and their number is a power of two.
+    #[inline(always)]
+    unsafe fn choose<T: Copy>(batch: &Registers<T>, slot: u32) -> T {
+        let mut tree = Registers::uninit();
+        // Node `n` of the tree has the children `2n` and `2n + 1`, and the slots are its leaves.
+        unroll!(step in 0..Self::LEN - 1 => {
+            let node = Self::LEN.wrapping_sub(1 + step);
+            let child = |n: u32| if n < Self::LEN { tree.get(n) } else { batch.get(n - Self::LEN) };
+            let is_second = slot & (Self::LEN >> (node.ilog2() + 1)) != 0;
+            tree.set(node, pick(is_second, child(2 * node + 1), child(2 * node)));
+        });
+        if Self::LEN == 1 { batch.get(0) } else { tree.get(1) }
     }
 
     /// A batch with `item(slot)` in each slot.

@@ -5,6 +5,7 @@ use core::mem::MaybeUninit;
 use crate::simt::{Shared, SharedArena, opaque, sync_block, thread_index};
 
 /// Storage for one broadcast: thread 0 writes a value to shared memory, and all read it after a barrier.
+#[derive(Clone, Copy)]
 pub struct Broadcast<T>(Shared<T>);
 
 impl<T: Copy> Broadcast<T> {

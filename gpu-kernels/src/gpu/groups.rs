@@ -217,10 +217,9 @@ impl<T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy
         self.least_keys(k, key).map(move |found| item_at_index(found.index))
     }
 
-    /// The `k` least keys of each group, for the built-in pipelines.
-    #[doc(hidden)]
+    /// The `k` least keys of each group.
     #[inline(always)]
-    pub fn least_keys<K: SortKey>(
+    pub(super) fn least_keys<K: SortKey>(
         self,
         k: usize,
         key: impl Fn(&T) -> K + Sync + Copy,

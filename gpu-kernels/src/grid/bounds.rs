@@ -1,6 +1,9 @@
 //! Binary searches for many needles, in a slice whose order is checked by the same launch.
 //!
-//! A thread searches for each needle. To check the order, the slice is cut into equal sections, and a warp takes each. A
+//! A thread searches for each needle. If the needles are many, it first searches a table of evenly spaced items in shared memory,
+//! since the probes of a warp take the L1 cache a cycle each.
+//!
+//! To check the order, the slice is cut into equal sections, and a warp takes each. A
 //! full check would cost more than a few searches of a long slice. So there, a warp compares only the neighbours in the first
 //! warp tile of its section, and the last of those with the end of the section.
 //!
@@ -10,22 +13,41 @@
 
 use super::{Faults, STAGE_WARPS, Side, Sink, Stages, grid_warp};
 use crate::access::{Destination, Source};
-use crate::search::find_descent;
-use crate::simt::{LANES, ballot, block_count, keep_rolled, lane, opaque};
-use crate::tuning::{CHECKED_AROUND_A_BOUND, CHECKED_FOR_A_NEEDLE, MAX_STAGE_BLOCKS, MIN_CHECKED};
+use crate::key::Bits;
+use crate::search::{find_descent, partition_point};
+use crate::simt::{LANES, Shared, ballot, block_count, keep_rolled, lane, opaque, sync_block, thread_index};
+use crate::tuning::{BOUNDS_TABLE_LEN, MAX_BLOCKS_WITH_A_TABLE, MIN_NEEDLES_FOR_A_TABLE, STAGE_THREADS, CHECKED_AROUND_A_BOUND, CHECKED_FOR_A_NEEDLE, MAX_STAGE_BLOCKS, MIN_CHECKED};
 
 /// The pairs of neighbours that each lane compares in a warp tile.
 const ROWS: u32 = 8;
 const WARP_TILE: usize = (ROWS * LANES) as usize;
 
-/// Gives what `search` finds for each needle, or else reports that the items are not sorted by their `rank`.
+/// Gives a result for the bound of each needle, or else reports that the items are not sorted by their `rank`.
 pub struct BoundsSearch<S, R, N, F> {
     pub sorted: S,
     pub needles: S,
     pub rank: R,
     pub is_nan: N,
-    /// Gives the index at which the search for a needle has ended, and the result for that needle.
-    pub search: F,
+    /// Whether a bound comes after the items that have its needle's rank, rather than before them.
+    pub is_upper: bool,
+    /// Gives the result for a needle's rank and its bound.
+    pub finish: F,
+}
+
+/// The ranks of the items that start each of the slice's equal gaps but the first.
+struct Table<B> {
+    ranks: Shared<B>,
+    len: u32,
+    stride: usize,
+    /// How many of the first gaps have one item more than the stride.
+    longer: u32,
+}
+
+impl<B> Table<B> {
+    #[inline(always)]
+    fn start_of(&self, gap: u32) -> usize {
+        gap as usize * self.stride + gap.min(self.longer) as usize
+    }
 }
 
 /// The most items whose order is checked in a call with this many needles.
@@ -34,7 +56,7 @@ fn max_checked(needles: usize) -> usize {
     needles.saturating_mul(CHECKED_FOR_A_NEEDLE).max(MIN_CHECKED)
 }
 
-impl<B: Copy + Ord, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F> BoundsSearch<S, R, N, F> {
+impl<B: Bits, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F> BoundsSearch<S, R, N, F> {
     /// Names the one stage.
     ///
     /// # Safety
@@ -42,25 +64,30 @@ impl<B: Copy + Ord, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F> Bou
     #[inline(always)]
     pub unsafe fn launch<M: Side, T>(&self, stages: &mut Stages<M>, sink: &Sink<impl Destination<Item = T>>)
     where
-        F: Fn(B) -> (usize, T),
+        F: Fn(B, usize) -> T,
     {
         let needles = self.needles.capacity();
         let warps = needles.div_ceil(LANES as usize)
             + self.sorted.capacity().min(max_checked(needles)).div_ceil(WARP_TILE);
+        let (table_len, max_blocks) =
+            if needles >= MIN_NEEDLES_FOR_A_TABLE { (BOUNDS_TABLE_LEN, MAX_BLOCKS_WITH_A_TABLE) } else { (0, MAX_STAGE_BLOCKS) };
         stages.launch(
-            warps.div_ceil(STAGE_WARPS).min(MAX_STAGE_BLOCKS),
-            |_| (),
+            warps.div_ceil(STAGE_WARPS).min(max_blocks),
             #[inline(always)]
-            |()| {
+            |arena| arena.take(table_len),
+            #[inline(always)]
+            |ranks| {
                 // Check the order of the slice.
                 self.check_sections(sink.faults);
+                let table = self.fill_table(ranks, table_len > 0);
                 // Search for the needles. If the check was only a sample, also check around each result.
                 let (count, mut index) =
                     (sink.fit(self.needles.count()), grid_warp() * LANES as usize + lane() as usize);
                 while index < count {
                     keep_rolled();
-                    let (bound, result) = (self.search)(self.needles.read(index));
-                    sink.places.write(index, result);
+                    let rank = (self.rank)(self.needles.read(index));
+                    let bound = self.bound_of(rank, &table);
+                    sink.places.write(index, (self.finish)(rank, bound));
                     if self.sorted.count() > max_checked(self.needles.count()) {
                         self.check_around(bound, sink.faults);
                     }
@@ -68,6 +95,36 @@ impl<B: Copy + Ord, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F> Bou
                 }
             },
         );
+    }
+
+    /// Fills `ranks` with a table of up to [`BOUNDS_TABLE_LEN`], or makes an empty one unless it `is_wanted`.
+    ///
+    /// # Safety
+    /// Collective over the block.
+    #[inline(always)]
+    unsafe fn fill_table(&self, ranks: Shared<B>, is_wanted: bool) -> Table<B> {
+        let (items, stride) = (self.sorted.count(), self.sorted.count() / BOUNDS_TABLE_LEN as usize);
+        let len = if is_wanted & (stride > 0) { BOUNDS_TABLE_LEN - 1 } else { 0 };
+        let table = Table { ranks, len, stride, longer: (items % BOUNDS_TABLE_LEN as usize) as u32 };
+        let mut at = thread_index();
+        while at < len {
+            ranks.offset(at).write(self.rank_at(table.start_of(at + 1)));
+            at = opaque(at + STAGE_THREADS);
+        }
+        sync_block();
+        table
+    }
+
+    #[inline(always)]
+    unsafe fn bound_of(&self, rank: B, table: &Table<B>) -> usize {
+        // The upper bound of a rank is the lower bound of the next rank.
+        if self.is_upper & (rank == B::ONES) {
+            return self.sorted.count();
+        }
+        let rank = rank.wrapping_add(B::truncate(self.is_upper.into()));
+        let gap = partition_point(0..table.len, |at| table.ranks.offset(at).read() < rank);
+        let end = if gap < table.len { table.start_of(gap + 1) } else { self.sorted.count() };
+        partition_point(table.start_of(gap)..end, |index| self.rank_at(index) < rank)
     }
 
     #[inline(always)]

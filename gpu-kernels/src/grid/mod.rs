@@ -50,7 +50,7 @@ pub use scatter::{ScatterTarget, can_scatter, is_word};
 pub use stages::{
     STAGE_WARPS, ScratchBinding, ScratchRequest, Side, Sink, StageEntry, Stages, grid_warp, leads_grid,
 };
-pub use tile_states::TileStates;
+pub use tile_states::{TileCounter, TileStates};
 pub use transfer::Transfer;
 
 use crate::simt::Kernel;

@@ -78,6 +78,12 @@ impl TileStates {
         self.words.offset(tile as usize * Self::words_for::<T>() + 2 * index).cast()
     }
 
+    /// A counter in place of the state of `tile`, which must have been taken for a value of no size.
+    #[inline(always)]
+    pub fn counter_of(&self, tile: u32) -> TileCounter {
+        TileCounter { word: self.pair::<()>(tile, 0).cast(), epoch: self.epoch }
+    }
+
     /// Takes the block's ticket, which is the index of its tile. While the atomic is in flight, `prefetch` is
     /// called with a tile that some block will soon take, if the grid has that many.
     ///
@@ -141,5 +147,39 @@ impl TileStates {
         }
         let status = if in_any_tag & 1 == 0 { TileStatus::Aggregate } else { TileStatus::InclusivePrefix };
         Some((status, words.assume_init()))
+    }
+}
+
+/// A counter of 48 bits that starts at zero in each launch. It has the epoch where a state has its tag.
+#[derive(Clone, Copy)]
+pub struct TileCounter {
+    word: Global<u64>,
+    epoch: u32,
+}
+
+impl TileCounter {
+    /// A placeholder that is never used.
+    pub const UNSET: Self = Self { word: Global::NULL, epoch: 0 };
+
+    const BITS: u32 = 48;
+
+    /// A thread's first [`fetch_add`](Self::fetch_add).
+    ///
+    /// # Safety
+    /// The launch uses the state as nothing else, and the count stays within its bits.
+    #[inline(always)]
+    pub unsafe fn join(self, amount: u64) -> u64 {
+        // Epochs only rise until the words are zeroed, so this replaces a stale word and keeps a current one.
+        self.word.atomic_max(u64::from(self.epoch << 1) << Self::BITS);
+        self.fetch_add(amount)
+    }
+
+    /// Returns the count, and adds to it.
+    ///
+    /// # Safety
+    /// The thread has called [`join`](Self::join).
+    #[inline(always)]
+    pub unsafe fn fetch_add(self, amount: u64) -> u64 {
+        self.word.fetch_add(amount) & ((1 << Self::BITS) - 1)
     }
 }

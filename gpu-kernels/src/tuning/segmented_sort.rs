@@ -1,6 +1,6 @@
 //! The sort of segments by a key. These values come from counts of instructions and from the radix sort's tuned tiles.
 
-use super::at_least_one;
+use super::{STAGE_THREADS, at_least_one};
 
 /// The most bits in a key that is radix sorted. Wider keys would take more passes than a merge sort does.
 pub const MAX_RADIX_KEY_BITS: u32 = 64;
@@ -8,10 +8,18 @@ pub const MAX_RADIX_KEY_BITS: u32 = 64;
 /// The most bytes in a row that is radix sorted.
 pub const MAX_RADIX_ROW_BYTES: usize = 32;
 
-/// The length from which a block's radix sort of so many passes takes fewer instructions than its merge sort.
+/// The length from which a block's radix sort of so many passes beats its merge sort. The radix sort takes less time for one of
+/// the `chunks`, but keeps a whole block busy with it.
 #[inline(always)]
-pub const fn min_radix_len(passes: u32) -> usize {
-    128 * if passes < 2 { 2 } else { passes as usize }
+pub const fn min_radix_len(passes: u32, chunks: usize) -> usize {
+    (if chunks > 1056 { 256 } else { 128 }) * if passes < 2 { 2 } else { passes as usize }
+}
+
+/// Whether counting the lesser keys of each row's chunk is done before a merge sort would be.
+#[inline(always)]
+pub const fn suits_counting_sort(rows: usize, chunk_len: usize) -> bool {
+    const MAX_COMPARISONS: usize = 40 << 20;
+    chunk_len <= STAGE_THREADS as usize && rows <= MAX_COMPARISONS && rows * (chunk_len + 28) <= MAX_COMPARISONS
 }
 
 /// A merge sort's tile keeps one slot in this many for the segment that runs past the end of its window.

@@ -1,6 +1,7 @@
 //! Partitions, histograms, searches for a first match, and top-k.
 
 use super::{STAGE_THREADS, at_least_one, clamp, stage_min_blocks_per_sm};
+use crate::simt::LANES;
 
 /// How many items of this size a thread of a partition has in flight.
 pub const fn partition_rows(item_bytes: usize) -> u32 {
@@ -45,22 +46,35 @@ pub const fn select_batch_len(loaded_bytes: usize, key_bytes: usize) -> u32 {
     1 << clamp(64 / at_least_one(bytes), 16).ilog2()
 }
 
-/// A thread's part of the buffer of a block's top-k, in entries.
-pub struct SelectBuffer {
-    pub held: u32,
-    /// How many a thread sorts at the end: an odd number, so that threads use different banks.
-    pub sorted: u32,
+/// How many entries a thread of a top-k has in flight where it loads them one by one. A warp has the shortest segments.
+pub const fn select_entry_batch_len(entry_bytes: usize, threads: u32) -> u32 {
+    clamp(64 / entry_bytes, if threads > LANES { 8 } else { 4 }) as u32
 }
 
-/// The buffer for entries of this size. For keys of up to 64 bits, a block sorts over 2,048.
-pub const fn select_buffer(entry_bytes: usize) -> SelectBuffer {
-    let (held, sorted) = match entry_bytes {
-        0..=8 => (16, 9),
-        9..=16 => (14, 9),
-        17..=48 => (5, 3),
-        _ => (1, 1),
-    };
-    SelectBuffer { held, sorted }
+/// A top-k loads vectors if there are at least this many keys for each result. It then appends the candidates one by one.
+pub const MIN_KEYS_FOR_A_CANDIDATE: u32 = 12;
+
+/// The most shared memory for the buffer of a top-k. Four blocks, or 16 of one warp, then fit on a multiprocessor.
+pub const fn select_shared_bytes(entry_bytes: usize, threads: u32) -> u32 {
+    let (bytes, fewest) = (if threads > LANES { 57_000 } else { 13_000 }, 176 * entry_bytes as u32);
+    if bytes > fewest { bytes } else { fewest }
+}
+
+/// How many entries the buffer of a top-k should hold. A smaller buffer leaves more of the L1 cache.
+#[inline(always)]
+pub const fn select_capacity(k: u32, threads: u32) -> u32 {
+    3 * k + 8 * threads
+}
+
+/// How many splitters sort the buffer of a top-k.
+pub const fn select_splitters(entry_bytes: usize, threads: u32) -> u32 {
+    if entry_bytes <= 48 { threads } else { LANES }
+}
+
+/// A thread that goes on to read `share` keys samples at most two to the power of this. A sampled key costs a whole sector.
+#[inline(always)]
+pub const fn select_sample_bits(share: u32) -> u32 {
+    2 + (share >= 192) as u32 + (share >= 384) as u32
 }
 
 /// How many blocks of a top-k should fit on a multiprocessor. sm_75 holds no more than 16.
@@ -68,15 +82,27 @@ pub const fn select_min_blocks_per_sm(entry_bytes: usize, threads: u32) -> u32 {
     clamp((stage_min_blocks_per_sm(entry_bytes) * STAGE_THREADS / threads) as usize, 16) as u32
 }
 
-/// A block sorts this many entries by counting, or one for each thread if that is more.
-pub const MIN_RANK_SORT_LIMIT: u32 = 64;
+/// A block sorts up to this many entries by comparing each with all the others.
+pub const MAX_COUNTING_SORT_LEN: u32 = 80;
+
+/// From this many chunks on, a thread takes a tiny one alone. Fewer get a warp each.
+pub const MIN_THREAD_SELECT_CHUNKS: usize = 8192;
+
+/// The greatest `k` for one thread.
+pub const MAX_THREAD_SELECT_K: u32 = 8;
 
 /// The longest segment whose top k one thread finds.
 pub const MAX_THREAD_SELECT_LEN: usize = 32;
 
-/// The longest segment whose top k one warp finds. Warps spend less on barriers than blocks, but it takes many to fill the GPU.
+/// The longest of so many `chunks` whose top k one warp finds, or of listed segments if there are none. Warps spend less on
+/// samples and barriers than blocks, but it takes many to fill the GPU.
+#[inline(always)]
 pub const fn max_warp_select_len(chunks: usize) -> usize {
-    if chunks >= 4096 { 16_384 } else { 1024 }
+    match chunks {
+        1..=1056 => 32,
+        0..4096 => 1024,
+        _ => 16_384,
+    }
 }
 
 /// The largest grid of a top-k by blocks of one warp.
@@ -85,11 +111,17 @@ pub const MAX_WARP_SELECT_BLOCKS: usize = 16_896;
 /// The largest grid of a top-k by larger blocks.
 pub const MAX_SELECT_BLOCKS: usize = 4224;
 
-/// Long segments are cut into about this many splits in all, which is one wave of blocks.
-pub const SELECT_SPLITS: usize = 528;
+/// Long segments are shared among about this many blocks in all, which is one wave. It is a power of two.
+pub const SELECT_BLOCKS: usize = 512;
+
+/// Blocks share a chunk in parts if it has more than this many tiles. Combining the parts takes as long as reading those.
+pub const MAX_UNSHARED_SELECT_TILES: usize = 4;
+
+/// A chunk is cut into splits of at least this length, each with its own sample. Longer ones would have too many candidates.
+pub const MIN_SHARED_SPLIT_LEN: usize = 1 << 20;
 
 /// The most entries from which one block selects, in a round that combines the results of splits.
-pub const MAX_MERGED_ENTRIES: usize = 1 << 16;
+pub const MAX_MERGED_ENTRIES: usize = 1 << 15;
 
 /// From this length on, a top-k with a large `k` first filters its candidates. Shorter input stays in the L2 cache.
 pub const MIN_FILTERED_LEN: usize = 1 << 21;

@@ -15,6 +15,7 @@ use crate::gpu::terminals::{
 };
 use crate::grid::BoundsSearch;
 use crate::grid::select::RadixSelect;
+use crate::key::Bits;
 use crate::operator::{Operator, Select};
 
 /// The reduction of `items` by `operator`, unless there are none.
@@ -85,21 +86,23 @@ pub fn radix_select<B: Integer>(
     })
 }
 
-/// What `search` finds for each of `needles`, after the index where it has ended. The call has a fault if `sorted` is not in the
+/// What `finish` makes of the rank and the lower or upper bound of each of `needles`. The call has a fault if `sorted` is not in the
 /// order of `rank`.
 #[inline(always)]
-pub fn search_each<'a, B: Integer, T>(
+pub fn search_each<'a, B: Integer + Bits, T>(
     (sorted, needles): (Slice<'a, B>, Slice<'a, B>),
     rank: impl Fn(B) -> B,
     is_nan: impl Fn(B) -> bool,
-    search: impl Fn(B) -> (usize, T),
+    is_upper: bool,
+    finish: impl Fn(B, usize) -> T,
 ) -> impl Sequence<T> {
     MultiPassTerminal(BoundsSearch {
         sorted: sorted.iter().source,
         needles: needles.iter().source,
         rank,
         is_nan,
-        search,
+        is_upper,
+        finish,
     })
 }
 

@@ -10,6 +10,7 @@ mod nths;
 mod rows;
 mod signs;
 mod sorts;
+mod top;
 mod totals;
 
 pub use axis::{least_of_lines, scan_lines, sum_lines, transposed};
@@ -22,6 +23,7 @@ pub use nths::{INDICES_PER_LAUNCH, fill_from_array, multi_select};
 pub use rows::gathered_rows;
 pub use signs::SignBit;
 pub use sorts::{argsort_groups, sort_groups_by_rank, sort_groups_encoded};
+pub use top::least_ranks;
 
 pub use super::terminals::RankWord;
 

@@ -34,6 +34,16 @@ impl SignBit {
         bits.as_index()
     }
 
+    /// Whether `len` items from each of the `starts` are surely within its slice of so many `items`. This takes far fewer
+    /// instructions than [`count`](Self::count) and [`admits_range`](Self::admits_range), and records nothing.
+    #[inline(always)]
+    pub fn are_within<I: Integer>(self, starts: [I; 2], len: I, items: [usize; 2]) -> bool {
+        let ([first, second], len) = ([starts[0].as_index(), starts[1].as_index()], len.as_index());
+        // No sum of two numbers without their top bits overflows.
+        let is_small = (first | second | len) & (self.0 as usize | 1 << (usize::BITS - 1)) == 0;
+        is_small & (first.wrapping_add(len) <= items[0]) & (second.wrapping_add(len) <= items[1])
+    }
+
     /// Whether `items` has `len` items from `start` on. If not, that is recorded for the host. An empty range may start
     /// anywhere but at a negative index.
     #[inline(always)]

@@ -5,6 +5,7 @@ use crate::access::adaptors::check_finite;
 use crate::access::{Destination, Source, ValidationError};
 use crate::gpu::fused::Iter;
 use crate::grid::{BoundsSearch, FirstMatch, Side, Sink, Stages};
+use crate::key::Bits;
 use crate::operator::Select;
 
 /// The index of the first `true` that the iterator gives.
@@ -40,7 +41,7 @@ impl<S: Source, F: Select<S::Item, Output = bool>> MultiPass for FindFirst<S, F>
     }
 }
 
-impl<B: Copy + Ord, T, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F: Fn(B) -> (usize, T)> MultiPass
+impl<B: Bits, T, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F: Fn(B, usize) -> T> MultiPass
     for BoundsSearch<S, R, N, F>
 {
     type Item = T;

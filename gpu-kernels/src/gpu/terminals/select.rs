@@ -6,7 +6,7 @@ use crate::access::{Destination, Source, ValidationError};
 use crate::gpu::grouping::Grouping;
 use crate::gpu::sort_key::SortKey;
 use crate::grid::segments::SegmentOffsets;
-use crate::grid::select::{Found, RadixSelect, TopK};
+use crate::grid::select::{Found, RadixSelect, TopK, WideKey};
 use crate::grid::{Side, Sink, Stages};
 use crate::operator::Select;
 use crate::tuning::MAX_SEGMENTED_SORT_THREADS;
@@ -14,7 +14,7 @@ use crate::tuning::MAX_SEGMENTED_SORT_THREADS;
 /// Gives the least keys in each group, one group after another.
 pub struct GroupTopK<S, G>(pub TopK<S>, pub G);
 
-impl<K: SortKey, S: Source<Item = K> + Copy, G: Grouping> MultiPass for GroupTopK<S, G> {
+impl<K: WideKey, S: Source<Item = K> + Copy, G: Grouping> MultiPass for GroupTopK<S, G> {
     type Item = Found<K>;
     type Row = (K, usize);
     const MAX_THREADS: u32 = MAX_SEGMENTED_SORT_THREADS;

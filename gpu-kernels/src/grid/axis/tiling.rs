@@ -1,7 +1,7 @@
 //! How blocks and threads divide an array. The host works that out once, since it takes many divisions.
 
 use super::{Lines, divide, vector_len};
-use crate::simt::{LANES, LINE_BYTES, block_index, thread_index};
+use crate::simt::{LINE_BYTES, block_index, thread_index};
 use crate::tuning::*;
 
 const THREADS: usize = STAGE_THREADS as usize;
@@ -45,11 +45,12 @@ impl AxisTiling {
     pub fn for_reduce(lines: Lines, item_bytes: usize) -> Self {
         let (Lines { length, inner, .. }, vector) = (lines, vector_len(item_bytes));
         let min_steps = AXIS_BATCH_ROWS as usize;
-        let wanted_steps = (lines.items() / (2 * AXIS_WAVE_BLOCKS * THREADS * vector))
-            .clamp(min_steps, MAX_AXIS_REDUCE_STEPS);
-        // A tile should give a whole warp consecutive vectors, if the lines are long enough.
-        let warp_rows = (LANES as usize * vector).div_ceil(inner).min(length.div_ceil(min_steps));
-        let wanted_rows = length.div_ceil(wanted_steps).max(warp_rows).next_power_of_two();
+        // A block's start and end cost as much as a dozen steps, so the blocks are no more than one wave if they can be.
+        let wave_steps = lines.items().div_ceil(AXIS_WAVE_BLOCKS * THREADS * vector);
+        let wanted_steps = (2 * wave_steps).saturating_sub(1).clamp(min_steps, MAX_AXIS_REDUCE_STEPS);
+        // A tile should have a cache line of each matrix, if the lines are long enough.
+        let line_rows = (LINE_BYTES as usize / item_bytes).div_ceil(inner).min(length.div_ceil(min_steps));
+        let wanted_rows = length.div_ceil(wanted_steps).max(line_rows).next_power_of_two();
         let min_vectors = if Self::is_cached(lines, item_bytes) { 4 } else { 16 };
         let width =
             Self::strip_width(inner, (THREADS / wanted_rows).max(min_vectors) * vector, THREADS * vector);
@@ -62,8 +63,8 @@ impl AxisTiling {
             wanted_rows.min(max_rows)
         };
         let tiles = length.div_ceil(rows);
-        let max_steps = (2 * wanted_steps).min(MAX_AXIS_REDUCE_STEPS);
-        let parts = if tiles <= UNSPLIT_AXIS_REDUCE_STEPS { 1 } else { tiles.div_ceil(max_steps) };
+        let max_steps = wave_steps.clamp(2 * min_steps, MAX_AXIS_REDUCE_STEPS);
+        let parts = if tiles <= UNSPLIT_AXIS_REDUCE_STEPS.max(wanted_steps) { 1 } else { tiles.div_ceil(max_steps) };
         let steps = tiles.div_ceil(parts).next_multiple_of(min_steps);
         Self::new(lines, [rows, width], (rows * width).div_ceil(vector), steps)
     }

@@ -135,7 +135,7 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
                     }
 
                     // Load, check the order, merge, and store as many items as the sink takes.
-                    shared.load(range, self.left, self.right, |item| item);
+                    shared.load(range, self.left, self.right);
                     shared.merge(range, Some(self.is_unsorted(&shared, range)), &self.is_less);
                     let fitting = (output.end.min(len) - output.start) as u32;
                     shared.store(fitting, |at, item| sink.places.write(output.start + at as usize, item));

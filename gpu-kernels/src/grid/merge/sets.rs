@@ -144,7 +144,7 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
 
                 // Load the range, check its order, and list the items that each thread keeps.
                 let range = range_of(tile);
-                shared.load(range, self.left, self.right, |item| item);
+                shared.load(range, self.left, self.right);
                 let is_unsorted = self.is_unsorted(&shared, range);
                 let (kept, thread_partitions) = self.serial_set_op(&shared, range, op);
                 shared.check.publish(thread_partitions, is_unsorted);

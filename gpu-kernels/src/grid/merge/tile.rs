@@ -1,5 +1,6 @@
 //! A block's merge of one tile: load the range into shared memory, merge its indices, and gather the items to store.
 
+use core::convert::identity;
 use core::marker::PhantomData;
 
 use super::MergeRange;
@@ -95,22 +96,21 @@ impl<T: Copy> MergeTile<T> {
     /// # Safety
     /// Collective over the block. The range is within the sources.
     #[inline(always)]
-    pub(super) unsafe fn load<L: Source, R: Source<Item = L::Item>>(
+    pub(super) unsafe fn load<L: Source<Item = T>, R: Source<Item = T>>(
         &self,
         MergeRange { left_start, right_start, left_count, count, .. }: MergeRange,
         left: &L,
         right: &R,
-        view: impl Fn(L::Item) -> T + Copy,
     ) {
         match warp_index().checked_sub(left_count.div_ceil(PerLoad::<T>::LEN * LANES)) {
             None => {
-                load_warp::<PerLoad<T>, L, T>(warp_index(), self.items, (left, left_start, left_count), view)
+                load_warp::<PerLoad<T>, L, T>(warp_index(), self.items, (left, left_start, left_count), identity)
             }
             Some(warp) => load_warp::<PerLoad<T>, R, T>(
                 warp,
                 self.items.offset(left_count),
                 (right, right_start, count - left_count),
-                view,
+                identity,
             ),
         }
         sync_block();

@@ -4,6 +4,7 @@
 //!
 //! | Segment | Method | File |
 //! |---|---|---|
+//! | A few short chunks | A thread ranks each row by counting | `tiny.rs` |
 //! | Short | A block merge sorts many segments at once | `short.rs` |
 //! | Medium | A block radix sorts one segment in shared memory | `medium.rs` |
 //! | Long | One histogram of all the digits, and then a pass of Onesweep for each | `long.rs` |
@@ -22,6 +23,7 @@ mod pass;
 mod rows;
 mod short;
 mod tile;
+mod tiny;
 
 use core::convert::identity;
 use core::ops::Range;
@@ -35,7 +37,7 @@ use super::select::{WideKey, is_less};
 use super::{Side, Stages};
 use crate::access::Source;
 use crate::block::{DIGIT_BITS, DIGITS};
-use crate::tuning::{MAX_RADIX_KEY_BITS, MAX_RADIX_ROW_BYTES, min_radix_len};
+use crate::tuning::{MAX_RADIX_KEY_BITS, MAX_RADIX_ROW_BYTES, min_radix_len, suits_counting_sort};
 
 /// A sort whose keys and rows are narrow enough for a radix sort.
 ///
@@ -72,14 +74,17 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
         stages: &mut Stages<M>,
         buffers: impl FnOnce(&mut Stages<M>, [usize; 2]) -> [B; 2],
     ) {
-        let (&SegmentOffsets { capacity, chunk_len, .. }, rank) = (self.offsets, self.rank);
+        let (&SegmentOffsets { capacity, chunk_len, max_segments, .. }, rank) = (self.offsets, self.rank);
         let merge_len =
             const { if CACHES_KEYS { MergeTile::<(K, T)>::LEN } else { MergeTile::<T>::LEN } } as usize;
         let medium_len = MediumShape::<T>::CAPACITY;
 
         // Work out which methods are needed.
         let (has_short, has_medium, has_long) = if chunk_len > 0 {
-            let is_short = chunk_len < min_radix_len(self.passes()).min(merge_len / 2);
+            let is_short = chunk_len < min_radix_len(self.passes(), max_segments).min(merge_len / 2);
+            if is_short & suits_counting_sort(capacity, chunk_len) {
+                return self.sort_tiny(stages);
+            }
             (is_short, !is_short & (chunk_len <= medium_len), chunk_len > medium_len)
         } else {
             (true, capacity > merge_len, capacity > merge_len.max(medium_len))

@@ -1,34 +1,36 @@
-//! One block finds the `k` least keys of a range of any length, in order, and reads each key once.
+//! One block finds the `k` least keys of a range of any length, in order, in one read of the range.
 //!
-//! The block streams the range a tile at a time, and appends the keys within a bound to a buffer in shared memory. When the
-//! buffer is full, a radix select among its entries gives a tighter bound, and those beyond that are dropped. At the end the few
-//! that remain are sorted. Filtering by a running bound is the idea of WarpSelect, in Johnson, Douze and Jégou, "Billion-scale
-//! similarity search with GPUs" (2017).
+//! A [sample](super::sampling) gives a bound. The block streams the range a tile at a time, and appends the keys within the bound
+//! to a buffer in shared memory, in any order. If the buffer fills, a [sample sort](super::sample_sort) drops all but about `k`
+//! and tightens the bound, as WarpSelect does in Johnson, Douze and Jégou, "Billion-scale similarity search with GPUs" (2017). The
+//! same sort orders those that are left at the end. If the sample's bound has admitted fewer than `k`, the block starts again
+//! without one.
 //!
-//! A select need not be exact, so it stops at the first digit that leaves little more than `k` entries. If `k` is small and much
-//! of a tile is within the bound, the block first selects among each thread's least key. That takes one entry for each thread,
-//! so the first tile and rising input cost little more than any other.
+//! Several blocks can share a range in equal *parts*. All take the same sample, and each appends the candidates of its part to one
+//! list in scratch. The last block to arrive selects from that list.
 
-use core::marker::PhantomData;
-
-use super::keys::{Entry, KeyTile, Keys};
+use super::keys::{Entry, EntryTile, KeyTile, Keys};
 use super::prefix::Prefix;
+use super::sample_sort::SampleSort;
+use super::sampling::{Sample, sampled_index};
 use super::{WideKey, is_less};
 use crate::access::{Arrangement, Source};
-use crate::block::{BlockMergeSort, BlockScan, DIGIT_BITS, DIGITS, batch_len};
+use crate::grid::TileCounter;
 use crate::simt::{
-    EntryPoint, LANES, Registers, Shared, SharedArena, keep_rolled, opaque, pick, sync_block, thread_index,
+    EntryPoint, Global, Registers, Shared, SharedArena, fence, keep_rolled, opaque, pick, sync_block,
+    thread_index,
 };
-use crate::tuning::{MIN_RANK_SORT_LIMIT, select_buffer, select_min_blocks_per_sm};
+use crate::tuning::{MIN_KEYS_FOR_A_CANDIDATE, select_capacity, select_min_blocks_per_sm};
 
 /// The shared memory of a selection by a block of `THREADS`.
 pub struct BlockSelect<K, const THREADS: u32> {
-    entries: Shared<Entry<K>>,
-    /// A count for each digit. All are zero between the rounds of a select.
-    bins: Shared<u32>,
-    /// The digit that a round has picked, and the counts of the entries before its bin and in it.
-    picked: Shared<[u32; 4]>,
-    scan: BlockScan<u32>,
+    /// How many entries have been appended, including those that did not fit.
+    count: Shared<u32>,
+    /// Whether the buffer has filled. Tiles take turns with two flags, so that each tile needs only one barrier.
+    is_full: Shared<u32>,
+    /// What the block's first thread has found in the counter of the parts.
+    found: Shared<u64>,
+    pub buffer: SampleSort<Entry<K>, THREADS>,
 }
 
 impl<K, const THREADS: u32> EntryPoint for BlockSelect<K, THREADS> {
@@ -37,335 +39,301 @@ impl<K, const THREADS: u32> EntryPoint for BlockSelect<K, THREADS> {
     const MIN_BLOCKS_PER_SM: u32 = select_min_blocks_per_sm(size_of::<Entry<K>>(), THREADS);
 }
 
-/// How many entries a select has to leave.
+/// A block's part of a range that `2^bits` blocks share.
 #[derive(Clone, Copy)]
-struct Goal {
-    min: u32,
-    max: u32,
-    /// How many low bits of a place can be set, rounded up to whole digits.
-    place_bits: u32,
+pub struct Part<K> {
+    pub index: u32,
+    pub bits: u32,
+    /// Room for `k` candidates from each part.
+    pub list: Global<Entry<K>>,
+    /// The length of the list in the low half, and above it the number of blocks that have arrived.
+    pub counter: TileCounter,
 }
 
-/// A thread's entries in the final merge sort.
-struct SortItems<K>(PhantomData<K>);
+impl<K: Copy> Part<K> {
+    /// All of a range.
+    pub const WHOLE: Self = Self { index: 0, bits: 0, list: Global::NULL, counter: TileCounter::UNSET };
+}
 
-impl<K> Arrangement for SortItems<K> {
-    const VECTOR_WIDTH: u32 = 1;
-    const ROWS: u32 = select_buffer(size_of::<Entry<K>>()).sorted;
-    const STRIDE: u32 = 1;
+/// One pass of a block over the keys, or over the list of the parts' candidates.
+#[derive(Clone, Copy)]
+struct Pass<K> {
+    /// The list, or null for the keys.
+    list: Global<Entry<K>>,
+    /// How many entries there are to sample from, or zero for no sample.
+    sampled_len: u32,
+    /// The entries to read.
+    from: u32,
+    to: u32,
+    /// Whether up to `k` results may be left in any order.
+    is_part: bool,
 }
 
 impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
-    /// Entries of the buffer for each thread.
-    pub const PER_THREAD: u32 = select_buffer(size_of::<Entry<K>>()).held;
-    const CAPACITY: u32 = THREADS * Self::PER_THREAD;
+    /// The greatest `k`.
+    pub const MAX_K: u32 = SampleSort::<Entry<K>, THREADS>::MAX_WANTED;
 
-    /// The greatest `k`. The block can sort that many entries, and they leave room in the buffer.
-    pub const MAX_K: u32 = if Self::PER_THREAD == 1 { THREADS / 2 } else { THREADS * SortItems::<K>::LEN };
+    const SAMPLERS: u32 = SampleSort::<Entry<K>, THREADS>::SPLITTERS;
 
-    const BINS_PER_THREAD: u32 = DIGITS / THREADS;
-
+    /// Takes the memory for `k` results, or for [`MAX_K`](Self::MAX_K) if that is less, from ranges of up to `max_len`.
     #[inline(always)]
-    pub fn new(arena: &mut SharedArena) -> Self {
-        let (entries, bins, picked) = (arena.take(Self::CAPACITY), arena.take(DIGITS), arena.take(1));
-        Self { entries, bins, picked, scan: BlockScan::new(arena, THREADS, 0) }
+    pub fn new(arena: &mut SharedArena, k: usize, max_len: usize) -> Self {
+        let k = k.min(Self::MAX_K as usize) as u32;
+        let capacity = max_len.min(select_capacity(k, THREADS) as usize) as u32;
+        let (count, is_full, found) = (arena.take(1), arena.take(2), arena.take(1));
+        Self { count, is_full, found, buffer: SampleSort::new(arena, k, capacity) }
     }
 
-    /// Calls `emit` with each rank below `k`, and the entry of that rank among the `len` keys from `start` on.
+    /// Calls `emit` with each rank below `k`, and the entry of that rank among the `len` keys from `start` on. Of the blocks that
+    /// share those, only one does.
     ///
     /// # Safety
-    /// Collective over the block. `keys` has that range, and `k` is from 1 to the lesser of `len` and [`MAX_K`](Self::MAX_K).
+    /// Collective over the block, and a block calls it for each part. `keys` has the range. `k` is from 1 to `len`, and the
+    /// memory was taken for both.
     #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub unsafe fn select<S: Source<Item = K>>(
         &self,
         keys: &Keys<S>,
         (start, len): (usize, u32),
         k: u32,
-        emit: impl Fn(u32, Entry<K>) + Copy,
+        part: Part<K>,
+        emit: impl Fn(u32, Entry<K>),
     ) {
-        let place_bits = (u32::BITS - (len - 1).leading_zeros()).next_multiple_of(DIGIT_BITS);
-        let goal = Goal { min: k, max: (k + k / 8 + 2).min(Self::MAX_K), place_bits };
-        unroll!(bin in 0..Self::BINS_PER_THREAD => {
-            self.own_bin(bin).write(0);
-        });
-
-        // Filter each tile into the buffer.
-        let (mut bound, mut count, mut done) = (Prefix::empty(), 0, 0);
-        while done < len {
-            let next = done + KeyTile::<S, THREADS, false>::TILE_LEN;
-            let tile = KeyTile::<S, THREADS, false>::load(keys, start + done as usize, len - done);
-            if next < len {
-                keys.prefetch(start + next as usize, (len - next).min(next - done), THREADS);
-            }
-            count = self.filter::<S>(tile, done, count, &mut bound, goal);
-            done = next;
-        }
-
-        // Drop all that a select can, since a sort costs more for each entry.
-        if count > goal.max.max(LANES) {
-            count = self.shrink(count, &mut bound, goal);
-        }
-        sync_block();
-
-        // Sort the rest.
-        if Self::PER_THREAD == 1 || count <= THREADS.max(MIN_RANK_SORT_LIMIT) {
-            self.rank_sort(count, k, emit);
-        } else {
-            self.merge_sort(count, k, emit);
-        }
-    }
-
-    /// Adds what is within `bound` of the tile at the place `first` to the buffer's `count` entries, and returns the new count.
-    #[cfg_attr(target_arch = "nvptx64", inline(always))]
-    unsafe fn filter<S: Source<Item = K>>(
-        &self,
-        (batch, mut pending): (Registers<K>, u32),
-        first: u32,
-        mut count: u32,
-        bound: &mut Prefix<Entry<K>>,
-        goal: Goal,
-    ) -> u32 {
-        // The upper half of each sum counts the threads that have a key within the bound.
-        const HOLDER: u32 = 1 << 16;
-        let mut is_first_try = true;
+        // The parts start a whole number of vectors apart.
+        let part_len = (((len - 1) >> part.bits) + 1).next_multiple_of(THREADS);
+        let edge = |index: u32| (index * part_len).min(len);
+        let (from, to) = (edge(part.index), edge(part.index + 1));
+        let mut pass = Pass { list: Global::NULL, sampled_len: len, from, to, is_part: part.bits > 0 };
         loop {
-            let own = opaque(first + KeyTile::<S, THREADS, false>::place(0));
-            let entry = |slot| Entry {
-                place: own + KeyTile::<S, THREADS, false>::offset(slot) as u32,
-                key: batch.get(slot),
-            };
-            pending &= KeyTile::<S, THREADS, false>::mask(
-                #[inline(always)]
-                |slot| bound.admits(&entry(slot)),
-            );
-            let (before, all) = self.sums(pending.count_ones() + if pending != 0 { HOLDER } else { 0 });
-            let (holders, total) = (all / HOLDER, all % HOLDER);
-
-            if is_first_try && holders > goal.max && total > THREADS.max(4 * goal.min) {
-                // A bound that admits `k` of the threads' least keys admits at least `k` keys.
-                let (mut least, mut has_none) = (entry(0), true);
-                KeyTile::<S, THREADS, false>::for_each(
-                    #[inline(always)]
-                    |slot| {
-                        let is_pending = pending & 1 << slot != 0;
-                        least = pick(
-                            is_pending & (has_none | is_less(&batch.get(slot), &least.key)),
-                            entry(slot),
-                            least,
-                        );
-                        has_none &= !is_pending;
-                    },
-                );
-                *bound = self.find_bound(
-                    goal,
-                    #[inline(always)]
-                    |prefix| {
-                        if pending != 0 {
-                            self.count_digit(prefix, &least);
-                        }
-                    },
-                );
-            } else {
-                // Append as many as fit. The others wait for a tighter bound.
-                let mut at = count + before % HOLDER;
-                if pending != 0 {
-                    KeyTile::<S, THREADS, false>::for_each(
-                        #[inline(always)]
-                        |slot| {
-                            if (pending & 1 << slot != 0) & (at < Self::CAPACITY) {
-                                self.entries.offset(at).write(entry(slot));
-                                (at, pending) = (at + 1, pending ^ 1 << slot);
-                            }
-                        },
-                    );
-                }
-                if count + total <= Self::CAPACITY {
-                    return count + total;
-                }
-                count = self.shrink(Self::CAPACITY, bound, goal);
-            }
-            is_first_try = false;
-        }
-    }
-
-    /// Sets `bound` by a select among the buffer's `count` entries, keeps those within it, and returns how many they are.
-    #[cfg_attr(target_arch = "nvptx64", inline(always))]
-    unsafe fn shrink(&self, count: u32, bound: &mut Prefix<Entry<K>>, goal: Goal) -> u32 {
-        sync_block();
-        *bound = self.find_bound(
-            goal,
-            #[inline(always)]
-            |prefix| {
-                let mut at = thread_index();
-                while at < count {
-                    self.count_digit(prefix, &self.entries.offset(at).read());
-                    at += THREADS;
-                }
-            },
-        );
-        // The compaction is in place: a batch is in registers before any of it is written, and no entry moves up.
-        let (mut kept, mut done) = (0, 0);
-        while done < count {
-            let (mut batch, mut admitted, own) = (Registers::uninit(), 0u32, opaque(done + thread_index()));
-            unroll!(row in 0..batch_len::<Entry<K>>() => {
-                batch.set(row, self.entries.offset((own + row * THREADS).min(count - 1)).read());
-                admitted |= u32::from((own + row * THREADS < count) & bound.admits(&batch.get(row))) << row;
-            });
-            let (before, total) = self.sums(admitted.count_ones());
-            let mut at = kept + before;
-            unroll!(row in 0..batch_len::<Entry<K>>() => {
-                if admitted & 1 << row != 0 {
-                    self.entries.offset(at).write(batch.get(row));
-                    at += 1;
-                }
-            });
-            (kept, done) = (kept + total, done + batch_len::<Entry<K>>() * THREADS);
-        }
-        kept
-    }
-
-    /// A radix select of a bound that admits as many entries as `goal` says. There must be more entries than that.
-    ///
-    /// In each round, all the threads call `count_digits`, which passes their entries to [`count_digit`](Self::count_digit).
-    #[cfg_attr(target_arch = "nvptx64", inline(always))]
-    unsafe fn find_bound(&self, goal: Goal, count_digits: impl Fn(&Prefix<Entry<K>>)) -> Prefix<Entry<K>> {
-        let (mut prefix, mut smaller) = (Prefix::empty(), 0);
-        loop {
-            if prefix.open_bits == u32::BITS {
-                prefix.push_zeros_until(goal.place_bits);
-            }
-            count_digits(&prefix);
-            sync_block();
-
-            // The thread whose bins hold the `k`th entry tells the others.
-            let (mut counts, mut sum) = (Registers::uninit(), 0);
-            unroll!(bin in 0..Self::BINS_PER_THREAD => {
-                counts.set(bin, self.own_bin(bin).read());
-                self.own_bin(bin).write(0);
-                sum += counts.get(bin);
-            });
-            let mut before = smaller + self.scan.sums(sum).0;
-            unroll!(bin in 0..Self::BINS_PER_THREAD => {
-                if (goal.min - 1).wrapping_sub(before) < counts.get(bin) {
-                    self.picked.write([thread_index() * Self::BINS_PER_THREAD + bin, before, counts.get(bin), 0]);
-                }
-                before += counts.get(bin);
-            });
-            sync_block();
-
-            // No two entries are equal, so the bin has only one by the last digit.
-            let [digit, before, in_bin, _] = self.picked.read();
-            prefix.push(digit);
-            if before + in_bin <= goal.max {
-                return prefix;
-            }
-            smaller = before;
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn count_digit(&self, prefix: &Prefix<Entry<K>>, entry: &Entry<K>) {
-        if prefix.starts(entry) {
-            self.bins.offset(prefix.next_digit(entry)).increment();
-        }
-    }
-
-    #[inline(always)]
-    fn own_bin(&self, bin: u32) -> Shared<u32> {
-        self.bins.offset(thread_index() * Self::BINS_PER_THREAD).offset(bin)
-    }
-
-    /// The sum of the values before this thread's, and of all. The barrier at the end frees the scan for its next use.
-    #[inline(always)]
-    unsafe fn sums(&self, value: u32) -> (u32, u32) {
-        let sums = self.scan.sums(value);
-        sync_block();
-        sums
-    }
-
-    /// Finds each entry's rank by counting the lesser entries, which for a few is quicker than merging.
-    #[inline(always)]
-    unsafe fn rank_sort(&self, count: u32, k: u32, emit: impl Fn(u32, Entry<K>)) {
-        let mut at = thread_index();
-        while at < count {
             keep_rolled();
-            let (own, mut rank) = (self.entries.offset(at).read(), 0);
-            for other in 0..count {
-                rank += u32::from(is_less(&self.entries.offset(other).read(), &own));
-            }
-            if rank < k {
-                emit(rank, own);
-            }
-            at = opaque(at + THREADS);
+            let count = self.make_pass(keys, start, k, pass);
+            pass = if pass.is_part {
+                let Some(listed) = self.list_candidates(count, part) else { return };
+                Pass { list: part.list, sampled_len: listed, from: 0, to: listed, is_part: false }
+            } else if count < k {
+                Pass { list: Global::NULL, sampled_len: 0, from: 0, to: len, is_part: false }
+            } else {
+                break;
+            };
         }
-    }
-
-    #[cfg_attr(target_arch = "nvptx64", inline(always))]
-    unsafe fn merge_sort(&self, count: u32, k: u32, emit: impl Fn(u32, Entry<K>)) {
-        let first = opaque(thread_index() * SortItems::<K>::LEN);
-        let mut items = SortItems::<K>::collect(
-            #[inline(always)]
-            |slot| self.entries.offset((first + slot).min(count - 1)).read(),
-        );
-        sync_block();
-        let sort = BlockMergeSort::<_, _, false> {
-            tile: self.entries,
-            count,
-            tail_flags: 0,
-            segment_of: |_| 0..count,
-            limit: k,
-            check: None,
-        };
-        if first < count {
-            sort.sort_thread_items::<SortItems<K>>(&mut items, &is_less);
-        }
-        sort.merge_thread_runs::<SortItems<K>>(&mut items, &is_less);
-        sort.copy_to_shared::<SortItems<K>>(&items);
-        sync_block();
         let mut rank = thread_index();
         while rank < k {
             keep_rolled();
-            emit(rank, self.entries.offset(rank).read());
+            emit(rank, self.buffer.items.offset(rank).read());
             rank = opaque(rank + THREADS);
         }
     }
 
-    /// What [`select`](Self::select) does, by one thread alone: an insertion sort in the thread's own column of the buffer.
+    /// Leaves the `k` least entries within the sample's bound in the buffer, and returns how many there are. Unless they are too
+    /// few or those of a part, they are in order.
     ///
-    /// # Safety
-    /// `keys` has the range, and `k` is at most `len` and [`PER_THREAD`](Self::PER_THREAD). A barrier lies between this and any
-    /// other use of the buffer.
-    #[inline(always)]
-    pub unsafe fn select_in_thread<S: Source<Item = K>>(
-        &self,
-        keys: &S,
-        (start, len): (usize, u32),
-        k: u32,
-        emit: impl Fn(u32, Entry<K>),
-    ) {
-        let slot = |rank| self.entries.offset(thread_index()).offset(rank * THREADS);
-        let mut place = 0;
-        while place < len {
-            let (entry, mut hole) = (Entry { place, key: keys.read(start + place as usize) }, place.min(k));
-            while hole > 0 {
-                let earlier = slot(hole - 1).read();
-                if !is_less(&entry.key, &earlier.key) {
-                    break;
-                }
-                if hole < k {
-                    slot(hole).write(earlier);
-                }
-                hole = opaque(hole - 1);
+    /// The sample, a full buffer and the results all take the same sort, which is why this is one loop.
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
+    unsafe fn make_pass<S: Source<Item = K>>(&self, keys: &Keys<S>, start: usize, k: u32, pass: Pass<K>) -> u32 {
+        let lens = [pass.sampled_len, pass.to - pass.from];
+        let mut sample = Sample::new(Self::SAMPLERS, k, lens, self.buffer.capacity);
+        let (mut bound, mut count, mut done, mut pending) = (Prefix::empty(), 0, pass.from, u32::MAX);
+        loop {
+            keep_rolled();
+            sync_block();
+            let is_sampling = sample.rank > 0;
+            if is_sampling {
+                self.take_sample(keys, start, &pass, sample.bits);
+                count = Self::SAMPLERS;
+            } else if thread_index() == 0 {
+                self.count.write(count);
+                self.is_full.cast().write([0u32; 2]);
             }
-            if hole < k {
-                slot(hole).write(entry);
+            sync_block();
+            if !is_sampling {
+                (done, pending) = self.filter_tiles(keys, start, k, &pass, &bound, (done, pending));
+                count = self.count.read().min(self.buffer.capacity);
+                if (done == pass.to) & (count < k + u32::from(pass.is_part)) {
+                    return count;
+                }
             }
-            place = opaque(place + 1);
-        }
-        let mut rank = 0;
-        while rank < k {
-            emit(rank, slot(rank).read());
-            rank = opaque(rank + 1);
+            let is_last = !is_sampling & (done == pass.to);
+            let wanted = if is_sampling { sample.rank } else { k };
+            let (kept, greatest) = self.buffer.keep_least(count, wanted, is_sampling | is_last);
+            if is_last {
+                return k;
+            }
+            (bound, count, sample) = (Prefix::of(&greatest), if is_sampling { 0 } else { kept }, Sample::NONE);
         }
     }
+
+    /// Puts each sampling thread's least entry of a sample of `2^bits` in the buffer.
+    #[inline(always)]
+    unsafe fn take_sample<S: Source<Item = K>>(&self, keys: &Keys<S>, start: usize, pass: &Pass<K>, bits: u32) {
+        if thread_index() >= Self::SAMPLERS {
+            return;
+        }
+        let (last, mut first) = ((1 << bits) - Self::SAMPLERS + thread_index(), thread_index());
+        let own = self.buffer.items.offset(thread_index());
+        while first <= last {
+            keep_rolled();
+            let entries = keys.read_entries::<SampleBatch>(
+                pass.list,
+                start,
+                #[inline(always)]
+                |slot| sampled_index((first + slot * Self::SAMPLERS).min(last), bits, pass.sampled_len, 0),
+            );
+            let mut least = if first < Self::SAMPLERS { entries.get(0) } else { own.read() };
+            SampleBatch::for_each(
+                #[inline(always)]
+                |slot| least = pick(is_less(&entries.get(slot), &least), entries.get(slot), least),
+            );
+            own.write(least);
+            first = opaque(first + SampleBatch::LEN * Self::SAMPLERS);
+        }
+    }
+
+    /// Appends the entries from `done` on that are within `bound`, until the buffer is full. Returns where the tile starts that
+    /// has filled it, and this thread's slots of that tile that are still `pending`. A barrier ends it.
+    #[inline(always)]
+    unsafe fn filter_tiles<S: Source<Item = K>>(
+        &self,
+        keys: &Keys<S>,
+        start: usize,
+        k: u32,
+        pass: &Pass<K>,
+        bound: &Prefix<Entry<K>>,
+        (mut done, mut pending): (u32, u32),
+    ) -> (u32, u32) {
+        let is_sparse = (pass.sampled_len.max(pass.to) / MIN_KEYS_FOR_A_CANDIDATE >= k)
+            & (pass.to - pass.from > EntryTile::<K, THREADS>::TILE_LEN);
+        let (may_take_vectors, mut turn) = (is_sparse & pass.list.is_null() & keys.is_input(), 0);
+        while done < pass.to {
+            keep_rolled();
+            let (first, left) = (start + done as usize, pass.to - done);
+            let singles = if may_take_vectors { KeyTile::<S, THREADS, false>::unaligned_len(keys, first, left) } else { left };
+            let len;
+            if singles == 0 {
+                let (batch, valid);
+                (batch, valid, len) = KeyTile::<S, THREADS, false>::load_vectors(keys, first, left);
+                keys.source.prefetch(first + len as usize, (left - len).min(len), THREADS);
+                pending = self.append_keys::<KeyTile<S, THREADS, false>>(
+                    &batch,
+                    [done, done + KeyTile::<S, THREADS, false>::place(0), done + len],
+                    valid & pending,
+                    bound,
+                );
+            } else {
+                len = singles.min(EntryTile::<K, THREADS>::TILE_LEN);
+                let (entries, valid) = EntryTile::<K, THREADS>::load(keys, pass.list, start, done..done + len);
+                pending = self.append_entries(&entries, valid & pending, bound);
+            }
+            if pending != 0 {
+                self.is_full.offset(turn).fetch_add(1);
+            }
+            sync_block();
+            if self.is_full.offset(turn).read() != 0 {
+                break;
+            }
+            (done, pending, turn) = (opaque(done + len), u32::MAX, turn ^ 1);
+        }
+        (done, pending)
+    }
+
+    /// Appends the keys of a batch in the slots of `pending` that are within `bound`, and returns those that do not fit. The three
+    /// places are those of the tile's start, of the batch's first key, and of the tile's end.
+    ///
+    /// Few keys pass, so a loop over those costs less than a step for each slot.
+    #[inline(always)]
+    unsafe fn append_keys<P: Arrangement>(
+        &self,
+        batch: &Registers<K>,
+        [tile_start, own, tile_end]: [u32; 3],
+        pending: u32,
+        bound: &Prefix<Entry<K>>,
+    ) -> u32 {
+        // Outside the bound's own tile, one place settles the ties of all the slots.
+        let admitted = if (tile_start..tile_end).contains(&bound.low_word()) {
+            P::mask(
+                #[inline(always)]
+                |slot| bound.admits(&Entry { place: own + P::offset(slot) as u32, key: batch.get(slot) }),
+            )
+        } else {
+            P::mask(
+                #[inline(always)]
+                |slot| bound.admits(&Entry { place: tile_start, key: batch.get(slot) }),
+            )
+        } & pending;
+        let (mut at, mut fitting) = self.reserve(admitted);
+        let left = admitted ^ fitting;
+        while fitting != 0 {
+            keep_rolled();
+            let slot = fitting.ilog2();
+            let entry = Entry { place: own + P::offset(slot) as u32, key: P::choose(batch, slot) };
+            self.buffer.items.offset(at).write(entry);
+            (at, fitting) = (at + 1, opaque(fitting ^ 1 << slot));
+        }
+        left
+    }
+
+    /// Like [`append_keys`](Self::append_keys), for entries of which many may pass.
+    #[inline(always)]
+    unsafe fn append_entries(&self, entries: &Registers<Entry<K>>, pending: u32, bound: &Prefix<Entry<K>>) -> u32 {
+        let admitted = pending
+            & EntryTile::<K, THREADS>::mask(
+                #[inline(always)]
+                |slot| bound.admits(&entries.get(slot)),
+            );
+        let (mut at, fitting) = self.reserve(admitted);
+        EntryTile::<K, THREADS>::for_each(
+            #[inline(always)]
+            |slot| {
+                if fitting & 1 << slot != 0 {
+                    self.buffer.items.offset(at).write(entries.get(slot));
+                    at += 1;
+                }
+            },
+        );
+        admitted ^ fitting
+    }
+
+    /// Takes a place in the buffer for each of the `slots`. Returns the first place, and the slots that have one.
+    #[inline(always)]
+    unsafe fn reserve(&self, mut slots: u32) -> (u32, u32) {
+        let at = if slots != 0 { self.count.fetch_add(slots.count_ones()) } else { 0 };
+        while slots.count_ones() > self.buffer.capacity.saturating_sub(at) {
+            keep_rolled();
+            slots = opaque(slots & (slots - 1));
+        }
+        (at, slots)
+    }
+
+    /// Appends the buffer's `count` entries to the list of the parts. The last block to arrive gets the length of that list.
+    #[inline(always)]
+    unsafe fn list_candidates(&self, count: u32, part: Part<K>) -> Option<u32> {
+        if thread_index() == 0 {
+            self.found.write(part.counter.join(count.into()));
+        }
+        sync_block();
+        let (list, mut at) = (part.list.offset(self.found.read() as u32 as usize), thread_index());
+        while at < count {
+            keep_rolled();
+            list.offset(at as usize).write(self.buffer.items.offset(at).read());
+            at = opaque(at + THREADS);
+        }
+        sync_block();
+        if thread_index() == 0 {
+            // The fences let the last block see the others' entries.
+            fence();
+            self.found.write(part.counter.fetch_add(1 << u32::BITS));
+            fence();
+        }
+        sync_block();
+        let found = self.found.read();
+        (found >> u32::BITS == (1 << part.bits) - 1).then_some(found as u32)
+    }
+}
+
+/// The keys of a sample that a thread has in flight.
+struct SampleBatch;
+
+impl Arrangement for SampleBatch {
+    const VECTOR_WIDTH: u32 = 1;
+    const ROWS: u32 = 4;
+    const STRIDE: u32 = 1;
 }

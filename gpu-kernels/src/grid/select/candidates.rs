@@ -5,7 +5,7 @@
 //! sample has one key at random from each `k / 16`, so about 16 of it are among the `k` least, and its 48th admits about `3 * k`.
 //! If a bound admits too few or too many, the select reads all the keys instead. That costs only time.
 
-use super::keys::{KeyList, KeyTile, Keys};
+use super::keys::{Entry, KeyList, KeyTile, Keys};
 use super::placement::Placement;
 use super::segmented_select::SelectEntry;
 use super::small_k::{by_blocks, split_lens};
@@ -15,8 +15,8 @@ use crate::access::{Arrangement, Computed, Destination, Length, Source, Span};
 use crate::block::{BlockScan, Broadcast};
 use crate::grid::segments::{SegmentOffsets, expand};
 use crate::grid::{Side, Sink, Stages};
-use crate::simt::{block_index, pick, thread_index};
-use crate::tuning::{MIN_FILTERED_LEN, STAGE_THREADS};
+use crate::simt::{block_count, block_index, keep_rolled, opaque, pick, thread_index};
+use crate::tuning::{MIN_FILTERED_LEN, SELECT_BLOCKS, STAGE_THREADS};
 
 /// How many keys of the sample are expected among the `k` least.
 const EXPECTED_RANK: usize = 16;
@@ -53,45 +53,44 @@ pub unsafe fn filter_candidates<'a, M: Side, K: WideKey, S: Source<Item = K>>(
     let (unordered, count) = (KeyList::new(stages, room), stages.zeroed::<u64>(1));
     let ranges = Span { start: stages.scratch(max_tiles), length: Length::exactly(max_tiles) };
     stages.launch_at::<SelectEntry, _>(
-        max_tiles,
+        max_tiles.min(SELECT_BLOCKS),
         #[inline(always)]
         |arena| (BlockScan::new(arena, STAGE_THREADS, 0), Broadcast::new(arena)),
         #[inline(always)]
         |(scan, broadcast)| {
-            let (tile, start) = (block_index() as usize, block_index() as usize * tile_len);
+            let mut tile = block_index() as usize;
             if tile >= tiles {
                 return;
             }
-            let (batch, valid) =
-                Tile::<S>::load(&Keys::of(source), start, (len - start).min(tile_len) as u32);
-            // Keys that equal the bound count only as far as its own tile, or equal keys would all be candidates.
             let Found { key: bound, index, .. } = bound.read(BOUND_RANK - 1);
-            let admits_ties = start <= index * stride + stride;
-            let admitted = valid
-                & Tile::<S>::mask(
-                    #[inline(always)]
-                    |slot| {
-                        is_less(&batch.get(slot), &bound) | (admits_ties & !is_less(&bound, &batch.get(slot)))
-                    },
-                );
-            let (before, total) = scan.sums(admitted.count_ones());
-            let first =
-                broadcast.share(|| if total > 0 { count.fetch_add(total.into()) as usize } else { 0 });
-            let fits = first + total as usize <= room;
-            if thread_index() == 0 {
-                ranges.write(tile, (first, if fits { total as usize } else { 0 }));
-            }
-            let mut at = first + before as usize;
-            if fits && admitted != 0 {
-                Tile::<S>::for_each(
-                    #[inline(always)]
-                    |slot| {
-                        if admitted & 1 << slot != 0 {
-                            unordered.write(at, (batch.get(slot), start + Tile::<S>::place(slot) as usize));
-                            at += 1;
-                        }
-                    },
-                );
+            while tile < tiles {
+                keep_rolled();
+                let (start, next) = (tile * tile_len, tile + block_count() as usize);
+                let (batch, valid) = Tile::<S>::load(&Keys::of(source), start, (len - start).min(tile_len) as u32);
+                if next + 1 < tiles {
+                    source.prefetch(next * tile_len, tile_len as u32, STAGE_THREADS);
+                }
+                // Keys that equal the bound count only as far as its own tile, or equal keys would all be candidates.
+                let limit = Entry { place: u32::from(start <= index * stride + stride), key: bound };
+                let admitted = valid
+                    & Tile::<S>::mask(
+                        #[inline(always)]
+                        |slot| is_less(&Entry { place: 0, key: batch.get(slot) }, &limit),
+                    );
+                let (before, total) = scan.sums(admitted.count_ones());
+                let first = broadcast.share(|| if total > 0 { count.fetch_add(total.into()) as usize } else { 0 });
+                let fits = first + total as usize <= room;
+                if thread_index() == 0 {
+                    ranges.write(tile, (first, if fits { total as usize } else { 0 }));
+                }
+                let (mut at, mut left) = (first + before as usize, if fits { admitted } else { 0 });
+                while left != 0 {
+                    keep_rolled();
+                    let slot = left.trailing_zeros();
+                    unordered.write(at, (Tile::<S>::choose(&batch, slot), start + Tile::<S>::place(slot) as usize));
+                    (at, left) = (at + 1, opaque(left & (left - 1)));
+                }
+                tile = next;
             }
         },
     );
@@ -130,7 +129,7 @@ unsafe fn sample<M: Side, K: WideKey, S: Source<Item = K>>(
     };
     let sample = Computed { capacity, length: Length::exactly(len), item };
     let offsets = SegmentOffsets::even(capacity, len, capacity);
-    let splits = Splits::new(stages, &offsets, 0, split_lens::<Span<K>>(BOUND_RANK));
+    let splits = Splits::new(stages, &offsets, 0, split_lens::<Span<K>>(&offsets, BOUND_RANK));
     let placement = Placement::new(stages, offsets, BOUND_RANK, &splits);
     let least = Span { start: stages.scratch(BOUND_RANK), length: Length::exactly(BOUND_RANK) };
     by_blocks::<SelectEntry, M, K, _>(

@@ -1,12 +1,13 @@
 //! The keys that a top-k reads, and how a block loads a tile of them.
 
 use core::marker::PhantomData;
+use core::ops::Range;
 
 use super::WideKey;
 use crate::access::{Arrangement, Destination, ENDLESS, Source, fit_vector_width};
 use crate::grid::{Side, Stages};
-use crate::simt::{Global, Registers, opaque, thread_index};
-use crate::tuning::select_batch_len;
+use crate::simt::{Global, Registers, keep_rolled, opaque, thread_index};
+use crate::tuning::{select_batch_len, select_entry_batch_len};
 
 /// A key and its place in a range. The pair compares by key and then by place, so no two are equal, and ties are
 /// settled as a stable sort would settle them.
@@ -92,17 +93,6 @@ impl<S: Source, const THREADS: u32, const BLOCKED: bool> KeyTile<S, THREADS, BLO
         thread_index() * if BLOCKED { Self::BATCH } else { Self::VECTOR_WIDTH } + Self::offset(slot) as u32
     }
 
-    /// A bit for each slot that passes `test`.
-    #[inline(always)]
-    pub fn mask(test: impl Fn(u32) -> bool) -> u32 {
-        let mut mask = 0;
-        Self::for_each(
-            #[inline(always)]
-            |slot| mask |= u32::from(test(slot)) << slot,
-        );
-        mask
-    }
-
     /// Loads the tile at `start`, which ends early if only `remaining` keys are left. The mask has a bit for each slot
     /// that is before that end.
     ///
@@ -113,7 +103,7 @@ impl<S: Source, const THREADS: u32, const BLOCKED: bool> KeyTile<S, THREADS, BLO
     where
         S::Item: Copy,
     {
-        if keys.list.keys.is_null()
+        if keys.is_input()
             && remaining >= Self::TILE_LEN
             && keys.source.is_aligned(start, Self::VECTOR_WIDTH)
         {
@@ -124,7 +114,7 @@ impl<S: Source, const THREADS: u32, const BLOCKED: bool> KeyTile<S, THREADS, BLO
         let first = opaque(Self::place(0));
         let place = |slot| first + Self::offset(slot) as u32;
         let clamped = |slot| start + place(slot).min(remaining - 1) as usize;
-        let batch = if keys.list.keys.is_null() {
+        let batch = if keys.is_input() {
             Self::collect(
                 #[inline(always)]
                 |slot| keys.source.read(clamped(slot)),
@@ -136,6 +126,91 @@ impl<S: Source, const THREADS: u32, const BLOCKED: bool> KeyTile<S, THREADS, BLO
             )
         };
         (batch, Self::mask(|slot| place(slot) < remaining))
+    }
+
+    /// How many of the `remaining` keys from `start` on come before the first whole, aligned vector.
+    #[inline(always)]
+    pub fn unaligned_len(keys: &Keys<S>, start: usize, remaining: u32) -> u32 {
+        let mut len = 0;
+        while len < Self::VECTOR_WIDTH && !keys.source.is_aligned(start + len as usize, Self::VECTOR_WIDTH) {
+            keep_rolled();
+            len = opaque(len + 1);
+        }
+        if (len < Self::VECTOR_WIDTH) & (len + Self::VECTOR_WIDTH <= remaining) { len } else { remaining }
+    }
+
+    /// Loads as many whole vectors of the `remaining` keys from `start` on as fit a tile. Returns the batch, a bit for each of its
+    /// slots that has one of those keys, and the number of the keys.
+    ///
+    /// # Safety
+    /// The input has those keys, and their [`unaligned_len`](Self::unaligned_len) is zero.
+    #[inline(always)]
+    pub unsafe fn load_vectors(keys: &Keys<S>, start: usize, remaining: u32) -> (Registers<S::Item>, u32, u32) {
+        if remaining >= Self::TILE_LEN {
+            let batch = keys.source.read_batch::<Self>(start + Self::place(0) as usize);
+            return (batch, u32::MAX >> (u32::BITS - Self::BATCH), Self::TILE_LEN);
+        }
+        let (len, own) = (remaining & !(Self::VECTOR_WIDTH - 1), opaque(Self::place(0)));
+        let (mut batch, mut valid) = (Registers::uninit(), 0);
+        unroll!(row in 0..Self::ROWS => {
+            let place = own + row * Self::STRIDE;
+            Self::load_vector(keys, start + place.min(len - Self::VECTOR_WIDTH) as usize, &mut batch, row);
+            valid |= if place < len { (u32::MAX >> (u32::BITS - Self::VECTOR_WIDTH)).wrapping_shl(row * Self::VECTOR_WIDTH) } else { 0 };
+        });
+        (batch, valid, len)
+    }
+
+    #[inline(always)]
+    unsafe fn load_vector(keys: &Keys<S>, first: usize, batch: &mut Registers<S::Item>, row: u32) {
+        let vector = keys.source.read_batch::<OneVector<Self>>(first);
+        OneVector::<Self>::for_each(
+            #[inline(always)]
+            |slot| batch.set(row * Self::VECTOR_WIDTH + slot, vector.take(slot)),
+        );
+    }
+}
+
+/// One vector of the arrangement `P`.
+struct OneVector<P>(PhantomData<P>);
+
+impl<P: Arrangement> Arrangement for OneVector<P> {
+    const VECTOR_WIDTH: u32 = P::VECTOR_WIDTH;
+    const ROWS: u32 = 1;
+    const STRIDE: u32 = P::STRIDE;
+}
+
+/// A thread's batch of entries, which are loaded one by one and striped across the block.
+pub struct EntryTile<K, const THREADS: u32>(PhantomData<K>);
+
+impl<K, const THREADS: u32> Arrangement for EntryTile<K, THREADS> {
+    const VECTOR_WIDTH: u32 = 1;
+    const ROWS: u32 = select_entry_batch_len(size_of::<Entry<K>>(), THREADS);
+    const STRIDE: u32 = THREADS;
+}
+
+impl<K: Copy, const THREADS: u32> EntryTile<K, THREADS> {
+    /// Entries in a tile.
+    pub const TILE_LEN: u32 = THREADS * Self::LEN;
+
+    /// Loads what [`Keys::read_entries`] has in `range`, with a bit for each slot that is within it.
+    ///
+    /// # Safety
+    /// There are such entries: at least one, and at most a tile.
+    #[inline(always)]
+    pub unsafe fn load<S: Source<Item = K>>(
+        keys: &Keys<S>,
+        list: Global<Entry<K>>,
+        start: usize,
+        range: Range<u32>,
+    ) -> (Registers<Entry<K>>, u32) {
+        let own = opaque(range.start + thread_index());
+        let entries = keys.read_entries::<Self>(
+            list,
+            start,
+            #[inline(always)]
+            |slot| (own + slot * THREADS).min(range.end - 1),
+        );
+        (entries, !u32::MAX.unbounded_shl(range.end.saturating_sub(own).div_ceil(THREADS)))
     }
 }
 
@@ -152,13 +227,51 @@ impl<'a, S: Source<Item: Copy>> Keys<'a, S> {
         Self { source, list: KeyList::NONE }
     }
 
+    /// Whether these are the input's own keys.
+    #[inline(always)]
+    pub fn is_input(&self) -> bool {
+        self.list.keys.is_null()
+    }
+
+    /// For each slot, the entry at `place(slot)` of `entries`. If that list is null, the entry of the key at that place from
+    /// `start`.
+    ///
+    /// # Safety
+    /// There are such entries or keys.
+    #[inline(always)]
+    pub unsafe fn read_entries<P: Arrangement>(
+        &self,
+        entries: Global<Entry<S::Item>>,
+        start: usize,
+        place: impl FnMut(u32) -> u32,
+    ) -> Registers<Entry<S::Item>> {
+        let places = P::collect(place);
+        if !entries.is_null() {
+            P::collect(
+                #[inline(always)]
+                |slot| entries.offset(places.get(slot) as usize).read(),
+            )
+        } else if self.is_input() {
+            P::collect(
+                #[inline(always)]
+                |slot| Entry { place: places.get(slot), key: self.source.read(start + places.get(slot) as usize) },
+            )
+        } else {
+            let keys = self.list.keys.offset(start);
+            P::collect(
+                #[inline(always)]
+                |slot| Entry { place: places.get(slot), key: keys.offset(places.get(slot) as usize).read() },
+            )
+        }
+    }
+
     /// The key at `place`, and its index in the input.
     ///
     /// # Safety
     /// There is such a key.
     #[inline(always)]
     pub unsafe fn read(&self, place: usize) -> (S::Item, usize) {
-        if self.list.keys.is_null() { (self.source.read(place), place) } else { self.list.read(place) }
+        if self.is_input() { (self.source.read(place), place) } else { self.list.read(place) }
     }
 
     /// The index in the input of the key at `place`.
@@ -167,17 +280,6 @@ impl<'a, S: Source<Item: Copy>> Keys<'a, S> {
     /// There is such a key.
     #[inline(always)]
     pub unsafe fn index(&self, place: usize) -> usize {
-        if self.list.keys.is_null() { place } else { self.list.indices.offset(place).read() }
-    }
-
-    /// Asks for the input's `count` keys from `start` on to be brought into the L2 cache. A list is there already.
-    ///
-    /// # Safety
-    /// The conditions of [`Source::prefetch`] hold.
-    #[inline(always)]
-    pub unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
-        if self.list.keys.is_null() {
-            self.source.prefetch(start, count, threads);
-        }
+        if self.is_input() { place } else { self.list.indices.offset(place).read() }
     }
 }

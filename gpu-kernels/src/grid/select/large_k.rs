@@ -115,7 +115,7 @@ pub unsafe fn select<M: Side, K: WideKey, S: Source<Item = K>>(
             |compaction| {
                 splits.for_each(
                     &offsets,
-                    max_tasks,
+                    (max_tasks, 0),
                     #[inline(always)]
                     |split| {
                         let first = placement.first(split.segment);

@@ -10,13 +10,19 @@ mod multi_select;
 mod placement;
 mod prefix;
 mod radix_select;
+mod sample_sort;
+mod sampling;
 mod segmented_select;
 mod small_k;
 mod splits;
+mod thread_select;
 mod top_k;
 
 pub use multi_select::MultiSelect;
 pub use radix_select::RadixSelect;
+pub use keys::Entry;
+pub use sample_sort::count_less;
+pub use sampling::sampled_index;
 pub use top_k::{Found, TopK};
 
 /// A key of any length, as a string of bits that compares as the key does.

@@ -31,6 +31,22 @@ impl<K: WideKey> Prefix<K> {
         Self { words, open_bits, key: PhantomData }
     }
 
+    /// The prefix that is all of `key`.
+    #[inline(always)]
+    pub fn of(key: &K) -> Self {
+        let mut words = Registers::uninit();
+        unroll!(word in 0..Self::WORDS => {
+            words.set(word, key.word(word));
+        });
+        Self { words, open_bits: 0, key: PhantomData }
+    }
+
+    /// The lowest 32 bits of the greatest key that has the prefix.
+    #[inline(always)]
+    pub fn low_word(&self) -> u32 {
+        self.word(0) as u32
+    }
+
     #[inline(always)]
     fn word(&self, index: u32) -> u64 {
         // SAFETY: `empty` sets all the words, and the callers ask for no others.
@@ -46,13 +62,6 @@ impl<K: WideKey> Prefix<K> {
             let is_own = Self::WORDS == 1 || word == self.open_bits / 64;
             self.words.set(word, self.word(word) ^ if is_own { cleared } else { 0 });
         });
-    }
-
-    /// Appends zeros until only `open_bits` are left. All those zeros must be in the lowest word.
-    #[inline(always)]
-    pub fn push_zeros_until(&mut self, open_bits: u32) {
-        self.words.set(0, self.word(0) ^ low_bits(self.open_bits, 0) ^ low_bits(open_bits, 0));
-        self.open_bits = open_bits;
     }
 
     /// Whether `key` has the prefix.

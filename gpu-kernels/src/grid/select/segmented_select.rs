@@ -82,7 +82,7 @@ impl<K: WideKey> SegmentedSelect<K> {
                     |(bins, scan)| {
                         splits.for_each(
                             offsets,
-                            max_tasks,
+                            (max_tasks, 0),
                             #[inline(always)]
                             |split: Split| {
                                 let (task, range) = (split.task(), splits.range(split));

@@ -2,21 +2,24 @@
 //!
 //! | Segment | Taken by |
 //! |---|---|
-//! | Up to 32 keys | One thread |
-//! | Up to 1,024 keys, or more in very many chunks | A block of one warp |
-//! | Longer | A block for each split. If there are several, later rounds select from their sorted results in the same way |
+//! | Up to 32 keys, among very many | One thread |
+//! | Up to 1,024 keys among many, or more among very many chunks | A block of one warp |
+//! | Longer | A block for each split, or several that share it in parts if the chunks are few |
+//!
+//! If a segment has several splits, later rounds select from their sorted results in the same way.
 
-use super::block_select::BlockSelect;
+use super::block_select::{BlockSelect, Part};
 use super::keys::{Entry, KeyList, KeyTile, Keys};
 use super::placement::Placement;
-use super::splits::Splits;
+use super::splits::{Splits, log2_at_least};
+use super::thread_select::select_in_thread;
 use super::{Found, WideKey};
 use crate::access::{Destination, Source};
 use crate::grid::segments::SegmentOffsets;
-use crate::grid::{Side, Sink, Stages};
-use crate::simt::{EntryPoint, LANES, ballot, block_count, block_index, lane, pick, shuffle, sync_block};
+use crate::grid::{Side, Sink, Stages, TileStates, leads_grid};
+use crate::simt::{EntryPoint, Global, LANES, ballot, block_count, block_index, lane, pick, shuffle, sync_block};
 use crate::tuning::{
-    MAX_MERGED_ENTRIES, MAX_THREAD_SELECT_LEN, MAX_WARP_SELECT_BLOCKS, STAGE_THREADS, max_warp_select_len,
+    MAX_MERGED_ENTRIES, MAX_THREAD_SELECT_K, MAX_UNSHARED_SELECT_TILES, MIN_SHARED_SPLIT_LEN, MIN_THREAD_SELECT_CHUNKS, SELECT_BLOCKS, MAX_THREAD_SELECT_LEN, MAX_WARP_SELECT_BLOCKS, STAGE_THREADS, max_warp_select_len,
 };
 
 type WarpSelect<K> = BlockSelect<K, LANES>;
@@ -32,14 +35,23 @@ pub const fn max_small_k<K: WideKey>() -> usize {
 fn warp_len<K: WideKey>(offsets: &SegmentOffsets, k: usize) -> usize {
     let (max_k, chunks) =
         (WarpSelect::<K>::MAX_K as usize, if offsets.chunk_len > 0 { offsets.max_segments } else { 0 });
-    if k <= max_k { max_warp_select_len(chunks) } else { max_k }
+    max_warp_select_len(chunks).min(if k <= max_k { usize::MAX } else { max_k })
 }
 
 /// The lengths of a tile and of the shortest split. A split has at least `k` keys, and is worth its results.
 #[inline(always)]
-pub fn split_lens<S: Source>(k: usize) -> (usize, usize) {
+pub fn split_lens<S: Source>(offsets: &SegmentOffsets, k: usize) -> (usize, usize) {
     let tile_len = KeyTile::<S, STAGE_THREADS, false>::TILE_LEN as usize;
-    (tile_len, tile_len.max(4 * k))
+    (tile_len, if offsets.chunk_len > 0 { MIN_SHARED_SPLIT_LEN } else { tile_len.max(4 * k) })
+}
+
+/// Two to the power of this many blocks share each split. Only the splits of a few chunks are shared.
+#[inline(always)]
+fn part_bits<S: Source>(offsets: &SegmentOffsets, splits: &Splits) -> u32 {
+    let tile_len = KeyTile::<S, STAGE_THREADS, false>::TILE_LEN as usize;
+    let tiles = offsets.chunk_len.wrapping_shr(splits.max_splits.trailing_zeros()).div_ceil(tile_len);
+    let bits = SELECT_BLOCKS.ilog2().saturating_sub(log2_at_least(splits.max_tasks)).min(log2_at_least(tiles));
+    if tiles - (tiles >> bits) >= MAX_UNSHARED_SELECT_TILES { bits } else { 0 }
 }
 
 /// The splits of the segments that one warp does not take.
@@ -49,7 +61,7 @@ pub fn splits<M: Side, S: Source<Item: WideKey>>(
     offsets: &SegmentOffsets,
     k: usize,
 ) -> Splits {
-    Splits::new(stages, offsets, warp_len::<S::Item>(offsets, k), split_lens::<S>(k))
+    Splits::new(stages, offsets, warp_len::<S::Item>(offsets, k), split_lens::<S>(offsets, k))
 }
 
 /// Names the stages that give `sink` the results.
@@ -70,6 +82,15 @@ pub unsafe fn select<M: Side, K: WideKey, S: Source<Item = K>>(
     by_blocks::<BlockSelect<K, STAGE_THREADS>, M, K, S>(stages, keys, placement, splits, sink);
 }
 
+/// How many results fit in `sink`. The last stage also reports how many there are.
+#[inline(always)]
+unsafe fn room_for_results(placement: &Placement, sink: &Sink<impl Destination>, is_last_stage: bool) -> usize {
+    if is_last_stage & leads_grid() {
+        sink.report(placement.len());
+    }
+    sink.places.available()
+}
+
 /// The stage for short segments. A block of one warp takes up to 32 at a time, with a lane for each.
 #[inline(always)]
 unsafe fn by_warps<M: Side, K: WideKey, S: Source<Item = K>>(
@@ -80,16 +101,20 @@ unsafe fn by_warps<M: Side, K: WideKey, S: Source<Item = K>>(
     sink: &Sink<impl Destination<Item = Found<K>>>,
 ) {
     let Placement { offsets, k, .. } = placement;
+    let (max_len, max_thread_k) = (offsets.max_len().min(warp_len::<K>(offsets, *k)), MAX_THREAD_SELECT_K.min(WarpSelect::<K>::MAX_K / 16));
+    let has_threads = (offsets.chunk_len == 0) | (offsets.max_segments >= MIN_THREAD_SELECT_CHUNKS);
     let suits_a_thread =
-        |len: usize| len <= MAX_THREAD_SELECT_LEN && len.min(*k) <= WarpSelect::<K>::PER_THREAD as usize;
-    let at_a_time =
-        if suits_a_thread(offsets.chunk_len) && offsets.chunk_len > 0 { LANES as usize } else { 1 };
+        |len: usize| has_threads & (len <= MAX_THREAD_SELECT_LEN) & (len.min(*k) <= max_thread_k as usize);
+    let at_a_time_bits = if suits_a_thread(offsets.chunk_len) && offsets.chunk_len > 0 { LANES.ilog2() } else { 0 };
+    let at_a_time = 1 << at_a_time_bits;
     stages.launch_at::<WarpSelect<K>, _>(
-        offsets.max_segments.div_ceil(at_a_time).min(MAX_WARP_SELECT_BLOCKS),
-        WarpSelect::<K>::new,
+        ((offsets.max_segments + at_a_time - 1) >> at_a_time_bits).min(MAX_WARP_SELECT_BLOCKS),
+        // Each thread can have a column of the buffer.
+        #[inline(always)]
+        |arena| WarpSelect::<K>::new(arena, *k, max_len.max((LANES * max_thread_k) as usize)),
         #[inline(always)]
         |select| {
-            let fitting = if is_last_stage { sink.fit(placement.len()) } else { sink.places.available() };
+            let fitting = room_for_results(placement, sink, is_last_stage);
             let (segments, blocks) =
                 (if placement.has_work { offsets.segments.get() } else { 0 }, block_count() as usize);
             // Listed segments are spread over all the blocks, since any of them may need a whole warp.
@@ -117,9 +142,9 @@ unsafe fn by_warps<M: Side, K: WideKey, S: Source<Item = K>>(
                     own = (items.start, len, placement.first(segment));
                 }
                 let (start, len, first) = own;
-                let is_tiny = suits_a_thread(len as usize);
+                let is_tiny = (len == 0) | suits_a_thread(len as usize);
                 if is_tiny {
-                    select.select_in_thread(keys, (start, len), len.min(*k as u32), emit(start, first));
+                    select_in_thread(select.buffer.items, keys, (start, len), len.min(*k as u32), emit(start, first));
                 }
 
                 // The warp takes the others in turn.
@@ -130,7 +155,7 @@ unsafe fn by_warps<M: Side, K: WideKey, S: Source<Item = K>>(
                         break;
                     }
                     let (start, len, first) = shuffle(own, others.trailing_zeros());
-                    select.select(&Keys::of(keys), (start, len), len.min(*k as u32), emit(start, first));
+                    select.select(&Keys::of(keys), (start, len), len.min(*k as u32), Part::WHOLE, emit(start, first));
                     others &= others - 1;
                 }
                 first_segment += blocks * at_a_time;
@@ -156,9 +181,17 @@ pub unsafe fn by_blocks<E: EntryPoint, M: Side, K: WideKey, S: Source<Item = K>>
     sink: &Sink<impl Destination<Item = Found<K>>>,
 ) {
     // The later rounds all have one fan-in, a power of two.
-    let (k, split_bits) = (placement.k, splits.max_splits.next_power_of_two().trailing_zeros());
-    let merge_rounds = split_bits.div_ceil((MAX_MERGED_ENTRIES / k.max(1)).max(2).ilog2());
-    let fan_in_bits = split_bits.div_ceil(merge_rounds.max(1));
+    let (k, split_bits) = (placement.k, log2_at_least(splits.max_splits));
+    let (mut merge_rounds, mut fan_in_bits) = (0, 0);
+    if split_bits > 0 {
+        merge_rounds = split_bits.div_ceil(MAX_MERGED_ENTRIES.ilog2().saturating_sub(log2_at_least(k)).max(1));
+        fan_in_bits = split_bits.div_ceil(merge_rounds.max(1));
+    }
+    let part_bits = part_bits::<S>(&placement.offsets, splits);
+    let (mut candidates, mut states) = (Global::NULL, TileStates::UNSET);
+    if part_bits > 0 {
+        (candidates, states) = (stages.scratch((splits.max_tasks << part_bits) * k), stages.states::<()>(splits.max_tasks));
+    }
     let even = KeyList::new(stages, splits.split_tasks * k);
     let odd = KeyList::new(stages, if merge_rounds > 1 { splits.split_tasks * k } else { 0 });
     stages.repeat(
@@ -166,22 +199,19 @@ pub unsafe fn by_blocks<E: EntryPoint, M: Side, K: WideKey, S: Source<Item = K>>
         1,
         #[inline(always)]
         |stages, round| {
-            let max_tasks = if round == 0 { splits.max_tasks } else { splits.split_tasks };
+            let (max_tasks, part_bits) = if round == 0 { (splits.max_tasks, part_bits) } else { (splits.split_tasks, 0) };
             stages.launch_at::<E, _>(
-                Splits::blocks(max_tasks),
-                BlockSelect::<K, STAGE_THREADS>::new,
+                Splits::blocks(max_tasks) << part_bits,
+                #[inline(always)]
+                |arena| BlockSelect::<K, STAGE_THREADS>::new(arena, k, placement.offsets.max_len()),
                 #[inline(always)]
                 |select| {
-                    let fitting = if round == merge_rounds {
-                        sink.fit(placement.len())
-                    } else {
-                        sink.places.available()
-                    };
+                    let fitting = room_for_results(placement, sink, round == merge_rounds);
                     let (input, output) = pick(round % 2 == 0, (odd, even), (even, odd));
                     let keys = Keys { source, list: pick(round == 0, KeyList::NONE, input) };
                     splits.for_each(
                         &placement.offsets,
-                        if placement.has_work { max_tasks } else { 0 },
+                        (if placement.has_work { max_tasks } else { 0 }, part_bits),
                         #[inline(always)]
                         |split| {
                             let lists_after = |round: u32| ((split.count - 1) >> (round * fan_in_bits)) + 1;
@@ -203,10 +233,17 @@ pub unsafe fn by_blocks<E: EntryPoint, M: Side, K: WideKey, S: Source<Item = K>>
                             let is_final = lists_after(round) == 1;
                             let first =
                                 if is_final { placement.first(split.segment) } else { split.task() * k };
+                            let part = Part {
+                                index: block_index() & ((1 << part_bits) - 1),
+                                bits: part_bits,
+                                list: candidates.offset((split.task() << part_bits) * k),
+                                counter: states.counter_of(split.task() as u32),
+                            };
                             select.select(
                                 &keys,
                                 (start, len as u32),
                                 k.min(len) as u32,
+                                part,
                                 #[inline(always)]
                                 |rank, Entry { place, key }| {
                                     let (at, index) =

@@ -9,17 +9,17 @@ use core::ops::Range;
 use crate::grid::segments::SegmentOffsets;
 use crate::grid::{Side, Stages};
 use crate::simt::{Global, block_count, block_index};
-use crate::tuning::{MAX_SELECT_BLOCKS, SELECT_SPLITS};
+use crate::tuning::{MAX_SELECT_BLOCKS, SELECT_BLOCKS};
 
 /// Places within a split have 32 bits, and a split is under twice as long as this.
 const MAX_SPLIT_LEN: usize = 1 << 30;
 
 /// The division of the segments that are longer than some length.
 pub struct Splits {
-    /// No split is shorter than this, rounded down to whole tiles, unless its segment is.
-    min_len: usize,
+    /// No split is shorter than two to this power, rounded down to whole tiles, unless its segment is.
+    min_len_bits: u32,
     tile_len: usize,
-    /// The most splits that a segment can have.
+    /// The most splits that a segment can have. For chunks it is a power of two.
     pub max_splits: usize,
     /// Chunks that are as short as this have no task. Nor have listed segments.
     skipped_len: usize,
@@ -57,6 +57,8 @@ impl Split {
 
 impl Splits {
     /// Divides the segments of more than `skipped_len` items. `tile_len` is a power of two, and at most `min_len`.
+    ///
+    /// Each block repeats this work, so the lengths are rounded to powers of two, which spares it the divisions.
     #[inline(always)]
     pub fn new<M: Side>(
         stages: &mut Stages<M>,
@@ -66,11 +68,13 @@ impl Splits {
     ) -> Self {
         let &SegmentOffsets { capacity, max_segments, chunk_len, .. } = offsets;
         if chunk_len > 0 {
-            let wanted = (SELECT_SPLITS / max_segments.max(1)).min(chunk_len / min_len);
-            let max_splits = wanted.max(chunk_len.div_ceil(MAX_SPLIT_LEN));
+            let min_len_bits = log2_at_least(min_len);
+            let wanted = 1 << (chunk_len >> min_len_bits).max(1).ilog2();
+            let max_splits = (SELECT_BLOCKS.unbounded_shr(log2_at_least(max_segments)).min(wanted))
+                .max(1 << log2_at_least(chunk_len.div_ceil(MAX_SPLIT_LEN)));
             let max_tasks = if chunk_len > skipped_len { max_segments * max_splits } else { 0 };
             return Self {
-                min_len,
+                min_len_bits,
                 tile_len,
                 max_splits,
                 skipped_len,
@@ -82,11 +86,13 @@ impl Splits {
             };
         }
         // A segment of just under two splits is left whole, so these splits are half as long as those of chunks.
-        let min_len = (capacity / (2 * SELECT_SPLITS)).max(min_len).min(MAX_SPLIT_LEN);
-        let (split_tasks, max_whole) =
-            (capacity / min_len, max_segments.min(capacity / skipped_len.saturating_add(1)));
+        let min_len_bits = log2_at_least((capacity / (2 * SELECT_BLOCKS)).max(min_len).min(MAX_SPLIT_LEN));
+        let (split_tasks, max_whole) = (
+            capacity >> min_len_bits,
+            if capacity > skipped_len { max_segments.min(capacity >> (skipped_len + 1).ilog2()) } else { 0 },
+        );
         Self {
-            min_len,
+            min_len_bits,
             tile_len,
             max_splits: split_tasks.max(1),
             skipped_len,
@@ -106,7 +112,7 @@ impl Splits {
 
     #[inline(always)]
     fn count_for(&self, len: usize) -> usize {
-        (len / self.min_len).min(self.max_splits).max(1)
+        (len >> self.min_len_bits).min(self.max_splits).max(1)
     }
 
     /// Enters a listed segment in the tables.
@@ -120,8 +126,8 @@ impl Splits {
         }
         let count = self.count_for(end - start);
         if count > 1 {
-            // The next segment starts at least `count * min_len` items later, so it gets other tasks.
-            let first = start / self.min_len;
+            // The next segment starts at least `count` shortest splits later, so it gets other tasks.
+            let first = start >> self.min_len_bits;
             (first..first + count).for_each(|task| self.owners.offset(task).store(segment as u64 + 1));
         } else {
             let at = self.whole_count.fetch_add(1) as usize;
@@ -131,23 +137,24 @@ impl Splits {
         }
     }
 
-    /// Calls `visit` with each of this block's splits, among the tasks below `max_tasks`.
+    /// Calls `visit` with each of this block's splits, among the tasks below `max_tasks`. `2^part_bits` neighbouring blocks
+    /// have the same splits.
     ///
     /// # Safety
     /// `offsets` are valid, and those that the splits were made for, or chunks with a lower length. If they are listed, an
     /// earlier stage has entered them all.
     #[inline(always)]
-    pub unsafe fn for_each(&self, offsets: &SegmentOffsets, max_tasks: usize, visit: impl Fn(Split)) {
+    pub unsafe fn for_each(&self, offsets: &SegmentOffsets, (max_tasks, part_bits): (usize, u32), visit: impl Fn(Split)) {
         let is_listed = offsets.chunk_len == 0;
         let tasks = if is_listed {
             self.split_tasks + self.whole_count.read() as usize
         } else {
             offsets.segments.get() * self.max_splits
         };
-        let mut task = block_index() as usize;
+        let mut task = (block_index() >> part_bits) as usize;
         while task < tasks.min(max_tasks) {
             let segment = match task.checked_sub(self.split_tasks) {
-                _ if !is_listed => Some(task / self.max_splits),
+                _ if !is_listed => Some(task >> self.max_splits.trailing_zeros() % usize::BITS),
                 Some(at) => Some(self.whole.offset(at).read()),
                 None => (self.owners.offset(task).read() as usize).checked_sub(1),
             };
@@ -157,7 +164,7 @@ impl Splits {
                 let first_task = match count {
                     _ if !is_listed => segment * self.max_splits,
                     1 => task,
-                    _ => start / self.min_len,
+                    _ => start >> self.min_len_bits,
                 };
                 if task - first_task < count {
                     visit(Split {
@@ -170,16 +177,22 @@ impl Splits {
                     });
                 }
             }
-            task += block_count() as usize;
+            task += (block_count() >> part_bits) as usize;
         }
     }
 
     /// Where the split's items are in its segment. The edges are whole tiles apart, so that the loads stay aligned.
     #[inline(always)]
     pub fn range(&self, split: Split) -> Range<usize> {
-        let even_len = split.len / split.count;
+        let even_len = if split.count.is_power_of_two() { split.len >> split.count.ilog2() } else { split.len / split.count };
         let edge =
             |index| if index == split.count { split.len } else { (index * even_len) & !(self.tile_len - 1) };
         edge(split.index)..edge(split.index + 1)
     }
+}
+
+/// The exponent of the least power of two that is at least `count`.
+#[inline(always)]
+pub fn log2_at_least(count: usize) -> u32 {
+    usize::BITS - count.saturating_sub(1).leading_zeros()
 }

@@ -4,7 +4,6 @@
 //! one tile of the output. In a long sort, a stage before the merge finds all the partitions. In a short sort, each block
 //! searches for its own two, which saves a launch for each pass.
 
-use core::convert::identity;
 use core::ops::Range;
 
 use super::rollback::PartitionSwap;
@@ -145,7 +144,7 @@ impl<T: Copy, B: Table<Row = T>, F: Fn(&T, &T) -> bool> MergeSort<B, F> {
 
         // Load, merge and store.
         let (from, to) = (self.buffer(pair.in_alternate), self.buffer(!pair.in_alternate));
-        shared.load(range, &from, &from, identity);
+        shared.load(range, &from, &from);
         shared.merge(range, self.rollback.map(|_| range.is_clamped), &self.is_less);
         shared.store(range.count, |at, item| to.write(rows.start + at as usize, item));
 

@@ -32,12 +32,19 @@ pub fn partition_point<I: Index>(Range { mut start, mut end }: Range<I>, is_befo
 
 /// A [`partition_point`] that has three probes in flight, and so waits for memory half as often.
 #[inline(always)]
-fn quaternary_partition_point(Range { mut start, mut end }: Range<usize>, is_before: impl Fn(usize) -> bool) -> usize {
+fn quaternary_partition_point(
+    Range { mut start, mut end }: Range<usize>,
+    is_before: impl Fn(usize) -> bool,
+) -> usize {
     while start < end {
         let len = end - start;
         let [first, second, third] = [start + len / 4, start + len / 2, start + len / 2 + (len - 1) / 4];
         // The answers are joined without branches, which would put off the later loads.
-        let answers = opaque(u32::from(is_before(first)) | u32::from(is_before(second)) << 1 | u32::from(is_before(third)) << 2);
+        let answers = opaque(
+            u32::from(is_before(first))
+                | u32::from(is_before(second)) << 1
+                | u32::from(is_before(third)) << 2,
+        );
         (start, end) = match answers.trailing_ones() {
             0 => (start, first),
             1 => (second.min(first + 1), second),

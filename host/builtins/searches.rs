@@ -25,7 +25,13 @@ pub fn contains_each<B: Word>(
     numbers: Equality<B>,
 ) -> impl Sequence<bool> {
     let is_found = move |rank, bound| sorted.get(bound).is_some_and(|item| order.rank(item) == rank);
-    search_each((sorted, needles), move |item| order.rank(item), move |item| numbers.is_nan(item), false, is_found)
+    search_each(
+        (sorted, needles),
+        move |item| order.rank(item),
+        move |item| numbers.is_nan(item),
+        false,
+        is_found,
+    )
 }
 
 #[pipeline(built_in, for B in [u8, u16, u32, u64])]

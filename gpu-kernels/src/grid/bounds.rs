@@ -16,7 +16,10 @@ use crate::access::{Destination, Source};
 use crate::key::Bits;
 use crate::search::{find_descent, partition_point};
 use crate::simt::{LANES, Shared, ballot, block_count, keep_rolled, lane, opaque, sync_block, thread_index};
-use crate::tuning::{BOUNDS_TABLE_LEN, MAX_BLOCKS_WITH_A_TABLE, MIN_NEEDLES_FOR_A_TABLE, STAGE_THREADS, CHECKED_AROUND_A_BOUND, CHECKED_FOR_A_NEEDLE, MAX_STAGE_BLOCKS, MIN_CHECKED};
+use crate::tuning::{
+    BOUNDS_TABLE_LEN, CHECKED_AROUND_A_BOUND, CHECKED_FOR_A_NEEDLE, MAX_BLOCKS_WITH_A_TABLE,
+    MAX_STAGE_BLOCKS, MIN_CHECKED, MIN_NEEDLES_FOR_A_TABLE, STAGE_THREADS,
+};
 
 /// The pairs of neighbours that each lane compares in a warp tile.
 const ROWS: u32 = 8;
@@ -69,8 +72,11 @@ impl<B: Bits, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F> BoundsSea
         let needles = self.needles.capacity();
         let warps = needles.div_ceil(LANES as usize)
             + self.sorted.capacity().min(max_checked(needles)).div_ceil(WARP_TILE);
-        let (table_len, max_blocks) =
-            if needles >= MIN_NEEDLES_FOR_A_TABLE { (BOUNDS_TABLE_LEN, MAX_BLOCKS_WITH_A_TABLE) } else { (0, MAX_STAGE_BLOCKS) };
+        let (table_len, max_blocks) = if needles >= MIN_NEEDLES_FOR_A_TABLE {
+            (BOUNDS_TABLE_LEN, MAX_BLOCKS_WITH_A_TABLE)
+        } else {
+            (0, MAX_STAGE_BLOCKS)
+        };
         stages.launch(
             warps.div_ceil(STAGE_WARPS).min(max_blocks),
             #[inline(always)]

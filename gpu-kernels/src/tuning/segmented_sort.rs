@@ -19,7 +19,9 @@ pub const fn min_radix_len(passes: u32, chunks: usize) -> usize {
 #[inline(always)]
 pub const fn suits_counting_sort(rows: usize, chunk_len: usize) -> bool {
     const MAX_COMPARISONS: usize = 40 << 20;
-    chunk_len <= STAGE_THREADS as usize && rows <= MAX_COMPARISONS && rows * (chunk_len + 28) <= MAX_COMPARISONS
+    chunk_len <= STAGE_THREADS as usize
+        && rows <= MAX_COMPARISONS
+        && rows * (chunk_len + 28) <= MAX_COMPARISONS
 }
 
 /// A merge sort's tile keeps one slot in this many for the segment that runs past the end of its window.

@@ -105,11 +105,11 @@ pub const fn max_warp_select_len(chunks: usize) -> usize {
     }
 }
 
-/// The largest grid of a top-k by blocks of one warp.
-pub const MAX_WARP_SELECT_BLOCKS: usize = 16_896;
+/// The largest grid of a top-k by blocks of one warp. It is one wave, since each block first plans the call.
+pub const MAX_WARP_SELECT_BLOCKS: usize = 4224;
 
 /// The largest grid of a top-k by larger blocks.
-pub const MAX_SELECT_BLOCKS: usize = 4224;
+pub const MAX_SELECT_BLOCKS: usize = 528;
 
 /// Long segments are shared among about this many blocks in all, which is one wave. It is a power of two.
 pub const SELECT_BLOCKS: usize = 512;

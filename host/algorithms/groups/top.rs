@@ -1,7 +1,9 @@
 //! The top k of each group.
 
-use super::Groups;
-use crate::builtins::groups::top::group_top;
+use upthrust_kernels::__private::{ChunkTopPlan, Rank};
+
+use super::{Grouping, Groups};
+use crate::builtins::groups::top::{chunk_top, group_top};
 use crate::{Number, Order, TupleSequence};
 
 impl<'a, T: Number, K> Groups<'a, T, K> {
@@ -37,7 +39,20 @@ impl<'a, T: Number, K> Groups<'a, T, K> {
     /// Group after group, what [`DeviceSlice::k_smallest_in`](crate::DeviceSlice::k_smallest_in) gives.
     #[track_caller]
     pub fn k_smallest_in(self, k: usize, order: Order) -> TupleSequence<'a, (usize, T)> {
-        let job = call!("k_smallest_in", self.grouping, group_top(self.items.bits(); order.ranking::<T>(), k, self.is_local));
+        let (items, ranking) = (self.items.bits(), order.ranking::<T>());
+        let plan = match self.grouping {
+            Grouping::Every(chunk_len) if items.region().is_exact() => {
+                ChunkTopPlan::new::<T::DeviceBits, Rank<T::DeviceBits>>(items.len(), chunk_len, k)
+            }
+            _ => None,
+        };
+        let job = match plan {
+            // SAFETY: the plan has just been made for these items, whose length the host knows.
+            Some(plan) => {
+                unsafe { chunk_top(items, plan, ranking, self.is_local) }.named("k_smallest_in").called_here()
+            }
+            None => call!("k_smallest_in", self.grouping, group_top(items; ranking, k, self.is_local)),
+        };
         job.unless(order.check::<T>()).seen_as_pairs()
     }
 }

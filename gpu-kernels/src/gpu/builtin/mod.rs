@@ -23,7 +23,7 @@ pub use nths::{INDICES_PER_LAUNCH, fill_from_array, multi_select};
 pub use rows::gathered_rows;
 pub use signs::SignBit;
 pub use sorts::{argsort_groups, sort_groups_by_rank, sort_groups_encoded};
-pub use top::least_ranks;
+pub use top::{Rank, TopOrder, least_ranks, least_ranks_of_chunks};
 
 pub use super::terminals::RankWord;
 
@@ -31,6 +31,7 @@ use super::element::Element;
 use crate::extremes::{ExtremeOrder, FloatExtreme, IntegerExtreme};
 use crate::grid::axis::{AxisTiling, Lines};
 use crate::grid::merge::SetOp;
+use crate::grid::select::ChunkTopPlan;
 use crate::key::{Encoding, InRange};
 use crate::widening::Widening;
 
@@ -44,4 +45,4 @@ macro_rules! elements {
 }
 
 elements!(Encoding<B>, InRange<B>, IntegerExtreme<B>, FloatExtreme<B>, AnyGrouping, SetOp, SignBit);
-elements!(ExtremeOrder, Widening, AxisTiling, Lines);
+elements!(ExtremeOrder, Widening, AxisTiling, Lines, ChunkTopPlan);

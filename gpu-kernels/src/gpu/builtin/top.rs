@@ -4,7 +4,7 @@ use super::groupings::AnyGrouping;
 use crate::access::{Arrangement, Loads, Source};
 use crate::gpu::slice::Slice;
 use crate::gpu::terminals::{GroupTopK, MultiPassTerminal, Results};
-use crate::grid::select::{Found, TopK, WideKey};
+use crate::grid::select::{ChunkTopK, ChunkTopPlan, Found, TopK, WideKey};
 use crate::key::{Bits, Encoding, at_top};
 use crate::simt::Registers;
 
@@ -34,28 +34,49 @@ impl<B: Bits> WideKey for Rank<B> {
     }
 }
 
-/// The `k` least ranks of each group. `rank` takes an item at the top of a register. If that function `only_encodes`, as it does in
-/// the default orders, whole batches are ranked by the `encoding` alone, in a third of the instructions.
+/// An order of numbers that have been moved to the top of a register `R`.
+#[derive(Clone, Copy)]
+pub struct TopOrder<R, F> {
+    /// Gives a word that compares as the number should.
+    pub rank: F,
+    /// Whether the rank is just the `encoding`, as it is in the default orders. That takes a third of the instructions.
+    pub only_encodes: bool,
+    /// How numbers become words.
+    pub encoding: Encoding<R>,
+}
+
+/// The `k` least ranks of each group.
 ///
 /// # Safety
 /// The call may read the grouping's column.
 #[inline(always)]
 pub unsafe fn least_ranks<B: Bits>(
-    (items, grouping): (Slice<'_, B>, AnyGrouping),
+    items: Slice<'_, B>,
+    grouping: AnyGrouping,
     k: usize,
-    rank: impl Fn(B::Register) -> B::Register + Copy,
-    (only_encodes, encoding): (bool, Encoding<B::Register>),
+    order: TopOrder<B::Register, impl Fn(B::Register) -> B::Register + Copy>,
 ) -> impl Results<Found<Rank<B>>> {
-    let keys = Ranks { items: items.iter().source, rank, only_encodes, encoding };
+    let keys = Ranks { items: items.iter().source, order };
     MultiPassTerminal(GroupTopK(TopK { keys, k }, grouping.bind(items)))
+}
+
+/// What [`least_ranks`] gives for chunks.
+///
+/// # Safety
+/// The length of `items` is their capacity, and `plan` is for so many `B`s and their ranks.
+#[inline(always)]
+pub unsafe fn least_ranks_of_chunks<B: Bits>(
+    items: Slice<'_, B>,
+    plan: ChunkTopPlan,
+    order: TopOrder<B::Register, impl Fn(B::Register) -> B::Register + Copy>,
+) -> impl Results<Found<Rank<B>>> {
+    MultiPassTerminal(ChunkTopK { keys: Ranks { items: items.iter().source, order }, plan })
 }
 
 #[derive(Clone, Copy)]
 struct Ranks<S, F, R> {
     items: S,
-    rank: F,
-    only_encodes: bool,
-    encoding: Encoding<R>,
+    order: TopOrder<R, F>,
 }
 
 impl<B: Bits, S: Source<Item = B>, F: Fn(B::Register) -> B::Register> Source for Ranks<S, F, B::Register> {
@@ -66,22 +87,22 @@ impl<B: Bits, S: Source<Item = B>, F: Fn(B::Register) -> B::Register> Source for
 
     #[inline(always)]
     unsafe fn read(&self, index: usize) -> Rank<B> {
-        Rank::from_top((self.rank)(at_top(self.items.read(index))))
+        Rank::from_top((self.order.rank)(at_top(self.items.read(index))))
     }
 
     #[inline(always)]
     unsafe fn read_batch<P: Arrangement>(&self, first: usize) -> Registers<Rank<B>> {
         let items = self.items.read_batch::<P>(first);
         // A branch after a lone vector would keep the next one's load waiting.
-        if const { P::ROWS > 1 } && self.only_encodes {
+        if const { P::ROWS > 1 } && self.order.only_encodes {
             P::collect(
                 #[inline(always)]
-                |slot| Rank::from_top(self.encoding.encode(at_top(items.get(slot)))),
+                |slot| Rank::from_top(self.order.encoding.encode(at_top(items.get(slot)))),
             )
         } else {
             P::collect(
                 #[inline(always)]
-                |slot| Rank::from_top((self.rank)(at_top(items.get(slot)))),
+                |slot| Rank::from_top((self.order.rank)(at_top(items.get(slot)))),
             )
         }
     }

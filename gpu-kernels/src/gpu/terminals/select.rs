@@ -6,7 +6,7 @@ use crate::access::{Destination, Source, ValidationError};
 use crate::gpu::grouping::Grouping;
 use crate::gpu::sort_key::SortKey;
 use crate::grid::segments::SegmentOffsets;
-use crate::grid::select::{Found, RadixSelect, TopK, WideKey};
+use crate::grid::select::{ChunkTopK, Found, RadixSelect, TopK, WideKey};
 use crate::grid::{Side, Sink, Stages};
 use crate::operator::Select;
 use crate::tuning::MAX_SEGMENTED_SORT_THREADS;
@@ -29,9 +29,9 @@ impl<K: WideKey, S: Source<Item = K> + Copy, G: Grouping> MultiPass for GroupTop
     unsafe fn sizes(&self) -> SizeInfo {
         let (capacity, k) = (self.0.keys.capacity(), self.0.k);
         match self.1.by_position().map(|grouping| grouping.of(&self.0.keys)) {
-            Some(SegmentOffsets { chunk_len: chunk_len @ 1.., len, .. }) => {
-                let results = |len| self.0.len_for_chunks(len, chunk_len);
-                SizeInfo::giving(results(capacity), results(len), capacity)
+            Some(chunks @ SegmentOffsets { chunk_len: 1.., .. }) => {
+                let (max_results, results) = self.0.len_for_chunks(&chunks);
+                SizeInfo::giving(max_results, results, capacity)
             }
             Some(offsets) => {
                 SizeInfo::giving_at_most(capacity.min(offsets.max_segments.saturating_mul(k)), capacity)
@@ -44,6 +44,25 @@ impl<K: WideKey, S: Source<Item = K> + Copy, G: Grouping> MultiPass for GroupTop
     unsafe fn stages<M: Side>(&self, stages: &mut Stages<M>, sink: &Sink<impl Destination<Item = Found<K>>>) {
         let offsets = self.1.offsets(stages, &self.0.keys);
         self.0.launch(stages, offsets, sink);
+    }
+}
+
+impl<K: WideKey, S: Source<Item = K>> MultiPass for ChunkTopK<S> {
+    type Item = Found<K>;
+    type Row = (K, usize);
+
+    fn check(&self) -> Result<(), ValidationError> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    unsafe fn sizes(&self) -> SizeInfo {
+        SizeInfo::giving(self.plan.results, self.plan.results, self.keys.capacity())
+    }
+
+    #[inline(always)]
+    unsafe fn stages<M: Side>(&self, stages: &mut Stages<M>, sink: &Sink<impl Destination<Item = Found<K>>>) {
+        self.launch(stages, sink);
     }
 }
 

@@ -64,7 +64,8 @@ impl AxisTiling {
         };
         let tiles = length.div_ceil(rows);
         let max_steps = wave_steps.clamp(2 * min_steps, MAX_AXIS_REDUCE_STEPS);
-        let parts = if tiles <= UNSPLIT_AXIS_REDUCE_STEPS.max(wanted_steps) { 1 } else { tiles.div_ceil(max_steps) };
+        let parts =
+            if tiles <= UNSPLIT_AXIS_REDUCE_STEPS.max(wanted_steps) { 1 } else { tiles.div_ceil(max_steps) };
         let steps = tiles.div_ceil(parts).next_multiple_of(min_steps);
         Self::new(lines, [rows, width], (rows * width).div_ceil(vector), steps)
     }

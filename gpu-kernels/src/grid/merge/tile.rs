@@ -103,9 +103,12 @@ impl<T: Copy> MergeTile<T> {
         right: &R,
     ) {
         match warp_index().checked_sub(left_count.div_ceil(PerLoad::<T>::LEN * LANES)) {
-            None => {
-                load_warp::<PerLoad<T>, L, T>(warp_index(), self.items, (left, left_start, left_count), identity)
-            }
+            None => load_warp::<PerLoad<T>, L, T>(
+                warp_index(),
+                self.items,
+                (left, left_start, left_count),
+                identity,
+            ),
             Some(warp) => load_warp::<PerLoad<T>, R, T>(
                 warp,
                 self.items.offset(left_count),

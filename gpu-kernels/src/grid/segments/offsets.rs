@@ -50,8 +50,9 @@ impl SegmentOffsets {
     #[inline(always)]
     pub fn even(capacity: usize, len: usize, chunk_len: usize) -> Self {
         let chunk_len = chunk_len.min(capacity).max(1);
-        let (max_segments, segments) =
-            (capacity.div_ceil(chunk_len), Length::exactly(len.div_ceil(chunk_len)));
+        let max_segments = capacity.div_ceil(chunk_len);
+        // Every block of a launch runs this, and a division is slow.
+        let segments = Length::exactly(if len == capacity { max_segments } else { len.div_ceil(chunk_len) });
         Self { chunk_len, ..Self::ending_at(Global::NULL, max_segments, segments, capacity, len) }
     }
 

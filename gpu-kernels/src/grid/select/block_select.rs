@@ -129,7 +129,13 @@ impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
     ///
     /// The sample, a full buffer and the results all take the same sort, which is why this is one loop.
     #[cfg_attr(target_arch = "nvptx64", inline(always))]
-    unsafe fn make_pass<S: Source<Item = K>>(&self, keys: &Keys<S>, start: usize, k: u32, pass: Pass<K>) -> u32 {
+    unsafe fn make_pass<S: Source<Item = K>>(
+        &self,
+        keys: &Keys<S>,
+        start: usize,
+        k: u32,
+        pass: Pass<K>,
+    ) -> u32 {
         let lens = [pass.sampled_len, pass.to - pass.from];
         let mut sample = Sample::new(Self::SAMPLERS, k, lens, self.buffer.capacity);
         let (mut bound, mut count, mut done, mut pending) = (Prefix::empty(), 0, pass.from, u32::MAX);
@@ -158,13 +164,20 @@ impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
             if is_last {
                 return k;
             }
-            (bound, count, sample) = (Prefix::of(&greatest), if is_sampling { 0 } else { kept }, Sample::NONE);
+            (bound, count, sample) =
+                (Prefix::of(&greatest), if is_sampling { 0 } else { kept }, Sample::NONE);
         }
     }
 
     /// Puts each sampling thread's least entry of a sample of `2^bits` in the buffer.
     #[inline(always)]
-    unsafe fn take_sample<S: Source<Item = K>>(&self, keys: &Keys<S>, start: usize, pass: &Pass<K>, bits: u32) {
+    unsafe fn take_sample<S: Source<Item = K>>(
+        &self,
+        keys: &Keys<S>,
+        start: usize,
+        pass: &Pass<K>,
+        bits: u32,
+    ) {
         if thread_index() >= Self::SAMPLERS {
             return;
         }
@@ -206,7 +219,11 @@ impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
         while done < pass.to {
             keep_rolled();
             let (first, left) = (start + done as usize, pass.to - done);
-            let singles = if may_take_vectors { KeyTile::<S, THREADS, false>::unaligned_len(keys, first, left) } else { left };
+            let singles = if may_take_vectors {
+                KeyTile::<S, THREADS, false>::unaligned_len(keys, first, left)
+            } else {
+                left
+            };
             let len;
             if singles == 0 {
                 let (batch, valid);
@@ -220,7 +237,8 @@ impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
                 );
             } else {
                 len = singles.min(EntryTile::<K, THREADS>::TILE_LEN);
-                let (entries, valid) = EntryTile::<K, THREADS>::load(keys, pass.list, start, done..done + len);
+                let (entries, valid) =
+                    EntryTile::<K, THREADS>::load(keys, pass.list, start, done..done + len);
                 pending = self.append_entries(&entries, valid & pending, bound);
             }
             if pending != 0 {
@@ -273,7 +291,12 @@ impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
 
     /// Like [`append_keys`](Self::append_keys), for entries of which many may pass.
     #[inline(always)]
-    unsafe fn append_entries(&self, entries: &Registers<Entry<K>>, pending: u32, bound: &Prefix<Entry<K>>) -> u32 {
+    unsafe fn append_entries(
+        &self,
+        entries: &Registers<Entry<K>>,
+        pending: u32,
+        bound: &Prefix<Entry<K>>,
+    ) -> u32 {
         let admitted = pending
             & EntryTile::<K, THREADS>::mask(
                 #[inline(always)]

@@ -29,7 +29,7 @@ const ROOM: usize = 6;
 
 type Tile<S> = KeyTile<S, STAGE_THREADS, true>;
 
-/// Gives keys and segments that have the same `k` least as `source` and `offsets`. If a filter pays, this names its stages.
+/// Gives keys, segments and their splits that have the same `k` least as `source` and `offsets`. If a filter pays, this names its stages.
 ///
 /// # Safety
 /// The conditions of [`Stages::launch`] hold. `offsets` is for `source`, and `k` is large.
@@ -37,12 +37,12 @@ type Tile<S> = KeyTile<S, STAGE_THREADS, true>;
 pub unsafe fn filter_candidates<'a, M: Side, K: WideKey, S: Source<Item = K>>(
     stages: &mut Stages<M>,
     source: &'a S,
-    offsets: SegmentOffsets,
+    (offsets, splits): (SegmentOffsets, Splits),
     k: usize,
-) -> (Keys<'a, S>, SegmentOffsets) {
+) -> (Keys<'a, S>, SegmentOffsets, Splits) {
     let SegmentOffsets { capacity, len, chunk_len, .. } = offsets;
     if chunk_len < capacity || capacity < MIN_FILTERED_LEN || capacity / (2 * ROOM) < k {
-        return (Keys::of(source), offsets);
+        return (Keys::of(source), offsets, splits);
     }
     let (stride, tile_len) = (k / EXPECTED_RANK, Tile::<S>::TILE_LEN as usize);
     let bound = sample(stages, source, &offsets, stride);
@@ -66,7 +66,8 @@ pub unsafe fn filter_candidates<'a, M: Side, K: WideKey, S: Source<Item = K>>(
             while tile < tiles {
                 keep_rolled();
                 let (start, next) = (tile * tile_len, tile + block_count() as usize);
-                let (batch, valid) = Tile::<S>::load(&Keys::of(source), start, (len - start).min(tile_len) as u32);
+                let (batch, valid) =
+                    Tile::<S>::load(&Keys::of(source), start, (len - start).min(tile_len) as u32);
                 if next + 1 < tiles {
                     source.prefetch(next * tile_len, tile_len as u32, STAGE_THREADS);
                 }
@@ -78,7 +79,8 @@ pub unsafe fn filter_candidates<'a, M: Side, K: WideKey, S: Source<Item = K>>(
                         |slot| is_less(&Entry { place: 0, key: batch.get(slot) }, &limit),
                     );
                 let (before, total) = scan.sums(admitted.count_ones());
-                let first = broadcast.share(|| if total > 0 { count.fetch_add(total.into()) as usize } else { 0 });
+                let first =
+                    broadcast.share(|| if total > 0 { count.fetch_add(total.into()) as usize } else { 0 });
                 let fits = first + total as usize <= room;
                 if thread_index() == 0 {
                     ranges.write(tile, (first, if fits { total as usize } else { 0 }));
@@ -87,7 +89,10 @@ pub unsafe fn filter_candidates<'a, M: Side, K: WideKey, S: Source<Item = K>>(
                 while left != 0 {
                     keep_rolled();
                     let slot = left.trailing_zeros();
-                    unordered.write(at, (Tile::<S>::choose(&batch, slot), start + Tile::<S>::place(slot) as usize));
+                    unordered.write(
+                        at,
+                        (Tile::<S>::choose(&batch, slot), start + Tile::<S>::place(slot) as usize),
+                    );
                     (at, left) = (at + 1, opaque(left & (left - 1)));
                 }
                 tile = next;
@@ -110,6 +115,7 @@ pub unsafe fn filter_candidates<'a, M: Side, K: WideKey, S: Source<Item = K>>(
     (
         Keys { source, list: pick(is_useful, ordered, KeyList::NONE) },
         SegmentOffsets::even(capacity, if is_useful { count } else { len }, capacity),
+        splits.fewer(capacity, room),
     )
 }
 

@@ -103,9 +103,7 @@ impl<S: Source, const THREADS: u32, const BLOCKED: bool> KeyTile<S, THREADS, BLO
     where
         S::Item: Copy,
     {
-        if keys.is_input()
-            && remaining >= Self::TILE_LEN
-            && keys.source.is_aligned(start, Self::VECTOR_WIDTH)
+        if keys.is_input() && remaining >= Self::TILE_LEN && keys.source.is_aligned(start, Self::VECTOR_WIDTH)
         {
             let batch = keys.source.read_batch::<Self>(start + Self::place(0) as usize);
             return (batch, u32::MAX >> (u32::BITS - Self::BATCH));
@@ -145,7 +143,11 @@ impl<S: Source, const THREADS: u32, const BLOCKED: bool> KeyTile<S, THREADS, BLO
     /// # Safety
     /// The input has those keys, and their [`unaligned_len`](Self::unaligned_len) is zero.
     #[inline(always)]
-    pub unsafe fn load_vectors(keys: &Keys<S>, start: usize, remaining: u32) -> (Registers<S::Item>, u32, u32) {
+    pub unsafe fn load_vectors(
+        keys: &Keys<S>,
+        start: usize,
+        remaining: u32,
+    ) -> (Registers<S::Item>, u32, u32) {
         if remaining >= Self::TILE_LEN {
             let batch = keys.source.read_batch::<Self>(start + Self::place(0) as usize);
             return (batch, u32::MAX >> (u32::BITS - Self::BATCH), Self::TILE_LEN);
@@ -254,7 +256,10 @@ impl<'a, S: Source<Item: Copy>> Keys<'a, S> {
         } else if self.is_input() {
             P::collect(
                 #[inline(always)]
-                |slot| Entry { place: places.get(slot), key: self.source.read(start + places.get(slot) as usize) },
+                |slot| Entry {
+                    place: places.get(slot),
+                    key: self.source.read(start + places.get(slot) as usize),
+                },
             )
         } else {
             let keys = self.list.keys.offset(start);

@@ -105,7 +105,7 @@ pub unsafe fn select<M: Side, K: WideKey, S: Source<Item = K>>(
 
     // Select from the others.
     if splits.max_tasks > 0 {
-        let (keys, offsets) = filter_candidates(stages, source, offsets, k);
+        let (keys, offsets, ref splits) = filter_candidates(stages, source, (offsets, *splits), k);
         let max_tasks = if placement.has_work { splits.max_tasks } else { 0 };
         let select = SegmentedSelect::find(stages, &keys, (&offsets, splits, max_tasks), k);
         stages.launch_at::<SelectEntry, _>(

@@ -4,6 +4,7 @@
 
 mod block_select;
 mod candidates;
+mod chunk_top;
 mod keys;
 mod large_k;
 mod multi_select;
@@ -18,9 +19,10 @@ mod splits;
 mod thread_select;
 mod top_k;
 
+pub use chunk_top::{ChunkTopK, ChunkTopPlan};
+pub use keys::Entry;
 pub use multi_select::MultiSelect;
 pub use radix_select::RadixSelect;
-pub use keys::Entry;
 pub use sample_sort::count_less;
 pub use sampling::sampled_index;
 pub use top_k::{Found, TopK};

@@ -20,10 +20,15 @@ pub struct Placement {
     ends: Global<usize>,
 }
 
-/// How many results there are for `len` keys in chunks.
+/// The host's upper bound on the number of results for `chunks`, and that number.
 #[inline(always)]
-pub fn results_for_chunks(len: usize, chunk_len: usize, k: usize) -> usize {
-    len / chunk_len * k.min(chunk_len) + k.min(len % chunk_len)
+pub fn results_for_chunks(chunks: &SegmentOffsets, k: usize) -> (usize, usize) {
+    let k = k.min(chunks.chunk_len);
+    let results = |count: usize, len: usize| {
+        let whole = count.saturating_sub(1);
+        whole * k + k.min(len - whole * chunks.chunk_len)
+    };
+    (results(chunks.max_segments, chunks.capacity), results(chunks.segments.capacity, chunks.len))
 }
 
 impl Placement {
@@ -88,7 +93,7 @@ impl Placement {
     pub unsafe fn len(&self) -> usize {
         match self.offsets.chunk_len {
             0 => self.first(self.offsets.segments.get()),
-            chunk_len => results_for_chunks(self.offsets.len, chunk_len, self.k),
+            _ => results_for_chunks(&self.offsets, self.k).1,
         }
     }
 
@@ -98,7 +103,7 @@ impl Placement {
         let SegmentOffsets { capacity, chunk_len, max_segments, .. } = self.offsets;
         match chunk_len {
             0 => capacity.min(max_segments.saturating_mul(self.k)),
-            _ => results_for_chunks(capacity, chunk_len, self.k),
+            _ => results_for_chunks(&self.offsets, self.k).0,
         }
     }
 

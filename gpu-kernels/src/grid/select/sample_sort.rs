@@ -145,7 +145,8 @@ impl<T: WideKey, const THREADS: u32> SampleSort<T, THREADS> {
         let (thread, lists) = (thread_index(), Self::SPLITTERS / LANES);
         let is_one_list = lists == 1 || count <= MAX_COUNTING_SORT_LEN;
         if thread < count {
-            let (item, first) = (items.offset(thread).read(), if is_one_list { 0 } else { thread & !(LANES - 1) });
+            let (item, first) =
+                (items.offset(thread).read(), if is_one_list { 0 } else { thread & !(LANES - 1) });
             let len = if is_one_list { count } else { (count - first).min(LANES) };
             self.kept.offset(first + count_less(items.offset(first), len, &item)).write(item);
         }

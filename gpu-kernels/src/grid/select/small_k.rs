@@ -17,12 +17,16 @@ use super::{Found, WideKey};
 use crate::access::{Destination, Source};
 use crate::grid::segments::SegmentOffsets;
 use crate::grid::{Side, Sink, Stages, TileStates, leads_grid};
-use crate::simt::{EntryPoint, Global, LANES, ballot, block_count, block_index, lane, pick, shuffle, sync_block};
+use crate::simt::{
+    EntryPoint, Global, LANES, ballot, block_count, block_index, lane, pick, shuffle, sync_block,
+};
 use crate::tuning::{
-    MAX_MERGED_ENTRIES, MAX_THREAD_SELECT_K, MAX_UNSHARED_SELECT_TILES, MIN_SHARED_SPLIT_LEN, MIN_THREAD_SELECT_CHUNKS, SELECT_BLOCKS, MAX_THREAD_SELECT_LEN, MAX_WARP_SELECT_BLOCKS, STAGE_THREADS, max_warp_select_len,
+    MAX_MERGED_ENTRIES, MAX_THREAD_SELECT_LEN, MAX_UNSHARED_SELECT_TILES, MAX_WARP_SELECT_BLOCKS,
+    MIN_SHARED_SPLIT_LEN, MIN_THREAD_SELECT_CHUNKS, SELECT_BLOCKS, STAGE_THREADS, max_warp_select_len,
 };
 
-type WarpSelect<K> = BlockSelect<K, LANES>;
+/// A selection by a block of one warp.
+pub type WarpSelect<K> = BlockSelect<K, LANES>;
 
 /// The greatest `k` that is small.
 #[inline(always)]
@@ -32,10 +36,17 @@ pub const fn max_small_k<K: WideKey>() -> usize {
 
 /// The length of the longest segment that is left to one warp.
 #[inline(always)]
-fn warp_len<K: WideKey>(offsets: &SegmentOffsets, k: usize) -> usize {
+pub fn warp_len<K: WideKey>(offsets: &SegmentOffsets, k: usize) -> usize {
     let (max_k, chunks) =
         (WarpSelect::<K>::MAX_K as usize, if offsets.chunk_len > 0 { offsets.max_segments } else { 0 });
     max_warp_select_len(chunks).min(if k <= max_k { usize::MAX } else { max_k })
+}
+
+/// Whether one thread takes a segment of `len` keys.
+#[inline(always)]
+pub fn suits_a_thread<K: WideKey>(offsets: &SegmentOffsets, k: usize, len: usize) -> bool {
+    let are_many = (offsets.chunk_len == 0) | (offsets.max_segments >= MIN_THREAD_SELECT_CHUNKS);
+    are_many & (len <= MAX_THREAD_SELECT_LEN) & (len.min(k) <= WarpSelect::<K>::COLUMN_LEN as usize)
 }
 
 /// The lengths of a tile and of the shortest split. A split has at least `k` keys, and is worth its results.
@@ -47,10 +58,11 @@ pub fn split_lens<S: Source>(offsets: &SegmentOffsets, k: usize) -> (usize, usiz
 
 /// Two to the power of this many blocks share each split. Only the splits of a few chunks are shared.
 #[inline(always)]
-fn part_bits<S: Source>(offsets: &SegmentOffsets, splits: &Splits) -> u32 {
+pub fn part_bits<S: Source>(offsets: &SegmentOffsets, splits: &Splits) -> u32 {
     let tile_len = KeyTile::<S, STAGE_THREADS, false>::TILE_LEN as usize;
     let tiles = offsets.chunk_len.wrapping_shr(splits.max_splits.trailing_zeros()).div_ceil(tile_len);
-    let bits = SELECT_BLOCKS.ilog2().saturating_sub(log2_at_least(splits.max_tasks)).min(log2_at_least(tiles));
+    let bits =
+        SELECT_BLOCKS.ilog2().saturating_sub(log2_at_least(splits.max_tasks)).min(log2_at_least(tiles));
     if tiles - (tiles >> bits) >= MAX_UNSHARED_SELECT_TILES { bits } else { 0 }
 }
 
@@ -84,7 +96,11 @@ pub unsafe fn select<M: Side, K: WideKey, S: Source<Item = K>>(
 
 /// How many results fit in `sink`. The last stage also reports how many there are.
 #[inline(always)]
-unsafe fn room_for_results(placement: &Placement, sink: &Sink<impl Destination>, is_last_stage: bool) -> usize {
+unsafe fn room_for_results(
+    placement: &Placement,
+    sink: &Sink<impl Destination>,
+    is_last_stage: bool,
+) -> usize {
     if is_last_stage & leads_grid() {
         sink.report(placement.len());
     }
@@ -101,17 +117,15 @@ unsafe fn by_warps<M: Side, K: WideKey, S: Source<Item = K>>(
     sink: &Sink<impl Destination<Item = Found<K>>>,
 ) {
     let Placement { offsets, k, .. } = placement;
-    let (max_len, max_thread_k) = (offsets.max_len().min(warp_len::<K>(offsets, *k)), MAX_THREAD_SELECT_K.min(WarpSelect::<K>::MAX_K / 16));
-    let has_threads = (offsets.chunk_len == 0) | (offsets.max_segments >= MIN_THREAD_SELECT_CHUNKS);
-    let suits_a_thread =
-        |len: usize| has_threads & (len <= MAX_THREAD_SELECT_LEN) & (len.min(*k) <= max_thread_k as usize);
-    let at_a_time_bits = if suits_a_thread(offsets.chunk_len) && offsets.chunk_len > 0 { LANES.ilog2() } else { 0 };
+    let max_len = offsets.max_len().min(warp_len::<K>(offsets, *k));
+    let suits_a_thread = |len: usize| suits_a_thread::<K>(offsets, *k, len);
+    let at_a_time_bits =
+        if suits_a_thread(offsets.chunk_len) && offsets.chunk_len > 0 { LANES.ilog2() } else { 0 };
     let at_a_time = 1 << at_a_time_bits;
     stages.launch_at::<WarpSelect<K>, _>(
         ((offsets.max_segments + at_a_time - 1) >> at_a_time_bits).min(MAX_WARP_SELECT_BLOCKS),
-        // Each thread can have a column of the buffer.
         #[inline(always)]
-        |arena| WarpSelect::<K>::new(arena, *k, max_len.max((LANES * max_thread_k) as usize)),
+        |arena| WarpSelect::<K>::with_columns(arena, *k, max_len),
         #[inline(always)]
         |select| {
             let fitting = room_for_results(placement, sink, is_last_stage);
@@ -144,7 +158,13 @@ unsafe fn by_warps<M: Side, K: WideKey, S: Source<Item = K>>(
                 let (start, len, first) = own;
                 let is_tiny = (len == 0) | suits_a_thread(len as usize);
                 if is_tiny {
-                    select_in_thread(select.buffer.items, keys, (start, len), len.min(*k as u32), emit(start, first));
+                    select_in_thread(
+                        select.buffer.items,
+                        keys,
+                        (start, len),
+                        len.min(*k as u32),
+                        emit(start, first),
+                    );
                 }
 
                 // The warp takes the others in turn.
@@ -155,7 +175,13 @@ unsafe fn by_warps<M: Side, K: WideKey, S: Source<Item = K>>(
                         break;
                     }
                     let (start, len, first) = shuffle(own, others.trailing_zeros());
-                    select.select(&Keys::of(keys), (start, len), len.min(*k as u32), Part::WHOLE, emit(start, first));
+                    select.select(
+                        &Keys::of(keys),
+                        (start, len),
+                        len.min(*k as u32),
+                        Part::WHOLE,
+                        emit(start, first),
+                    );
                     others &= others - 1;
                 }
                 first_segment += blocks * at_a_time;
@@ -184,13 +210,15 @@ pub unsafe fn by_blocks<E: EntryPoint, M: Side, K: WideKey, S: Source<Item = K>>
     let (k, split_bits) = (placement.k, log2_at_least(splits.max_splits));
     let (mut merge_rounds, mut fan_in_bits) = (0, 0);
     if split_bits > 0 {
-        merge_rounds = split_bits.div_ceil(MAX_MERGED_ENTRIES.ilog2().saturating_sub(log2_at_least(k)).max(1));
+        merge_rounds =
+            split_bits.div_ceil(MAX_MERGED_ENTRIES.ilog2().saturating_sub(log2_at_least(k)).max(1));
         fan_in_bits = split_bits.div_ceil(merge_rounds.max(1));
     }
     let part_bits = part_bits::<S>(&placement.offsets, splits);
     let (mut candidates, mut states) = (Global::NULL, TileStates::UNSET);
     if part_bits > 0 {
-        (candidates, states) = (stages.scratch((splits.max_tasks << part_bits) * k), stages.states::<()>(splits.max_tasks));
+        (candidates, states) =
+            (stages.scratch((splits.max_tasks << part_bits) * k), stages.states::<()>(splits.max_tasks));
     }
     let even = KeyList::new(stages, splits.split_tasks * k);
     let odd = KeyList::new(stages, if merge_rounds > 1 { splits.split_tasks * k } else { 0 });
@@ -199,7 +227,8 @@ pub unsafe fn by_blocks<E: EntryPoint, M: Side, K: WideKey, S: Source<Item = K>>
         1,
         #[inline(always)]
         |stages, round| {
-            let (max_tasks, part_bits) = if round == 0 { (splits.max_tasks, part_bits) } else { (splits.split_tasks, 0) };
+            let (max_tasks, part_bits) =
+                if round == 0 { (splits.max_tasks, part_bits) } else { (splits.split_tasks, 0) };
             stages.launch_at::<E, _>(
                 Splits::blocks(max_tasks) << part_bits,
                 #[inline(always)]

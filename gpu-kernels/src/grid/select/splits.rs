@@ -15,6 +15,7 @@ use crate::tuning::{MAX_SELECT_BLOCKS, SELECT_BLOCKS};
 const MAX_SPLIT_LEN: usize = 1 << 30;
 
 /// The division of the segments that are longer than some length.
+#[derive(Clone, Copy)]
 pub struct Splits {
     /// No split is shorter than two to this power, rounded down to whole tiles, unless its segment is.
     min_len_bits: u32,
@@ -68,22 +69,7 @@ impl Splits {
     ) -> Self {
         let &SegmentOffsets { capacity, max_segments, chunk_len, .. } = offsets;
         if chunk_len > 0 {
-            let min_len_bits = log2_at_least(min_len);
-            let wanted = 1 << (chunk_len >> min_len_bits).max(1).ilog2();
-            let max_splits = (SELECT_BLOCKS.unbounded_shr(log2_at_least(max_segments)).min(wanted))
-                .max(1 << log2_at_least(chunk_len.div_ceil(MAX_SPLIT_LEN)));
-            let max_tasks = if chunk_len > skipped_len { max_segments * max_splits } else { 0 };
-            return Self {
-                min_len_bits,
-                tile_len,
-                max_splits,
-                skipped_len,
-                split_tasks: if max_splits > 1 { max_tasks } else { 0 },
-                max_tasks,
-                owners: Global::NULL,
-                whole: Global::NULL,
-                whole_count: Global::NULL,
-            };
+            return Self::of_chunks(offsets, skipped_len, (tile_len, min_len));
         }
         // A segment of just under two splits is left whole, so these splits are half as long as those of chunks.
         let min_len_bits = log2_at_least((capacity / (2 * SELECT_BLOCKS)).max(min_len).min(MAX_SPLIT_LEN));
@@ -102,6 +88,40 @@ impl Splits {
             whole: stages.scratch(max_whole),
             whole_count: stages.zeroed(1),
         }
+    }
+
+    /// What [`new`](Self::new) gives for chunks, which need no tables.
+    #[inline(always)]
+    pub fn of_chunks(
+        offsets: &SegmentOffsets,
+        skipped_len: usize,
+        (tile_len, min_len): (usize, usize),
+    ) -> Self {
+        let &SegmentOffsets { max_segments, chunk_len, .. } = offsets;
+        let min_len_bits = log2_at_least(min_len);
+        let wanted = 1 << (chunk_len >> min_len_bits).max(1).ilog2();
+        let max_splits = (SELECT_BLOCKS.unbounded_shr(log2_at_least(max_segments)).min(wanted))
+            .max(1 << log2_at_least(chunk_len.div_ceil(MAX_SPLIT_LEN)));
+        let max_tasks = if chunk_len > skipped_len { max_segments * max_splits } else { 0 };
+        Self {
+            min_len_bits,
+            tile_len,
+            max_splits,
+            skipped_len,
+            split_tasks: if max_splits > 1 { max_tasks } else { 0 },
+            max_tasks,
+            owners: Global::NULL,
+            whole: Global::NULL,
+            whole_count: Global::NULL,
+        }
+    }
+
+    /// The splits of one chunk that will probably have no more than `len` items, whatever its capacity.
+    #[inline(always)]
+    pub fn fewer(&self, capacity: usize, len: usize) -> Self {
+        let wanted = (len >> self.min_len_bits).max(capacity.div_ceil(MAX_SPLIT_LEN));
+        let count = self.max_splits.min(1 << log2_at_least(wanted));
+        Self { max_splits: count, max_tasks: count, split_tasks: count, ..*self }
     }
 
     /// The grid of a stage that goes through the tasks below `max_tasks`.
@@ -144,7 +164,12 @@ impl Splits {
     /// `offsets` are valid, and those that the splits were made for, or chunks with a lower length. If they are listed, an
     /// earlier stage has entered them all.
     #[inline(always)]
-    pub unsafe fn for_each(&self, offsets: &SegmentOffsets, (max_tasks, part_bits): (usize, u32), visit: impl Fn(Split)) {
+    pub unsafe fn for_each(
+        &self,
+        offsets: &SegmentOffsets,
+        (max_tasks, part_bits): (usize, u32),
+        visit: impl Fn(Split),
+    ) {
         let is_listed = offsets.chunk_len == 0;
         let tasks = if is_listed {
             self.split_tasks + self.whole_count.read() as usize
@@ -184,7 +209,11 @@ impl Splits {
     /// Where the split's items are in its segment. The edges are whole tiles apart, so that the loads stay aligned.
     #[inline(always)]
     pub fn range(&self, split: Split) -> Range<usize> {
-        let even_len = if split.count.is_power_of_two() { split.len >> split.count.ilog2() } else { split.len / split.count };
+        let even_len = if split.count.is_power_of_two() {
+            split.len >> split.count.ilog2()
+        } else {
+            split.len / split.count
+        };
         let edge =
             |index| if index == split.count { split.len } else { (index * even_len) & !(self.tile_len - 1) };
         edge(split.index)..edge(split.index + 1)

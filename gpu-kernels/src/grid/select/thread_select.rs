@@ -1,9 +1,23 @@
 //! One thread finds the `k` least of a few keys, by an insertion sort in its own column of a warp's buffer.
 
+use super::block_select::BlockSelect;
 use super::keys::Entry;
 use super::{WideKey, is_less};
 use crate::access::Source;
-use crate::simt::{LANES, Shared, lane, opaque};
+use crate::simt::{LANES, Shared, SharedArena, lane, opaque};
+use crate::tuning::MAX_THREAD_SELECT_K;
+
+impl<K: WideKey> BlockSelect<K, LANES> {
+    /// How many entries a thread's column has.
+    pub const COLUMN_LEN: u32 =
+        if Self::MAX_K / 16 < MAX_THREAD_SELECT_K { Self::MAX_K / 16 } else { MAX_THREAD_SELECT_K };
+
+    /// Like [`new`](Self::new), with room for the threads' columns.
+    #[inline(always)]
+    pub fn with_columns(arena: &mut SharedArena, k: usize, max_len: usize) -> Self {
+        Self::new(arena, k, max_len.max((LANES * Self::COLUMN_LEN) as usize))
+    }
+}
 
 /// Calls `emit` with each rank below `k`, and the entry of that rank among the `len` keys from `start` on.
 ///

@@ -28,10 +28,10 @@ impl<K: WideKey, S: Source<Item = K>> TopK<S> {
         if self.k.min(max_len) > large_k::MAX_K { Err(ValidationError::HugeTopK) } else { Ok(()) }
     }
 
-    /// How many results there are for `len` keys in segments of `chunk_len`.
+    /// The host's upper bound on the number of results for `chunks`, and that number.
     #[inline(always)]
-    pub fn len_for_chunks(&self, len: usize, chunk_len: usize) -> usize {
-        results_for_chunks(len, chunk_len, self.k)
+    pub fn len_for_chunks(&self, chunks: &SegmentOffsets) -> (usize, usize) {
+        results_for_chunks(chunks, self.k)
     }
 
     /// Gives `sink` the least keys of each segment, one segment after another.

@@ -1,0 +1,178 @@
+//! Top-k of the rows of a matrix, in one launch that the host has planned.
+//!
+//! This does what [`small_k`](super::small_k) does for chunks of one split. There each block works out the plan, in more
+//! instructions than it takes to select from a few thousand keys.
+
+use super::block_select::{BlockSelect, Part};
+use super::keys::{Entry, Keys};
+use super::placement::results_for_chunks;
+use super::small_k::{WarpSelect, max_small_k, part_bits, split_lens, suits_a_thread, warp_len};
+use super::splits::Splits;
+use super::thread_select::select_in_thread;
+use super::{Found, WideKey};
+use crate::access::{Destination, Source, Span};
+use crate::grid::segments::SegmentOffsets;
+use crate::grid::{Side, Sink, Stages, leads_grid};
+use crate::simt::{LANES, block_count, block_index, keep_rolled, lane, opaque};
+use crate::tuning::{MAX_WARP_SELECT_BLOCKS, STAGE_THREADS};
+
+/// What takes a chunk.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u32)]
+enum Worker {
+    Thread,
+    Warp,
+    Blocks,
+}
+
+/// The plan of a [`ChunkTopK`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ChunkTopPlan {
+    /// The number of results.
+    pub results: usize,
+    /// The room in scratch for the candidates of the parts.
+    candidates: usize,
+    chunks: u32,
+    chunk_len: u32,
+    last_chunk_len: u32,
+    k: u32,
+    /// Two to the power of this many blocks share each chunk.
+    part_bits: u32,
+    blocks: u32,
+    worker: Worker,
+}
+
+impl ChunkTopPlan {
+    /// The plan for the `k` least of each chunk of `len` keys that are loaded as `B`s, if one launch can find those.
+    pub fn new<B: Copy, K: WideKey>(len: usize, chunk_len: usize, k: usize) -> Option<Self> {
+        let offsets = SegmentOffsets::even(len, len, chunk_len);
+        let (k, chunks) = (k.min(offsets.chunk_len), offsets.max_segments);
+        let skipped_len = warp_len::<K>(&offsets, k);
+        let splits = Splits::of_chunks(&offsets, skipped_len, split_lens::<Span<B>>(&offsets, k));
+        if len.min(chunk_len).min(k) == 0
+            || k > max_small_k::<K>()
+            || splits.max_splits > 1
+            || chunks > i32::MAX as usize
+        {
+            return None;
+        }
+        let part_bits = if splits.max_tasks > 0 { part_bits::<Span<B>>(&offsets, &splits) } else { 0 };
+        let (worker, blocks) = match splits.max_tasks {
+            1.. => (Worker::Blocks, chunks << part_bits),
+            0 if suits_a_thread::<K>(&offsets, k, offsets.chunk_len) => {
+                (Worker::Thread, chunks.div_ceil(LANES as usize).min(MAX_WARP_SELECT_BLOCKS))
+            }
+            0 => (Worker::Warp, chunks.min(MAX_WARP_SELECT_BLOCKS)),
+        };
+        Some(Self {
+            results: results_for_chunks(&offsets, k).0,
+            candidates: if part_bits > 0 { blocks * k } else { 0 },
+            chunks: chunks as u32,
+            chunk_len: offsets.chunk_len as u32,
+            last_chunk_len: (len - (chunks - 1) * offsets.chunk_len) as u32,
+            k: k as u32,
+            part_bits,
+            blocks: blocks as u32,
+            worker,
+        })
+    }
+
+    /// The start and the length of a chunk.
+    #[inline(always)]
+    fn chunk(&self, index: u32) -> (usize, u32) {
+        (
+            index as usize * self.chunk_len as usize,
+            if index + 1 < self.chunks { self.chunk_len } else { self.last_chunk_len },
+        )
+    }
+}
+
+/// A search for the least keys of each chunk, by a plan that is for just these keys.
+pub struct ChunkTopK<S> {
+    pub keys: S,
+    pub plan: ChunkTopPlan,
+}
+
+impl<K: WideKey, S: Source<Item = K>> ChunkTopK<S> {
+    /// Names the one stage.
+    ///
+    /// # Safety
+    /// The conditions of [`Stages::launch`] hold.
+    #[inline(always)]
+    pub unsafe fn launch<M: Side>(
+        &self,
+        stages: &mut Stages<M>,
+        sink: &Sink<impl Destination<Item = Found<K>>>,
+    ) {
+        let (plan, keys) = (&self.plan, &Keys::of(&self.keys));
+        let emit = |chunk: u32| {
+            #[inline(always)]
+            move |rank: u32, Entry { place, key }| {
+                let (start, at) = (plan.chunk(chunk).0, chunk as usize * plan.k as usize + rank as usize);
+                if at < sink.places.available() {
+                    sink.places.write(at, Found { start, index: start + place as usize, key });
+                }
+            }
+        };
+        let report = || {
+            if leads_grid() {
+                sink.report(plan.results);
+            }
+        };
+
+        if plan.worker == Worker::Blocks {
+            let candidates = stages.scratch(plan.candidates);
+            let states = stages.states::<()>(if plan.part_bits > 0 { plan.chunks as usize } else { 0 });
+            return stages.launch_at::<BlockSelect<K, STAGE_THREADS>, _>(
+                plan.blocks as usize,
+                #[inline(always)]
+                |arena| BlockSelect::<K, STAGE_THREADS>::new(arena, plan.k as usize, plan.chunk_len as usize),
+                #[inline(always)]
+                |select| {
+                    report();
+                    let (chunk, bits) = (block_index().wrapping_shr(plan.part_bits), plan.part_bits);
+                    let ((start, len), first_block) = (plan.chunk(chunk), chunk.wrapping_shl(bits));
+                    let list = candidates.offset((first_block * plan.k) as usize);
+                    let part = Part {
+                        index: block_index() - first_block,
+                        bits,
+                        list,
+                        counter: states.counter_of(chunk),
+                    };
+                    select.select(keys, (start, len), len.min(plan.k), part, emit(chunk));
+                },
+            );
+        }
+        stages.launch_at::<WarpSelect<K>, _>(
+            plan.blocks as usize,
+            #[inline(always)]
+            |arena| WarpSelect::<K>::with_columns(arena, plan.k as usize, plan.chunk_len as usize),
+            #[inline(always)]
+            |select| {
+                report();
+                let is_alone = plan.worker == Worker::Thread;
+                let mut chunk = if is_alone { block_index() * LANES + lane() } else { block_index() };
+                while is_alone & (chunk < plan.chunks) {
+                    keep_rolled();
+                    let (start, len) = plan.chunk(chunk);
+                    select_in_thread(
+                        select.buffer.items,
+                        keys.source,
+                        (start, len),
+                        len.min(plan.k),
+                        emit(chunk),
+                    );
+                    chunk = opaque(chunk + block_count() * LANES);
+                }
+                let mut chunk = if is_alone { plan.chunks } else { block_index() };
+                while chunk < plan.chunks {
+                    keep_rolled();
+                    let (start, len) = plan.chunk(chunk);
+                    select.select(keys, (start, len), len.min(plan.k), Part::WHOLE, emit(chunk));
+                    chunk = opaque(chunk + block_count());
+                }
+            },
+        );
+    }
+}

@@ -91,8 +91,6 @@ pub struct BlockMergeSort<T, G, const SEGMENTED: bool> {
     pub tail_flags: u32,
     /// Maps a thread's index to the slots of the segment that holds that thread's first item.
     pub segment_of: G,
-    /// Only the least `limit` items of each segment are wanted. The slots after them get unspecified items of the tile.
-    pub limit: u32,
     /// The check is needed unless the comparison is known to be a total order. A round that fails it is undone.
     pub check: Option<PartitionCheck>,
 }
@@ -217,16 +215,14 @@ impl<T: Copy, G: Fn(u32) -> Range<u32>, const SEGMENTED: bool> BlockMergeSort<T,
         // Only the segment that spans the middle has to move. This thread's part of it is `from..to`.
         let segment = (self.segment_of)(middle_thread);
         let (start, end) = (segment.start.max(middle - run_len), segment.end.min(middle + run_len));
-        let wanted = |start: u32, end: u32| start..start + (end - start).min(self.limit);
-        let (from, to) = (start.max(first), wanted(start, end).end.min(first + P::LEN));
+        let (from, to) = (start.max(first), end.min(first + P::LEN));
         if start == middle || from >= to {
             return [0; 2];
         }
 
         // Search for the merge path, and merge serially into the registers of that part.
-        let mut merge =
-            SerialMerge::new(from - start, self.tile, wanted(start, middle), wanted(middle, end), is_less);
-        let (first_partition, has_successor) = (merge.partition(from > start), to < wanted(start, end).end);
+        let mut merge = SerialMerge::new(from - start, self.tile, start..middle, middle..end, is_less);
+        let (first_partition, has_successor) = (merge.partition(from > start), to < end);
         let active =
             if SEGMENTED { u32::MAX << (from - first) & u32::MAX >> (32 - (to - first)) } else { u32::MAX };
         P::for_each(

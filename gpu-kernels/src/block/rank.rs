@@ -7,6 +7,8 @@
 //! The keys are warp-striped: ordered by warp, then by row, then by lane. A pass calls `clear`, `count` for each
 //! row, `bin_len`, `scan`, and then `stable_rank` or `unstable_rank` for each row.
 
+use core::mem::replace;
+
 use super::BlockScan;
 use crate::simt::{
     Chunk, LANES, Shared, SharedArena, earlier_lanes, lane, match_byte, sync_block, sync_warp, thread_index,
@@ -28,7 +30,12 @@ pub struct DigitBin {
     pub is_skewed: bool,
 }
 
-/// Storage for ranking, in a block of at least [`DIGITS`] threads.
+/// The counts of four digits, which one access moves.
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct FourCounts([u32; 4]);
+
+/// Storage for ranking, in a block of at least [`DIGITS`] threads, or of a quarter as many.
 pub struct BlockRadixRank {
     /// For each warp and digit: a count until the scan, and the next free rank after it.
     counters: Shared<u32>,
@@ -110,6 +117,28 @@ impl BlockRadixRank {
         }
         sync_block();
         DigitBin { start, count, is_skewed: all >= SKEWED }
+    }
+
+    /// What [`bin_len`](Self::bin_len) and [`scan`](Self::scan) do to the counts, in a block with a thread for four digits.
+    ///
+    /// # Safety
+    /// Collective over the block, which has two warps.
+    #[inline(always)]
+    pub unsafe fn scan_in_fours(&self) {
+        sync_block();
+        let own = |warp| self.counter(warp, 4 * thread_index()).cast::<FourCounts>();
+        let (FourCounts(mut first), FourCounts(mut second), mut sum) = (own(0).read(), own(1).read(), 0);
+        unroll!(digit in 0..4 => {
+            sum += first[digit as usize] + second[digit as usize];
+        });
+        let (mut next, _) = self.scan.sums(sum);
+        unroll!(digit in 0..4 => {
+            next += replace(&mut first[digit as usize], next);
+            next += replace(&mut second[digit as usize], next);
+        });
+        own(0).write(FourCounts(first));
+        own(1).write(FourCounts(second));
+        sync_block();
     }
 
     /// Returns the rank of this lane's key in the next row. Keys with the same digit keep their order.

@@ -37,6 +37,15 @@ pub struct BoundsSearch<S, R, N, F> {
     pub finish: F,
 }
 
+/// A search ends by counting the lesser of this many items.
+const LAST_PROBES: u32 = 7;
+
+/// The place of an entry of the table. The padding spreads the probes of a binary search over the banks.
+#[inline(always)]
+const fn padded(index: u32) -> u32 {
+    index + index / LANES
+}
+
 /// The ranks of the items that start each of the slice's equal gaps but the first.
 struct Table<B> {
     ranks: Shared<B>,
@@ -80,7 +89,7 @@ impl<B: Bits, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F> BoundsSea
         stages.launch(
             warps.div_ceil(STAGE_WARPS).min(max_blocks),
             #[inline(always)]
-            |arena| arena.take(table_len),
+            |arena| arena.take(padded(table_len)),
             #[inline(always)]
             |ranks| {
                 // Check the order of the slice.
@@ -114,7 +123,7 @@ impl<B: Bits, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F> BoundsSea
         let table = Table { ranks, len, stride, longer: (items % BOUNDS_TABLE_LEN as usize) as u32 };
         let mut at = thread_index();
         while at < len {
-            ranks.offset(at).write(self.rank_at(table.start_of(at + 1)));
+            ranks.offset(padded(at)).write(self.rank_at(table.start_of(at + 1)));
             at = opaque(at + STAGE_THREADS);
         }
         sync_block();
@@ -128,9 +137,21 @@ impl<B: Bits, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F> BoundsSea
             return self.sorted.count();
         }
         let rank = rank.wrapping_add(B::truncate(self.is_upper.into()));
-        let gap = partition_point(0..table.len, |at| table.ranks.offset(at).read() < rank);
-        let end = if gap < table.len { table.start_of(gap + 1) } else { self.sorted.count() };
-        partition_point(table.start_of(gap)..end, |index| self.rank_at(index) < rank)
+        let gap = partition_point(0..table.len, |at| table.ranks.offset(padded(at)).read() < rank);
+        let mut end = if gap < table.len { table.start_of(gap + 1) } else { self.sorted.count() };
+        let mut start = table.start_of(gap);
+        while end - start > LAST_PROBES as usize {
+            let middle = start + (end - start) / 2;
+            (start, end) = if self.rank_at(middle) < rank { (middle + 1, end) } else { (start, middle) };
+        }
+        // The last few items are read together. Other searches would evict their sector between one probe and the next.
+        let mut less = 0;
+        if start < end {
+            unroll!(probe in 0..LAST_PROBES => {
+                less += u32::from(self.rank_at(start + probe.min((end - start) as u32 - 1) as usize) < rank);
+            });
+        }
+        end.min(start + less as usize)
     }
 
     #[inline(always)]

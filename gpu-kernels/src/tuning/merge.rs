@@ -10,6 +10,9 @@ pub const fn merge_min_blocks_per_sm(item_bytes: usize) -> u32 {
     }
 }
 
+/// Up to this many searches for partitions get eight threads each, of which one works.
+pub const MAX_SPREAD_SEARCHES: usize = 16_896;
+
 /// How many tiles ahead a block of a merge prefetches.
 pub const MERGE_PREFETCH_DISTANCE: usize = 128;
 
@@ -47,11 +50,11 @@ pub const CHECKED_FOR_A_NEEDLE: usize = 8;
 /// A call that does not check all the items also checks this many on each side of where each search ends.
 pub const CHECKED_AROUND_A_BOUND: u32 = 4;
 
-/// How many ranks a block of binary searches keeps in shared memory. With a power of two, the probes would share a bank.
-pub const BOUNDS_TABLE_LEN: u32 = 2000;
+/// How many ranks a block of binary searches keeps in shared memory.
+pub const BOUNDS_TABLE_LEN: u32 = 2048;
 
 /// From this many needles on, each block has enough to pay for its table.
 pub const MIN_NEEDLES_FOR_A_TABLE: usize = 1 << 19;
 
-/// The largest grid of blocks that have a table, which is one wave.
-pub const MAX_BLOCKS_WITH_A_TABLE: usize = 1056;
+/// The largest grid of blocks that have a table. More would thrash the L1 cache.
+pub const MAX_BLOCKS_WITH_A_TABLE: usize = 528;

@@ -8,20 +8,19 @@ pub const MAX_RADIX_KEY_BITS: u32 = 64;
 /// The most bytes in a row that is radix sorted.
 pub const MAX_RADIX_ROW_BYTES: usize = 32;
 
-/// The length from which a block's radix sort of so many passes beats its merge sort. The radix sort takes less time for one of
-/// the `chunks`, but keeps a whole block busy with it.
+/// The length from which a block's radix sort of so many passes takes fewer instructions than its merge sort.
 #[inline(always)]
-pub const fn min_radix_len(passes: u32, chunks: usize) -> usize {
-    (if chunks > 1056 { 256 } else { 128 }) * if passes < 2 { 2 } else { passes as usize }
+pub const fn min_radix_len(passes: u32) -> usize {
+    128 * if passes < 2 { 2 } else { passes as usize }
 }
 
 /// Whether counting the lesser keys of each row's chunk is done before a merge sort would be.
 #[inline(always)]
 pub const fn suits_counting_sort(rows: usize, chunk_len: usize) -> bool {
-    const MAX_COMPARISONS: usize = 40 << 20;
+    const MAX_COMPARISONS: usize = 45 << 20;
     chunk_len <= STAGE_THREADS as usize
         && rows <= MAX_COMPARISONS
-        && rows * (chunk_len + 28) <= MAX_COMPARISONS
+        && rows * (chunk_len + 80) <= MAX_COMPARISONS
 }
 
 /// A merge sort's tile keeps one slot in this many for the segment that runs past the end of its window.
@@ -29,6 +28,13 @@ pub const WINDOW_SLACK_DIVISOR: usize = 8;
 
 /// Threads in a block that radix sorts a whole segment.
 pub const SEGMENT_SORT_THREADS: u32 = 256;
+
+/// Threads in such a block if the segments are chunks that it can hold, and at least [`MIN_NARROW_SORT_CHUNKS`]. Each warp has
+/// counters to clear and to scan in each pass, however few its rows.
+pub const NARROW_SORT_THREADS: u32 = 64;
+
+/// From this many chunks on, wider blocks would take more than one wave.
+pub const MIN_NARROW_SORT_CHUNKS: usize = 397;
 
 /// The largest grid of such blocks.
 pub const MAX_SEGMENT_SORT_BLOCKS: usize = 3168;

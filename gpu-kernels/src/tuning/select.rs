@@ -63,18 +63,18 @@ pub const fn select_shared_bytes(entry_bytes: usize, threads: u32) -> u32 {
 /// How many entries the buffer of a top-k should hold. A smaller buffer leaves more of the L1 cache.
 #[inline(always)]
 pub const fn select_capacity(k: u32, threads: u32) -> u32 {
-    3 * k + 8 * threads
+    3 * k + if threads > LANES { 2048 } else { 256 }
 }
 
 /// How many splitters sort the buffer of a top-k.
 pub const fn select_splitters(entry_bytes: usize, threads: u32) -> u32 {
-    if entry_bytes <= 48 { threads } else { LANES }
+    if entry_bytes <= 48 && threads > LANES { STAGE_THREADS } else { LANES }
 }
 
-/// A thread that goes on to read `share` keys samples at most two to the power of this. A sampled key costs a whole sector.
+/// A thread samples at most two to the power of this of its `share` of the keys. A sampled key costs DRAM 64 bytes.
 #[inline(always)]
 pub const fn select_sample_bits(share: u32) -> u32 {
-    2 + (share >= 192) as u32 + (share >= 384) as u32
+    2 + (share >= 2048) as u32
 }
 
 /// How many blocks of a top-k should fit on a multiprocessor. sm_75 holds no more than 16.
@@ -97,9 +97,10 @@ pub const MAX_THREAD_SELECT_LEN: usize = 32;
 /// The longest of so many `chunks` whose top k one warp finds, or of listed segments if there are none. Warps spend less on
 /// samples and barriers than blocks, but it takes many to fill the GPU.
 #[inline(always)]
-pub const fn max_warp_select_len(chunks: usize) -> usize {
+pub const fn max_warp_select_len(chunks: usize, k: usize) -> usize {
     match chunks {
-        1..=1056 => 32,
+        1..=264 => 32,
+        265..=1056 if k > 16 => 32,
         0..4096 => 1024,
         _ => 16_384,
     }
@@ -111,11 +112,30 @@ pub const MAX_WARP_SELECT_BLOCKS: usize = 4224;
 /// The largest grid of a top-k by larger blocks.
 pub const MAX_SELECT_BLOCKS: usize = 528;
 
-/// Long segments are shared among about this many blocks in all, which is one wave. It is a power of two.
+/// Long segments are split among about this many blocks in all, which is one wave. It is a power of two.
 pub const SELECT_BLOCKS: usize = 512;
 
-/// Blocks share a chunk in parts if it has more than this many tiles. Combining the parts takes as long as reading those.
-pub const MAX_UNSHARED_SELECT_TILES: usize = 4;
+/// Two to the power of this many blocks of `threads` share a few chunks that have `len` keys in all. Each block takes the sample
+/// again, so there is only one for each multiprocessor unless the keys are many.
+#[inline(always)]
+pub const fn select_block_bits(len: usize, threads: u32) -> u32 {
+    let bits = 15 + (len >= 1 << 22) as u32 + (len >= 1 << 25) as u32 - threads.ilog2();
+    if bits < 7 { 7 } else { bits }
+}
+
+/// Blocks share a chunk only if that spares each this many keys. Combining the parts takes as long as reading those.
+pub const MIN_KEYS_SPARED_BY_PARTS: usize = 20_000;
+
+/// Threads in the wide blocks of a top-k.
+pub const WIDE_SELECT_THREADS: u32 = 512;
+
+/// Whether wide blocks take `len` keys in so many `chunks`. Those are slower to start, but quicker to read and to sort.
+pub const fn suits_wide_select(len: usize, chunks: usize, k: usize) -> bool {
+    chunks <= 256 && (k > 512 || len >= 3 << 19)
+}
+
+/// The longest chunk whose top k one launch finds. One block combines the candidates, and longer chunks have too many.
+pub const MAX_PLANNED_CHUNK_LEN: usize = 1 << 26;
 
 /// A chunk is cut into splits of at least this length, each with its own sample. Longer ones would have too many candidates.
 pub const MIN_SHARED_SPLIT_LEN: usize = 1 << 20;

@@ -3,7 +3,7 @@
 use upthrust_kernels::__private::{ChunkTopPlan, Rank};
 
 use super::{Grouping, Groups};
-use crate::builtins::groups::top::{chunk_top, group_top};
+use crate::builtins::groups::top::{chunk_top, group_top, slice_top};
 use crate::{Number, Order, TupleSequence};
 
 impl<'a, T: Number, K> Groups<'a, T, K> {
@@ -50,6 +50,9 @@ impl<'a, T: Number, K> Groups<'a, T, K> {
             // SAFETY: the plan has just been made for these items, whose length the host knows.
             Some(plan) => {
                 unsafe { chunk_top(items, plan, ranking, self.is_local) }.named("k_smallest_in").called_here()
+            }
+            None if matches!(self.grouping, Grouping::Every(len) if len >= items.len().max(1)) => {
+                slice_top(items, ranking, k).named("k_smallest_in").called_here()
             }
             None => call!("k_smallest_in", self.grouping, group_top(items; ranking, k, self.is_local)),
         };

@@ -1,7 +1,7 @@
 //! The top k of groups.
 
 use upthrust::__private::{
-    AnyGrouping, ChunkTopPlan, Found, Rank, TopOrder, least_ranks, least_ranks_of_chunks,
+    AnyGrouping, ChunkTopPlan, Found, Rank, TopOrder, least_ranks, least_ranks_of_all, least_ranks_of_chunks,
 };
 use upthrust::gpu::*;
 
@@ -28,6 +28,11 @@ pub unsafe fn chunk_top<B: Word>(
 ) -> impl Sequence<(usize, B)> {
     // SAFETY: the caller vouches for the plan.
     unsafe { least_ranks_of_chunks(items, plan, at_top(order)) }.map(index_and_item(items, order, is_local))
+}
+
+#[pipeline(built_in, for B in [u8, u16, u32, u64])]
+pub fn slice_top<B: Word>(items: Slice<B>, order: Ranking<B>, k: usize) -> impl Sequence<(usize, B)> {
+    least_ranks_of_all(items, k, at_top(order)).map(index_and_item(items, order, false))
 }
 
 #[inline(always)]

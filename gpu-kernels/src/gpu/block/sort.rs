@@ -67,7 +67,6 @@ impl<T: Copy, const N: usize> BlockSort<T, N> {
             count,
             tail_flags: 0,
             segment_of: |_| 0..count,
-            limit: u32::MAX,
             check: Some(self.check),
         };
         sort.sort_thread_items::<Self>(&mut own, &is_less);

@@ -2,6 +2,7 @@
 
 use super::groupings::AnyGrouping;
 use crate::access::{Arrangement, Loads, Source};
+use crate::gpu::grouping::ByPosition;
 use crate::gpu::slice::Slice;
 use crate::gpu::terminals::{GroupTopK, MultiPassTerminal, Results};
 use crate::grid::select::{ChunkTopK, ChunkTopPlan, Found, TopK, WideKey};
@@ -58,6 +59,17 @@ pub unsafe fn least_ranks<B: Bits>(
 ) -> impl Results<Found<Rank<B>>> {
     let keys = Ranks { items: items.iter().source, order };
     MultiPassTerminal(GroupTopK(TopK { keys, k }, grouping.bind(items)))
+}
+
+/// What [`least_ranks`] gives for one group of all the items. Each block of each launch plans the call, and this plan is shorter.
+#[inline(always)]
+pub fn least_ranks_of_all<B: Bits>(
+    items: Slice<'_, B>,
+    k: usize,
+    order: TopOrder<B::Register, impl Fn(B::Register) -> B::Register + Copy>,
+) -> impl Results<Found<Rank<B>>> {
+    let keys = Ranks { items: items.iter().source, order };
+    MultiPassTerminal(GroupTopK(TopK { keys, k }, ByPosition::every(usize::MAX)))
 }
 
 /// What [`least_ranks`] gives for chunks.

@@ -9,7 +9,7 @@ use crate::grid::segments::SegmentOffsets;
 use crate::grid::select::{ChunkTopK, Found, RadixSelect, TopK, WideKey};
 use crate::grid::{Side, Sink, Stages};
 use crate::operator::Select;
-use crate::tuning::MAX_SEGMENTED_SORT_THREADS;
+use crate::tuning::{MAX_SEGMENTED_SORT_THREADS, WIDE_SELECT_THREADS};
 
 /// Gives the least keys in each group, one group after another.
 pub struct GroupTopK<S, G>(pub TopK<S>, pub G);
@@ -50,6 +50,7 @@ impl<K: WideKey, S: Source<Item = K> + Copy, G: Grouping> MultiPass for GroupTop
 impl<K: WideKey, S: Source<Item = K>> MultiPass for ChunkTopK<S> {
     type Item = Found<K>;
     type Row = (K, usize);
+    const MAX_THREADS: u32 = WIDE_SELECT_THREADS;
 
     fn check(&self) -> Result<(), ValidationError> {
         Ok(())

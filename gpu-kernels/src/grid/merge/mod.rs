@@ -102,9 +102,8 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
         let partitions = stages.scratch::<usize>(tiles + 1);
 
         // Stage 1: one thread finds the partition at each boundary of a tile.
-        stages.for_each(
+        stages.for_each_search(
             tiles + 1,
-            || tiles + 1,
             #[inline(always)]
             |tile| {
                 let partition = self.merge_path(tile, Self::TILE_LEN);

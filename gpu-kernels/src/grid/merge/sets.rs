@@ -95,9 +95,8 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
         let witnesses = stages.scratch::<[[usize; 2]; WITNESSES - 1]>(tiles + 1);
 
         // Stage 1: one thread finds the balanced partition at each boundary of a tile.
-        stages.for_each(
+        stages.for_each_search(
             tiles + 1,
-            || tiles + 1,
             #[inline(always)]
             |tile| {
                 let left = self.merge_path(tile, Self::SET_TILE_LEN);

@@ -123,7 +123,6 @@ impl<T: Copy> TileSort<T> {
             count,
             tail_flags,
             segment_of: |thread| if SEGMENTED { self.segment_of(thread) } else { 0..count },
-            limit: MergeTile::<T>::LEN,
             check: is_checked.then_some(self.check),
         };
         sort.sort_thread_items::<PerThread<T>>(&mut items, &is_less);

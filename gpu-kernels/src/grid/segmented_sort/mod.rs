@@ -74,14 +74,14 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
         stages: &mut Stages<M>,
         buffers: impl FnOnce(&mut Stages<M>, [usize; 2]) -> [B; 2],
     ) {
-        let (&SegmentOffsets { capacity, chunk_len, max_segments, .. }, rank) = (self.offsets, self.rank);
+        let (&SegmentOffsets { capacity, chunk_len, .. }, rank) = (self.offsets, self.rank);
         let merge_len =
             const { if CACHES_KEYS { MergeTile::<(K, T)>::LEN } else { MergeTile::<T>::LEN } } as usize;
         let medium_len = MediumShape::<T>::CAPACITY;
 
         // Work out which methods are needed.
         let (has_short, has_medium, has_long) = if chunk_len > 0 {
-            let is_short = chunk_len < min_radix_len(self.passes(), max_segments).min(merge_len / 2);
+            let is_short = chunk_len < min_radix_len(self.passes()).min(merge_len / 2);
             if is_short & suits_counting_sort(capacity, chunk_len) {
                 return self.sort_tiny(stages);
             }

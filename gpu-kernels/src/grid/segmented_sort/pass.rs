@@ -219,12 +219,13 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
             &storage.ranked,
             self.digit_in(pass.number),
             #[inline(always)]
-            |count| {
-                let tile = tile();
+            |rank| {
+                let (count, tile) = (rank.bin_len(), tile());
                 if has_digit & !tile.is_last() {
                     let is_first = tile.predecessors == 0;
                     state().publish(count as usize + if is_first { delta.read() } else { 0 }, is_first);
                 }
+                rank.scan(count, u32::MAX)
             },
         );
 

@@ -7,7 +7,7 @@ use core::marker::PhantomData;
 
 use super::rows::{read_row, write_row};
 use crate::access::{Arrangement, Source};
-use crate::block::{BlockRadixRank, DIGITS, DigitBin};
+use crate::block::{BlockRadixRank, DIGITS};
 use crate::simt::{
     EntryPoint, LANES, Registers, Shared, SharedArena, keep_rolled, lane, match_byte_in_branch, opaque,
     shuffle, thread_index, warp_index,
@@ -126,6 +126,22 @@ impl<T: Copy, P: TileShape> RadixTile<T, P> {
         );
     }
 
+    /// The row in this thread's first register.
+    #[inline(always)]
+    pub unsafe fn first(&self) -> T {
+        self.rows.get(0)
+    }
+
+    /// Folds all of this thread's registers. In a tile that has just been loaded, those that it does not use repeat some row.
+    #[inline(always)]
+    pub unsafe fn fold<A: Copy>(&self, mut folded: A, add: impl Fn(A, T) -> A) -> A {
+        P::for_each(
+            #[inline(always)]
+            |index| folded = add(folded, self.rows.get(index)),
+        );
+        folded
+    }
+
     /// Calls `visit` with the index and the digit of each of this thread's rows, and of its padding.
     #[inline(always)]
     pub unsafe fn for_each_digit(&self, digit_of: impl Fn(T) -> u32, mut visit: impl FnMut(u32, u32)) {
@@ -139,18 +155,18 @@ impl<T: Copy, P: TileShape> RadixTile<T, P> {
         );
     }
 
-    /// Writes the tile to `ranked` in the order of its digits, and returns the bin of this thread's digit. `counted` gets
-    /// the length of that bin before the rows are ranked, so that a look-back can publish it early.
+    /// Writes the tile to `ranked` in the order of its digits, and returns what `scan` does. That function must scan
+    /// the counts of the digits.
     ///
     /// # Safety
     /// Collective over the block. A block barrier must follow before `ranked` is read.
     #[inline(always)]
-    pub unsafe fn rank_into(
+    pub unsafe fn rank_into<R>(
         &self,
         ranked: &RankedRows<T, P>,
         digit_of: impl Fn(T) -> u32,
-        counted: impl FnOnce(u32),
-    ) -> DigitBin {
+        scan: impl FnOnce(&BlockRadixRank) -> R,
+    ) -> R {
         // Phase 1: count each warp's digits, and scan the counts.
         let mut digits = Registers::blank();
         ranked.rank.clear();
@@ -162,9 +178,7 @@ impl<T: Copy, P: TileShape> RadixTile<T, P> {
                 ranked.rank.count(digit);
             },
         );
-        let count = ranked.rank.bin_len();
-        counted(count);
-        let bin = ranked.rank.scan(count, u32::MAX);
+        let scanned = scan(&ranked.rank);
 
         // Phase 2: rank each row and write it. The shuffle shows ptxas that the branches on the length do not split the warp.
         Self::for_each_slot(
@@ -176,7 +190,7 @@ impl<T: Copy, P: TileShape> RadixTile<T, P> {
                 write_row(ranked.rows.offset(slot), self.rows.get(index));
             },
         );
-        bin
+        scanned
     }
 
     /// Reads the tile back in ranked order.

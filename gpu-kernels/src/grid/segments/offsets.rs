@@ -49,10 +49,11 @@ impl SegmentOffsets {
     /// Segments of `chunk_len` items each, but for a shorter last one. `chunk_len` is not zero.
     #[inline(always)]
     pub fn even(capacity: usize, len: usize, chunk_len: usize) -> Self {
-        let chunk_len = chunk_len.min(capacity).max(1);
-        let max_segments = capacity.div_ceil(chunk_len);
+        let (is_whole, chunk_len) = (chunk_len >= capacity, chunk_len.min(capacity).max(1));
         // Every block of a launch runs this, and a division is slow.
-        let segments = Length::exactly(if len == capacity { max_segments } else { len.div_ceil(chunk_len) });
+        let count = |len: usize| if is_whole { len.min(1) } else { len.div_ceil(chunk_len) };
+        let max_segments = count(capacity);
+        let segments = Length::exactly(if len == capacity { max_segments } else { count(len) });
         Self { chunk_len, ..Self::ending_at(Global::NULL, max_segments, segments, capacity, len) }
     }
 

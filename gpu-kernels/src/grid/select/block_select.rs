@@ -5,31 +5,27 @@
 //! and tightens the bound, as WarpSelect does in Johnson, Douze and Jégou, "Billion-scale similarity search with GPUs" (2017). The
 //! same sort orders those that are left at the end. If the sample's bound has admitted fewer than `k`, the block starts again
 //! without one.
-//!
-//! Several blocks can share a range in equal *parts*. All take the same sample, and each appends the candidates of its part to one
-//! list in scratch. The last block to arrive selects from that list.
 
-use super::keys::{Entry, EntryTile, KeyTile, Keys};
+use super::keys::{Entry, Keys};
+use super::parts::Part;
 use super::prefix::Prefix;
 use super::sample_sort::SampleSort;
 use super::sampling::{Sample, sampled_index};
 use super::{WideKey, is_less};
 use crate::access::{Arrangement, Source};
-use crate::grid::TileCounter;
 use crate::simt::{
-    EntryPoint, Global, Registers, Shared, SharedArena, fence, keep_rolled, opaque, pick, sync_block,
-    thread_index,
+    EntryPoint, Global, Shared, SharedArena, keep_rolled, opaque, pick, sync_block, thread_index,
 };
-use crate::tuning::{MIN_KEYS_FOR_A_CANDIDATE, select_capacity, select_min_blocks_per_sm};
+use crate::tuning::{select_capacity, select_min_blocks_per_sm};
 
 /// The shared memory of a selection by a block of `THREADS`.
 pub struct BlockSelect<K, const THREADS: u32> {
     /// How many entries have been appended, including those that did not fit.
-    count: Shared<u32>,
+    pub(super) count: Shared<u32>,
     /// Whether the buffer has filled. Tiles take turns with two flags, so that each tile needs only one barrier.
-    is_full: Shared<u32>,
+    pub(super) is_full: Shared<u32>,
     /// What the block's first thread has found in the counter of the parts.
-    found: Shared<u64>,
+    pub(super) found: Shared<u64>,
     pub buffer: SampleSort<Entry<K>, THREADS>,
 }
 
@@ -39,33 +35,17 @@ impl<K, const THREADS: u32> EntryPoint for BlockSelect<K, THREADS> {
     const MIN_BLOCKS_PER_SM: u32 = select_min_blocks_per_sm(size_of::<Entry<K>>(), THREADS);
 }
 
-/// A block's part of a range that `2^bits` blocks share.
-#[derive(Clone, Copy)]
-pub struct Part<K> {
-    pub index: u32,
-    pub bits: u32,
-    /// Room for `k` candidates from each part.
-    pub list: Global<Entry<K>>,
-    /// The length of the list in the low half, and above it the number of blocks that have arrived.
-    pub counter: TileCounter,
-}
-
-impl<K: Copy> Part<K> {
-    /// All of a range.
-    pub const WHOLE: Self = Self { index: 0, bits: 0, list: Global::NULL, counter: TileCounter::UNSET };
-}
-
 /// One pass of a block over the keys, or over the list of the parts' candidates.
 #[derive(Clone, Copy)]
-struct Pass<K> {
+pub(super) struct Pass<K> {
     /// The list, or null for the keys.
-    list: Global<Entry<K>>,
+    pub list: Global<Entry<K>>,
     /// How many entries there are to sample from, or zero for no sample.
-    sampled_len: u32,
+    pub sampled_len: u32,
     /// The entries to read.
-    from: u32,
-    to: u32,
-    /// Whether up to `k` results may be left in any order.
+    pub from: u32,
+    pub to: u32,
+    /// Whether these are the keys of a [`Part`], whose results may be in any order.
     is_part: bool,
 }
 
@@ -125,7 +105,7 @@ impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
     }
 
     /// Leaves the `k` least entries within the sample's bound in the buffer, and returns how many there are. Unless they are too
-    /// few or those of a part, they are in order.
+    /// few, they are in order. A part's may instead be mixed with others.
     ///
     /// The sample, a full buffer and the results all take the same sort, which is why this is one loop.
     #[cfg_attr(target_arch = "nvptx64", inline(always))]
@@ -136,8 +116,7 @@ impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
         k: u32,
         pass: Pass<K>,
     ) -> u32 {
-        let lens = [pass.sampled_len, pass.to - pass.from];
-        let mut sample = Sample::new(Self::SAMPLERS, k, lens, self.buffer.capacity);
+        let mut sample = Sample::new(Self::SAMPLERS, k, pass.sampled_len, self.buffer.capacity);
         let (mut bound, mut count, mut done, mut pending) = (Prefix::empty(), 0, pass.from, u32::MAX);
         loop {
             keep_rolled();
@@ -154,7 +133,7 @@ impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
             if !is_sampling {
                 (done, pending) = self.filter_tiles(keys, start, k, &pass, &bound, (done, pending));
                 count = self.count.read().min(self.buffer.capacity);
-                if (done == pass.to) & (count < k + u32::from(pass.is_part)) {
+                if (done == pass.to) & (count < if pass.is_part { Part::<K>::room(k) + 1 } else { k }) {
                     return count;
                 }
             }
@@ -199,156 +178,6 @@ impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
             own.write(least);
             first = opaque(first + SampleBatch::LEN * Self::SAMPLERS);
         }
-    }
-
-    /// Appends the entries from `done` on that are within `bound`, until the buffer is full. Returns where the tile starts that
-    /// has filled it, and this thread's slots of that tile that are still `pending`. A barrier ends it.
-    #[inline(always)]
-    unsafe fn filter_tiles<S: Source<Item = K>>(
-        &self,
-        keys: &Keys<S>,
-        start: usize,
-        k: u32,
-        pass: &Pass<K>,
-        bound: &Prefix<Entry<K>>,
-        (mut done, mut pending): (u32, u32),
-    ) -> (u32, u32) {
-        let is_sparse = (pass.sampled_len.max(pass.to) / MIN_KEYS_FOR_A_CANDIDATE >= k)
-            & (pass.to - pass.from > EntryTile::<K, THREADS>::TILE_LEN);
-        let (may_take_vectors, mut turn) = (is_sparse & pass.list.is_null() & keys.is_input(), 0);
-        while done < pass.to {
-            keep_rolled();
-            let (first, left) = (start + done as usize, pass.to - done);
-            let singles = if may_take_vectors {
-                KeyTile::<S, THREADS, false>::unaligned_len(keys, first, left)
-            } else {
-                left
-            };
-            let len;
-            if singles == 0 {
-                let (batch, valid);
-                (batch, valid, len) = KeyTile::<S, THREADS, false>::load_vectors(keys, first, left);
-                keys.source.prefetch(first + len as usize, (left - len).min(len), THREADS);
-                pending = self.append_keys::<KeyTile<S, THREADS, false>>(
-                    &batch,
-                    [done, done + KeyTile::<S, THREADS, false>::place(0), done + len],
-                    valid & pending,
-                    bound,
-                );
-            } else {
-                len = singles.min(EntryTile::<K, THREADS>::TILE_LEN);
-                let (entries, valid) =
-                    EntryTile::<K, THREADS>::load(keys, pass.list, start, done..done + len);
-                pending = self.append_entries(&entries, valid & pending, bound);
-            }
-            if pending != 0 {
-                self.is_full.offset(turn).fetch_add(1);
-            }
-            sync_block();
-            if self.is_full.offset(turn).read() != 0 {
-                break;
-            }
-            (done, pending, turn) = (opaque(done + len), u32::MAX, turn ^ 1);
-        }
-        (done, pending)
-    }
-
-    /// Appends the keys of a batch in the slots of `pending` that are within `bound`, and returns those that do not fit. The three
-    /// places are those of the tile's start, of the batch's first key, and of the tile's end.
-    ///
-    /// Few keys pass, so a loop over those costs less than a step for each slot.
-    #[inline(always)]
-    unsafe fn append_keys<P: Arrangement>(
-        &self,
-        batch: &Registers<K>,
-        [tile_start, own, tile_end]: [u32; 3],
-        pending: u32,
-        bound: &Prefix<Entry<K>>,
-    ) -> u32 {
-        // Outside the bound's own tile, one place settles the ties of all the slots.
-        let admitted = if (tile_start..tile_end).contains(&bound.low_word()) {
-            P::mask(
-                #[inline(always)]
-                |slot| bound.admits(&Entry { place: own + P::offset(slot) as u32, key: batch.get(slot) }),
-            )
-        } else {
-            P::mask(
-                #[inline(always)]
-                |slot| bound.admits(&Entry { place: tile_start, key: batch.get(slot) }),
-            )
-        } & pending;
-        let (mut at, mut fitting) = self.reserve(admitted);
-        let left = admitted ^ fitting;
-        while fitting != 0 {
-            keep_rolled();
-            let slot = fitting.ilog2();
-            let entry = Entry { place: own + P::offset(slot) as u32, key: P::choose(batch, slot) };
-            self.buffer.items.offset(at).write(entry);
-            (at, fitting) = (at + 1, opaque(fitting ^ 1 << slot));
-        }
-        left
-    }
-
-    /// Like [`append_keys`](Self::append_keys), for entries of which many may pass.
-    #[inline(always)]
-    unsafe fn append_entries(
-        &self,
-        entries: &Registers<Entry<K>>,
-        pending: u32,
-        bound: &Prefix<Entry<K>>,
-    ) -> u32 {
-        let admitted = pending
-            & EntryTile::<K, THREADS>::mask(
-                #[inline(always)]
-                |slot| bound.admits(&entries.get(slot)),
-            );
-        let (mut at, fitting) = self.reserve(admitted);
-        EntryTile::<K, THREADS>::for_each(
-            #[inline(always)]
-            |slot| {
-                if fitting & 1 << slot != 0 {
-                    self.buffer.items.offset(at).write(entries.get(slot));
-                    at += 1;
-                }
-            },
-        );
-        admitted ^ fitting
-    }
-
-    /// Takes a place in the buffer for each of the `slots`. Returns the first place, and the slots that have one.
-    #[inline(always)]
-    unsafe fn reserve(&self, mut slots: u32) -> (u32, u32) {
-        let at = if slots != 0 { self.count.fetch_add(slots.count_ones()) } else { 0 };
-        while slots.count_ones() > self.buffer.capacity.saturating_sub(at) {
-            keep_rolled();
-            slots = opaque(slots & (slots - 1));
-        }
-        (at, slots)
-    }
-
-    /// Appends the buffer's `count` entries to the list of the parts. The last block to arrive gets the length of that list.
-    #[inline(always)]
-    unsafe fn list_candidates(&self, count: u32, part: Part<K>) -> Option<u32> {
-        if thread_index() == 0 {
-            self.found.write(part.counter.join(count.into()));
-        }
-        sync_block();
-        let (list, mut at) = (part.list.offset(self.found.read() as u32 as usize), thread_index());
-        while at < count {
-            keep_rolled();
-            list.offset(at as usize).write(self.buffer.items.offset(at).read());
-            at = opaque(at + THREADS);
-        }
-        sync_block();
-        if thread_index() == 0 {
-            // The fences let the last block see the others' entries.
-            fence();
-            self.found.write(part.counter.fetch_add(1 << u32::BITS));
-            fence();
-        }
-        sync_block();
-        let found = self.found.read();
-        (found >> u32::BITS == (1 << part.bits) - 1).then_some(found as u32)
     }
 }
 

@@ -1,13 +1,16 @@
 //! Selection: the key that a sort would put at one index, and the `k` least keys (top-k).
 //!
 //! `top_k.rs` picks between two methods by the size of `k`: `small_k.rs` and `large_k.rs`. Both divide segments by `splits.rs`.
+//! `chunk_top.rs` is a shortcut to the first for the rows of a matrix.
 
 mod block_select;
 mod candidates;
 mod chunk_top;
+mod filter;
 mod keys;
 mod large_k;
 mod multi_select;
+mod parts;
 mod placement;
 mod prefix;
 mod radix_select;
@@ -17,6 +20,7 @@ mod segmented_select;
 mod small_k;
 mod splits;
 mod thread_select;
+mod tile_lists;
 mod top_k;
 
 pub use chunk_top::{ChunkTopK, ChunkTopPlan};

@@ -155,7 +155,7 @@ impl<T: WideKey, const THREADS: u32> SampleSort<T, THREADS> {
         // The least items of all the lists go to the first warps, so the others can skip this if few are wanted.
         let own_rank = if is_one_list { thread } else { thread / lists };
         let at = if is_one_list { thread } else { thread % lists * LANES + own_rank };
-        if (at < count) & (own_rank < wanted) {
+        if (thread < Self::SPLITTERS) & (at < count) & (own_rank < wanted) {
             let item = self.kept.offset(at).read();
             let rank = if is_one_list { own_rank } else { self.rank_in_lists(count, &item) };
             items.offset(if pads { padded(rank) } else { rank }).write(item);

@@ -28,24 +28,25 @@ pub struct Sample {
 impl Sample {
     pub const NONE: Self = Self { bits: 0, rank: 0 };
 
-    /// The sample that `THREADS`, a power of two, take to bound the `k`th of `len` keys. The block goes on to read `own_len` of
-    /// those, and has room for `capacity`.
+    /// The sample that `threads`, a power of two, take to bound the `k`th of `len` keys, for a buffer of `capacity`.
     ///
-    /// The bound admits too few keys about once in 10^5 times. There is no sample if it would cost more than it saves.
+    /// The bound admits too few keys about once in 10^5 times, and once in 10^8 for millions of keys, which take longer to read again.
+    /// There is no sample if it would cost more than it saves.
     #[inline(always)]
-    pub fn new(threads: u32, k: u32, [len, own_len]: [u32; 2], capacity: u32) -> Self {
+    pub fn new(threads: u32, k: u32, len: u32, capacity: u32) -> Self {
         if len <= threads.max(k) {
             return Self::NONE;
         }
         // A share is so small that at most a quarter of the minima should be among the `k` least.
         let spare_bits = len.ilog2().saturating_sub(((4 * k).max(threads) - 1).ilog2() + 1);
-        let bits = threads.ilog2() + spare_bits.min(select_sample_bits(own_len / threads));
+        let bits = threads.ilog2() + spare_bits.min(select_sample_bits(len / threads));
 
         // The count of such minima is binomial. Its mean and variance are in sixteenths, so the latter's root is four deviations.
         let mean = (k << (bits + 4)) / len + 1;
         let variance = mean * (16 * threads).saturating_sub(mean) / (16 * threads) + 1;
         let half = variance.ilog2().div_ceil(2);
-        let rank = k.min(mean / 16 + ((variance >> half) + (1 << half)) / 2 + 4);
+        let rank =
+            k.min(mean / 16 + ((variance >> half) + (1 << half)) / 2 + if len > 1 << 21 { 7 } else { 4 });
 
         let admitted = (u64::from(rank) * u64::from(len)).wrapping_shr(bits) as u32;
         let pays = (admitted <= threads) | (len > capacity.min(admitted.saturating_add(6 * threads)));

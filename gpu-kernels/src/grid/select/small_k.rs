@@ -8,8 +8,9 @@
 //!
 //! If a segment has several splits, later rounds select from their sorted results in the same way.
 
-use super::block_select::{BlockSelect, Part};
+use super::block_select::BlockSelect;
 use super::keys::{Entry, KeyList, KeyTile, Keys};
+use super::parts::Part;
 use super::placement::Placement;
 use super::splits::{Splits, log2_at_least};
 use super::thread_select::select_in_thread;
@@ -21,8 +22,8 @@ use crate::simt::{
     EntryPoint, Global, LANES, ballot, block_count, block_index, lane, pick, shuffle, sync_block,
 };
 use crate::tuning::{
-    MAX_MERGED_ENTRIES, MAX_THREAD_SELECT_LEN, MAX_UNSHARED_SELECT_TILES, MAX_WARP_SELECT_BLOCKS,
-    MIN_SHARED_SPLIT_LEN, MIN_THREAD_SELECT_CHUNKS, SELECT_BLOCKS, STAGE_THREADS, max_warp_select_len,
+    MAX_MERGED_ENTRIES, MAX_THREAD_SELECT_LEN, MAX_WARP_SELECT_BLOCKS, MIN_KEYS_SPARED_BY_PARTS,
+    MIN_SHARED_SPLIT_LEN, MIN_THREAD_SELECT_CHUNKS, STAGE_THREADS, max_warp_select_len, select_block_bits,
 };
 
 /// A selection by a block of one warp.
@@ -39,7 +40,7 @@ pub const fn max_small_k<K: WideKey>() -> usize {
 pub fn warp_len<K: WideKey>(offsets: &SegmentOffsets, k: usize) -> usize {
     let (max_k, chunks) =
         (WarpSelect::<K>::MAX_K as usize, if offsets.chunk_len > 0 { offsets.max_segments } else { 0 });
-    max_warp_select_len(chunks).min(if k <= max_k { usize::MAX } else { max_k })
+    max_warp_select_len(chunks, k).min(if k <= max_k { usize::MAX } else { max_k })
 }
 
 /// Whether one thread takes a segment of `len` keys.
@@ -56,14 +57,14 @@ pub fn split_lens<S: Source>(offsets: &SegmentOffsets, k: usize) -> (usize, usiz
     (tile_len, if offsets.chunk_len > 0 { MIN_SHARED_SPLIT_LEN } else { tile_len.max(4 * k) })
 }
 
-/// Two to the power of this many blocks share each split. Only the splits of a few chunks are shared.
+/// Two to the power of this many blocks of `threads` share each of so many `ranges` of `len` keys.
 #[inline(always)]
-pub fn part_bits<S: Source>(offsets: &SegmentOffsets, splits: &Splits) -> u32 {
-    let tile_len = KeyTile::<S, STAGE_THREADS, false>::TILE_LEN as usize;
-    let tiles = offsets.chunk_len.wrapping_shr(splits.max_splits.trailing_zeros()).div_ceil(tile_len);
-    let bits =
-        SELECT_BLOCKS.ilog2().saturating_sub(log2_at_least(splits.max_tasks)).min(log2_at_least(tiles));
-    if tiles - (tiles >> bits) >= MAX_UNSHARED_SELECT_TILES { bits } else { 0 }
+pub fn part_bits<S: Source>(ranges: usize, len: usize, threads: u32) -> u32 {
+    let tiles = len.div_ceil(KeyTile::<S, STAGE_THREADS, false>::TILE_LEN as usize);
+    let bits = select_block_bits(ranges * len, threads)
+        .saturating_sub(log2_at_least(ranges))
+        .min(log2_at_least(tiles));
+    if len - (len >> bits) >= MIN_KEYS_SPARED_BY_PARTS { bits } else { 0 }
 }
 
 /// The splits of the segments that one warp does not take.
@@ -214,11 +215,13 @@ pub unsafe fn by_blocks<E: EntryPoint, M: Side, K: WideKey, S: Source<Item = K>>
             split_bits.div_ceil(MAX_MERGED_ENTRIES.ilog2().saturating_sub(log2_at_least(k)).max(1));
         fan_in_bits = split_bits.div_ceil(merge_rounds.max(1));
     }
-    let part_bits = part_bits::<S>(&placement.offsets, splits);
+    let part_bits =
+        part_bits::<S>(splits.max_tasks, placement.offsets.chunk_len >> split_bits, STAGE_THREADS);
+    let room = Part::<K>::room(k as u32) as usize;
     let (mut candidates, mut states) = (Global::NULL, TileStates::UNSET);
-    if part_bits > 0 {
+    if (part_bits > 0) & (splits.max_tasks > 0) {
         (candidates, states) =
-            (stages.scratch((splits.max_tasks << part_bits) * k), stages.states::<()>(splits.max_tasks));
+            (stages.scratch((splits.max_tasks << part_bits) * room), stages.states::<()>(splits.max_tasks));
     }
     let even = KeyList::new(stages, splits.split_tasks * k);
     let odd = KeyList::new(stages, if merge_rounds > 1 { splits.split_tasks * k } else { 0 });
@@ -265,7 +268,7 @@ pub unsafe fn by_blocks<E: EntryPoint, M: Side, K: WideKey, S: Source<Item = K>>
                             let part = Part {
                                 index: block_index() & ((1 << part_bits) - 1),
                                 bits: part_bits,
-                                list: candidates.offset((split.task() << part_bits) * k),
+                                list: candidates.offset((split.task() << part_bits) * room),
                                 counter: states.counter_of(split.task() as u32),
                             };
                             select.select(

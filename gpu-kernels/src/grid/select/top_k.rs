@@ -39,7 +39,7 @@ impl<K: WideKey, S: Source<Item = K>> TopK<S> {
     /// # Safety
     /// The conditions of [`Stages::launch`] hold. `offsets` is for these keys, which may be read many times, and the search
     /// has passed its [`check`](Self::check).
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub unsafe fn launch<M: Side>(
         &self,
         stages: &mut Stages<M>,

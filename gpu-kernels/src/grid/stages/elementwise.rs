@@ -6,7 +6,7 @@ use super::{STAGE_WARPS, Side, Stages, grid_warp, leads_grid};
 use crate::access::{Destination, Source};
 use crate::block::{batch_len, copy_batch};
 use crate::simt::{LANES, block_count, block_index, lane, opaque, thread_index};
-use crate::tuning::{MAX_STAGE_BLOCKS, STAGE_THREADS};
+use crate::tuning::{MAX_SPREAD_SEARCHES, MAX_STAGE_BLOCKS, STAGE_THREADS};
 
 impl<M: Side> Stages<M> {
     /// A stage that calls `visit` for each index below `count`, which is at most `capacity`.
@@ -25,6 +25,26 @@ impl<M: Side> Stages<M> {
                 while index < count {
                     visit(index);
                     index += block_count() as usize * STAGE_THREADS as usize;
+                }
+            },
+        );
+    }
+
+    /// Like [`for_each`](Self::for_each), where each call is a search. Each probe takes the L1 cache a cycle, so a few searches
+    /// are spread over more multiprocessors than their threads would fill.
+    ///
+    /// # Safety
+    /// The conditions of [`launch`](Self::launch) hold.
+    #[inline(always)]
+    pub unsafe fn for_each_search(&mut self, count: usize, search: impl Fn(usize)) {
+        let spacing_bits = if count <= MAX_SPREAD_SEARCHES { 3 } else { 0 };
+        self.for_each(
+            count << spacing_bits,
+            || count << spacing_bits,
+            #[inline(always)]
+            |thread| {
+                if thread & ((1 << spacing_bits) - 1) == 0 {
+                    search(thread >> spacing_bits);
                 }
             },
         );

@@ -116,6 +116,32 @@ fn each_method_takes_its_lengths<T: TestNumber>() {
     }
 }
 
+/// Many chunks take narrow blocks, or a merge sort in place of counting. A block skips the bytes that do not vary in its chunk.
+#[test]
+fn many_chunks_whose_keys_vary_in_some_bytes() {
+    let (stream, mut random) = (unchecked_device().new_stream().unwrap(), rng());
+    for (chunks, chunk_len) in
+        [(400, 513), (scaled(3, 900), 1024), (9, 2500), (scaled(9, 3000), 200), (scaled(9, 90_000), 7)]
+    {
+        let mut items = Vec::new();
+        for _ in 0..chunks {
+            let varying = u32::from_le_bytes([(); 4].map(|()| [0, 0, 0x80, 0xff][random.usize(..4)]));
+            // Each run of a warp's length has bits of its own, so some bytes differ only between the warps.
+            let (common, between) = (random.u32(..), [0, 0x100_0100][random.usize(..2)]);
+            items.extend(
+                (0..chunk_len as u32)
+                    .map(|at| common ^ random.u32(..) & varying ^ (between * (at / 320 % 2))),
+            );
+        }
+        items.truncate(items.len() - random.usize(..chunk_len));
+        let expected = argsorted_groups(&items, &every(chunk_len, items.len()), usize::MAX, |a, b| a.cmp(&b));
+        let mut on_device = upload(&stream, &items);
+        assert_same_bits(&on_device.chunks(chunk_len).argsort().to_vec().unwrap(), &expected);
+        on_device.chunks_mut(chunk_len).sort().unwrap();
+        assert_same_bits(&on_device.to_vec().unwrap(), &gather(&items, &expected));
+    }
+}
+
 #[test]
 fn values_may_be_of_any_size() {
     fn check<const BYTES: usize>() {

@@ -37,6 +37,23 @@ fn bounds_match_std<T: TestNumber>() {
     });
 }
 
+/// So many needles first search a table of the slice, unless it is too short for one.
+#[test]
+fn half_a_million_needles() {
+    let (stream, mut random) = (unchecked_device().new_stream().unwrap(), rng());
+    let needles = Vec::from_iter((0..1 << 19).map(|_| random.u32(..30_000)));
+    let on_device = upload(&stream, &needles);
+    for len in [2047, scaled(50_001, 5_000_001)] {
+        let mut items = Vec::from_iter((0..len).map(|_| random.u32(9..29_000)));
+        items.sort_unstable();
+        let haystack = upload(&stream, &items);
+        let upper = needles.iter().map(|needle| items.partition_point(|item| item <= needle));
+        assert!(haystack.upper_bounds(&on_device).to_vec().unwrap().into_iter().eq(upper));
+        let found = needles.iter().map(|needle| items.binary_search(needle).is_ok());
+        assert!(haystack.contains_each(&on_device).to_vec().unwrap().into_iter().eq(found));
+    }
+}
+
 fn positions_match_std<T: TestNumber>() {
     check_property(9000, |len, offset, random| {
         let (stream, mut items) = (stream(), mixed::<T>(len, random));

@@ -66,13 +66,13 @@ fn rows_of_logits() {
     let (stream, mut random) = (stream(), rng());
     let shapes: [(usize, &[usize]); 8] = [
         (2, &[1, 2]),
-        (32, &[16, 17]),
+        (32, &[8, 9]),
         (33, &[1, 33]),
-        (1024, &[8, 50, 288, 289]),
+        (1024, &[8, 50, 256, 257]),
         (1025, &[1, 1025]),
-        (2305, &[2304, 2305]),
-        (9001, &[50, 256, 2305]),
-        (scaled(20_003, 151_936), &[8, 2048, 5000]),
+        (2049, &[2048, 2049]),
+        (9001, &[50, 256, 2049]),
+        (scaled(27_003, 151_936), &[8, 2048, 5000]),
     ];
     let mut kind = random.usize(..5);
     for (row_len, ks) in shapes {
@@ -88,6 +88,41 @@ fn rows_of_logits() {
     }
 }
 
+/// Among so many rows, a thread or a warp takes each. A length on the device leaves the plan to the device.
+#[test]
+fn thousands_of_rows() {
+    let (stream, mut random) = (unchecked_device().new_stream().unwrap(), rng());
+    let shapes = [
+        (8200, 5, 3),
+        (300, 70, 16),
+        (1100, 300, 50),
+        (1100, 33, 33),
+        (4100, scaled(40, 5001), 8),
+        (scaled(1, 1100), 1000, 256),
+    ];
+    for (kind, (rows, row_len, k)) in shapes.into_iter().enumerate() {
+        let items = logits(kind, rows * row_len - random.usize(..row_len), &mut random);
+        let (input, count) = (upload(&stream, &items), DeviceValue::new(&stream, items.len()).unwrap());
+        check_largest(input.chunks(row_len), &items, &every(row_len, items.len()), k);
+        if scaled(kind, 0) < 2 {
+            check_largest(input.take(&count).chunks(row_len), &items, &every(row_len, items.len()), k);
+        }
+    }
+}
+
+/// A sample of just the greatest items admits too few, and a sample of the least fills a block's buffer again and again.
+#[test]
+fn a_row_may_be_built_to_fool_the_sample() {
+    let (stream, mut random) = (stream(), rng());
+    for (len, sampled) in [9000, 30_000].into_iter().cartesian_product([100.0, -100.0]) {
+        let mut items = logits(0, len, &mut random);
+        for nth in 0..1024 {
+            items[upthrust_kernels::grid::select::sampled_index(nth, 10, len as u32, 0) as usize] += sampled;
+        }
+        check_largest(upload(&stream, &items).chunks(len), &items, &[0, len], 300);
+    }
+}
+
 #[test]
 fn groups_of_every_size_side_by_side() {
     let (stream, mut random) = (stream(), rng());
@@ -97,20 +132,21 @@ fn groups_of_every_size_side_by_side() {
         Some(*end)
     }));
     let cuts = upload(&stream, &offsets);
-    for (kind, k) in [(0, 5), (1, 50), (3, 300), (4, 2304), (2, 2350), (0, 9000)] {
+    for (kind, k) in [(0, 5), (1, 50), (3, 300), (4, 2048), (2, 2049), (0, 9000)] {
         let items = logits(kind, offsets[offsets.len() - 1] + 7, &mut random);
         check_largest(upload(&stream, &items).chunks_at(&cuts), &items, &offsets, k);
     }
 }
 
-/// Such a row has two rounds that combine splits, or a filter of candidates. With a length on the device, the sample
+/// Such a row has a round that combines splits, or a filter of candidates. With a length on the device, the sample
 /// can be too short for that filter.
 #[test]
 fn one_long_row() {
     let (stream, mut random) = (unchecked_device().new_stream().unwrap(), rng());
     let (short, long) = (scaled(170_000, 9_000_000), scaled(1 << 21, 1 << 24) + 77);
     let cases = [
-        (0, short, short, 2304),
+        (0, short, short, 2048),
+        (2, long, long, 40),
         (0, long, long, 3000),
         (1, long, 50_000, 3000),
         (3, long, 99_000, 2500),

@@ -12,8 +12,8 @@ impl<'a, T: Number, K> Groups<'a, T, K> {
     ///
     /// A group with fewer than `k` items gives them all, so a `k` of `usize::MAX` gives each group sorted, with its indices.
     ///
-    /// Up to a `k` of 2,304 the items are read once. Scratch is then 32 bytes for each of at most 1,056 times `k` items, and far
-    /// less if the groups are short or many. A larger `k` reads the items once for each of their bytes and once more, and takes
+    /// Up to a `k` of 2,048, or 1,024 for items of 64 bits, the items are read once. Scratch is then 32 bytes for each of at most
+    /// 1,024 times `k` items, and far less if the groups are short or many. A larger `k` reads the items once for each of their bytes and once more, and takes
     /// 16 bytes for each result, or 32 for items of 64 bits. Groups at offsets take 16 bytes more for each group, and groups by key
     /// 16 for each item.
     ///

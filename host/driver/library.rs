@@ -27,9 +27,9 @@ macro_rules! cuda {
         let ($($argument,)*) = ($($value,)*);
         // This closure is never called. It makes the compiler check the arguments against CUDA's signature.
         let _ = || cudarc::driver::sys::$function($($argument),*);
-        ADDRESS.get_or_init(|| $crate::driver::library::find(stringify!($function))).clone().and_then(|address| {
+        ADDRESS.get_or_init(|| $crate::driver::library::find(stringify!($function))).as_ref().map_err(Clone::clone).and_then(|address| {
             let function: unsafe extern "C" fn($(cuda!(@type $argument)),*) -> u32 =
-                std::mem::transmute_copy(&address);
+                std::mem::transmute_copy(address);
             $crate::driver::library::check(stringify!($function), function($($argument),*))
         })
     }};
@@ -99,10 +99,14 @@ pub fn find(name: &'static str) -> Result<DriverFunction> {
 
 /// Turns the status of `call` into a `Result`. The status is an integer, since a newer driver has codes that cudarc's
 /// enum lacks.
+#[inline]
 pub fn check(call: &'static str, code: u32) -> Result<()> {
-    if code == 0 {
-        return Ok(());
-    } else if code == CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32 {
+    if code == 0 { Ok(()) } else { fail(call, code) }
+}
+
+#[cold]
+fn fail(call: &'static str, code: u32) -> Result<()> {
+    if code == CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32 {
         return Err(Error::OutOfMemory { bytes: 0 });
     }
     let mut name = ptr::null();

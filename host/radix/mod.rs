@@ -24,15 +24,21 @@ pub fn plan_in_place<'a>(passes: Passes, keys: &'a Region, values: &'a Region) -
         (layout.add(copied, keys.item_bytes)?, layout.add(copied, values.item_bytes)?);
     let states = layout.add(passes.state_bytes(), 1)?;
     Ok(Plan::new(layout, move |list, scratch| {
-        let [mut keys, mut values] = [(keys, other_keys), (values, other_values)].map(|(own, other)| {
-            let other = if passes.works_in_place() { own.clone() } else { own.at(other.address(scratch)) };
-            let buffers = passes.ending_in(own.clone(), other);
+        let mut buffers_of = |own: &Region, other: u64| {
+            let other = if passes.works_in_place() { own.address } else { other };
+            // The launches need no taint, and a clone of it would cost two atomics.
+            let at = |address| own.resized(address, own.item_bytes);
+            let buffers = passes.ending_in(at(own.address), at(other));
             // A sort that moves the items only once has to start in the scratch to end in the user's memory.
             if buffers.current.address != own.address {
                 slice::copy(list, &buffers.current, own);
             }
             buffers
-        });
+        };
+        let (mut keys, mut values) = (
+            buffers_of(keys, other_keys.address(scratch)),
+            buffers_of(values, other_values.address(scratch)),
+        );
         passes.append_to(list, None, &mut keys, &mut values, states.address(scratch))
     }))
 }

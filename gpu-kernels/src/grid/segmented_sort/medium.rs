@@ -117,6 +117,7 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
                     } else {
                         rank.scan(rank.bin_len(), u32::MAX);
                     }
+                    ((), false)
                 },
             );
             let ([other_first, in_other], [first, _]) =

@@ -20,7 +20,8 @@ use crate::grid::merge::Table;
 use crate::grid::select::WideKey;
 use crate::grid::{Side, Stages};
 use crate::simt::{
-    EntryPoint, Global, LANES, Shared, SharedArena, opaque, pick, shuffle, sync_block, thread_index,
+    EntryPoint, Global, LANES, Shared, SharedArena, block_count, opaque, pick, shuffle, sync_block,
+    thread_index,
 };
 use crate::tuning::{MAX_HALF_TILES, MAX_SEGMENTED_PASS_GRID, radix_rows_per_thread, segmented_pass_threads};
 
@@ -137,8 +138,11 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
         loop {
             // Phase 1: take a tile.
             if takes_tickets() {
-                let tile =
-                    pass.long.tile_for_ticket(pass.tickets.atomic_inc(u32::MAX), storage.tile_count.read());
+                // If there is a block for each tile, none need wait for a second ticket before it scatters its tile.
+                let tiles = storage.tile_count.read();
+                let is_done = (turn == 1) & (tiles <= block_count());
+                let ticket = if is_done { tiles } else { pass.tickets.atomic_inc(u32::MAX) };
+                let tile = pass.long.tile_for_ticket(ticket, tiles);
                 storage.tiles.offset(turn).write(tile);
                 storage.states.offset(turn).write(pass.states.of(&tile));
             }
@@ -225,7 +229,9 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
                     let is_first = tile.predecessors == 0;
                     state().publish(count as usize + if is_first { delta.read() } else { 0 }, is_first);
                 }
-                rank.scan(count, u32::MAX)
+                // Only a bin that fills the tile is sure not to be part padding and part of the rows.
+                let bin = rank.scan(count, pass.long.tile_len as u32 - 1);
+                (bin, bin.is_skewed)
             },
         );
 

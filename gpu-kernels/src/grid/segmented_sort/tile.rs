@@ -155,8 +155,8 @@ impl<T: Copy, P: TileShape> RadixTile<T, P> {
         );
     }
 
-    /// Writes the tile to `ranked` in the order of its digits, and returns what `scan` does. That function must scan
-    /// the counts of the digits.
+    /// Writes the tile to `ranked` in the order of its digits, and returns the first of what `scan` does. That function
+    /// must scan the counts of the digits. It also says whether all the rows are known to have one digit, and so keep their slots.
     ///
     /// # Safety
     /// Collective over the block. A block barrier must follow before `ranked` is read.
@@ -165,7 +165,7 @@ impl<T: Copy, P: TileShape> RadixTile<T, P> {
         &self,
         ranked: &RankedRows<T, P>,
         digit_of: impl Fn(T) -> u32,
-        scan: impl FnOnce(&BlockRadixRank) -> R,
+        scan: impl FnOnce(&BlockRadixRank) -> (R, bool),
     ) -> R {
         // Phase 1: count each warp's digits, and scan the counts.
         let mut digits = Registers::blank();
@@ -178,7 +178,14 @@ impl<T: Copy, P: TileShape> RadixTile<T, P> {
                 ranked.rank.count(digit);
             },
         );
-        let scanned = scan(&ranked.rank);
+        let (scanned, has_one_digit) = scan(&ranked.rank);
+        if has_one_digit {
+            self.for_each_row(
+                #[inline(always)]
+                |slot, row| write_row(ranked.rows.offset(slot), row),
+            );
+            return scanned;
+        }
 
         // Phase 2: rank each row and write it. The shuffle shows ptxas that the branches on the length do not split the warp.
         Self::for_each_slot(

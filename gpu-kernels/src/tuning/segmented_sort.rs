@@ -17,7 +17,7 @@ pub const fn min_radix_len(passes: u32) -> usize {
 /// Whether counting the lesser keys of each row's chunk is done before a merge sort would be.
 #[inline(always)]
 pub const fn suits_counting_sort(rows: usize, chunk_len: usize) -> bool {
-    const MAX_COMPARISONS: usize = 45 << 20;
+    const MAX_COMPARISONS: usize = 43 << 20;
     chunk_len <= STAGE_THREADS as usize
         && rows <= MAX_COMPARISONS
         && rows * (chunk_len + 80) <= MAX_COMPARISONS

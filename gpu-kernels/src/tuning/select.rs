@@ -106,8 +106,14 @@ pub const fn max_warp_select_len(chunks: usize, k: usize) -> usize {
     }
 }
 
-/// The largest grid of a top-k by blocks of one warp. It is one wave, since each block first plans the call.
+/// The largest grid of a top-k by blocks of one warp. It is small, since each block first plans the call.
 pub const MAX_WARP_SELECT_BLOCKS: usize = 4224;
+
+/// The largest grid of such blocks if the host has made the plan. With several waves, a last one that is half empty costs little.
+pub const MAX_PLANNED_WARP_BLOCKS: usize = 16_896;
+
+/// A warp prefetches its next chunk if that is no longer than this. Longer ones would evict each other from the L2 cache.
+pub const MAX_PREFETCHED_CHUNK_LEN: u32 = 1024;
 
 /// The largest grid of a top-k by larger blocks.
 pub const MAX_SELECT_BLOCKS: usize = 528;

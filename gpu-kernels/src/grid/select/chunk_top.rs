@@ -15,7 +15,8 @@ use crate::grid::segments::SegmentOffsets;
 use crate::grid::{Side, Sink, Stages, leads_grid};
 use crate::simt::{LANES, block_count, block_index, keep_rolled, lane, opaque};
 use crate::tuning::{
-    MAX_PLANNED_CHUNK_LEN, MAX_WARP_SELECT_BLOCKS, STAGE_THREADS, WIDE_SELECT_THREADS, suits_wide_select,
+    MAX_PLANNED_CHUNK_LEN, MAX_PLANNED_WARP_BLOCKS, MAX_PREFETCHED_CHUNK_LEN, STAGE_THREADS,
+    WIDE_SELECT_THREADS, suits_wide_select,
 };
 
 /// What takes a chunk.
@@ -61,9 +62,9 @@ impl ChunkTopPlan {
             (worker, chunks << bits, bits)
         };
         let (worker, blocks, part_bits) = if suits_a_thread::<K>(&offsets, k, offsets.chunk_len) {
-            (Worker::Thread, chunks.div_ceil(LANES as usize).min(MAX_WARP_SELECT_BLOCKS), 0)
+            (Worker::Thread, chunks.div_ceil(LANES as usize).min(MAX_PLANNED_WARP_BLOCKS), 0)
         } else if offsets.chunk_len <= warp_len::<K>(&offsets, k) {
-            (Worker::Warp, chunks.min(MAX_WARP_SELECT_BLOCKS), 0)
+            (Worker::Warp, chunks.min(MAX_PLANNED_WARP_BLOCKS), 0)
         } else if suits_wide_select(len, chunks, k) {
             in_parts(Worker::WideBlocks, WIDE_SELECT_THREADS)
         } else {
@@ -141,6 +142,11 @@ impl<K: WideKey, S: Source<Item = K>> ChunkTopK<S> {
                 while chunk < plan.chunks {
                     keep_rolled();
                     let (start, len) = plan.chunk(chunk);
+                    // A warp that waits for DRAM has too few neighbours to hide that.
+                    if (chunk + block_count() < plan.chunks) & (plan.chunk_len <= MAX_PREFETCHED_CHUNK_LEN) {
+                        let (start, len) = plan.chunk(chunk + block_count());
+                        keys.source.prefetch(start, len, LANES);
+                    }
                     select.select(keys, (start, len), len.min(plan.k), Part::WHOLE, self.emit(chunk, sink));
                     chunk = opaque(chunk + block_count());
                 }

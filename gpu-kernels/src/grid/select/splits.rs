@@ -71,7 +71,7 @@ impl Splits {
         if chunk_len > 0 {
             return Self::of_chunks(offsets, skipped_len, (tile_len, min_len));
         }
-        // A segment of just under two splits is left whole, so these splits are half as long as those of chunks.
+        // A segment of just under two splits is left whole, so these splits are shorter than a block's share.
         let min_len_bits = log2_at_least((capacity / (2 * SELECT_BLOCKS)).max(min_len).min(MAX_SPLIT_LEN));
         let (split_tasks, max_whole) = (
             capacity >> min_len_bits,
@@ -92,7 +92,7 @@ impl Splits {
 
     /// What [`new`](Self::new) gives for chunks, which need no tables.
     #[inline(always)]
-    pub fn of_chunks(
+    fn of_chunks(
         offsets: &SegmentOffsets,
         skipped_len: usize,
         (tile_len, min_len): (usize, usize),

@@ -48,16 +48,18 @@ impl Family {
 
 /// The first match counts. A name with a `-` is a pipeline's.
 const FAMILIES: &[Family] = &[
-    Family::new("bounds- contains_each- gather- group_lens- reverse- scatter- shuffle store_indices-", 0),
+    Family::new("gather- group_lens- reverse- scatter- shuffle store_indices-", 0),
     Family::new("differences- gather_rows- ranks- replace- swap- unify-", 0).wide(),
-    Family::new("locate_ties- partition_point- transpose-", 1),
+    Family::new("bounds- contains_each- locate_ties- partition_point- transpose-", 1),
     Family::new("equals- is_sorted- mismatch- position- sorted_len-", 1).wide(),
     Family::new("dedup keyed_firsts- keyed_lens- position_of_least- zeros_and_nans-", 3).wide(),
     Family::new("group_least group_sums-", 0).wide().spilling(192),
     Family::new("group_scan- keyed_", 3).wide().spilling(64),
     Family::new("group_positions- group_wider_sums-", 3).wide().spilling(40),
-    Family::new("group_argsort- group_sort", 24).wide().spilling(128),
-    Family::new("group_top-", 107).wide().spilling(288),
+    Family::new("group_argsort- group_sort", 29).wide().spilling(128),
+    Family::new("chunk_top-", 36).wide(),
+    Family::new("slice_top-", 72).wide().spilling(288),
+    Family::new("group_top-", 82).wide().spilling(288),
     Family::new("axis_least-u8 axis_sums-u8", 3).spilling(8),
     Family::new("axis_least- axis_sums-", 3).wide().spilling(8),
     Family::new("axis_scan-u8", 4).spilling(72),

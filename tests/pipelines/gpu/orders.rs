@@ -62,10 +62,10 @@ pub fn sort_out(
     bytes.partition_into([even, odd], |bytes| bytes[0] % 2 == 0)
 }
 
-/// The key is too wide for a radix sort.
+/// The key is too wide for a radix sort, and for more than a warp of splitters.
 #[pipeline]
 pub fn highest(points: Slice<[f32; 3]>, k: usize) -> impl Sequence<(usize, [f32; 3])> {
-    points.iter().k_smallest_by_key(k, |point| (NanLast(-point[2]), point[0], point[1]))
+    points.iter().k_smallest_by_key(k, |point| (NanLast(-point[2]), point[0], [0u32; 9], point[1]))
 }
 
 #[pipeline]

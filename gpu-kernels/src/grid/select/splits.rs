@@ -92,11 +92,7 @@ impl Splits {
 
     /// What [`new`](Self::new) gives for chunks, which need no tables.
     #[inline(always)]
-    fn of_chunks(
-        offsets: &SegmentOffsets,
-        skipped_len: usize,
-        (tile_len, min_len): (usize, usize),
-    ) -> Self {
+    fn of_chunks(offsets: &SegmentOffsets, skipped_len: usize, (tile_len, min_len): (usize, usize)) -> Self {
         let &SegmentOffsets { max_segments, chunk_len, .. } = offsets;
         let min_len_bits = log2_at_least(min_len);
         let wanted = 1 << (chunk_len >> min_len_bits).max(1).ilog2();

@@ -23,7 +23,7 @@ pub use nths::{INDICES_PER_LAUNCH, fill_from_array, multi_select};
 pub use rows::gathered_rows;
 pub use signs::SignBit;
 pub use sorts::{argsort_groups, sort_groups_by_rank, sort_groups_encoded};
-pub use top::{Rank, TopOrder, least_ranks, least_ranks_of_all, least_ranks_of_chunks};
+pub use top::{Rank, Ranks, TopOrder, least_ranks, least_ranks_of_all, least_ranks_of_chunks};
 
 pub use super::terminals::RankWord;
 

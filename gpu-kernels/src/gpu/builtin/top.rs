@@ -85,10 +85,13 @@ pub unsafe fn least_ranks_of_chunks<B: Bits>(
     MultiPassTerminal(ChunkTopK { keys: Ranks { items: items.iter().source, order }, plan })
 }
 
+/// The ranks of some numbers.
 #[derive(Clone, Copy)]
-struct Ranks<S, F, R> {
-    items: S,
-    order: TopOrder<R, F>,
+pub struct Ranks<S, F, R> {
+    /// The numbers' bits.
+    pub items: S,
+    /// How the numbers are ranked.
+    pub order: TopOrder<R, F>,
 }
 
 impl<B: Bits, S: Source<Item = B>, F: Fn(B::Register) -> B::Register> Source for Ranks<S, F, B::Register> {

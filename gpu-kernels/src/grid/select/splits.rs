@@ -175,7 +175,7 @@ impl Splits {
         let mut task = (block_index() >> part_bits) as usize;
         while task < tasks.min(max_tasks) {
             let segment = match task.checked_sub(self.split_tasks) {
-                _ if !is_listed => Some(task >> self.max_splits.trailing_zeros() % usize::BITS),
+                _ if !is_listed => Some(task >> (self.max_splits.trailing_zeros() % usize::BITS)),
                 Some(at) => Some(self.whole.offset(at).read()),
                 None => (self.owners.offset(task).read() as usize).checked_sub(1),
             };

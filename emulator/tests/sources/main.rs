@@ -11,7 +11,7 @@ mod spy;
 
 use std::mem::{ManuallyDrop, MaybeUninit, transmute_copy};
 
-use upthrust_kernels::__private::{Iter, from_raw_parts, from_raw_parts_mut};
+use upthrust_kernels::__private::{Encoding, Iter, Ranks, TopOrder, from_raw_parts, from_raw_parts_mut};
 use upthrust_kernels::access::adaptors::*;
 use upthrust_kernels::access::*;
 use upthrust_kernels::gpu::{self, DeviceIterator};
@@ -158,6 +158,16 @@ fn adaptors(suite: &mut Suite) {
         shuffle,
     );
     suite.test(wide.forwarding(batches), |input| WithPrevious(input.spy()), with_previous);
+
+    for only_encodes in [false, true] {
+        let order = TopOrder { rank: |word: u32| word ^ 1 << 31, only_encodes, encoding: Encoding::signed() };
+        suite.test_as(
+            wide.forwarding(batches),
+            |input| Ranks { items: input.spy(), order },
+            |rank| rank.get(),
+            |items| items.iter().map(|item| item ^ 1 << 31).collect(),
+        );
+    }
 
     let with_rows = &[Check, ReadBatch, ReadRows, Prefetch];
     suite.test(

@@ -27,8 +27,8 @@ impl Stream {
     /// In this stream's order, the memory holds valid items, and nothing writes or frees it, until the work
     /// that is queued through the view is done.
     pub unsafe fn view_raw<'a, T: Element>(&self, address: u64, len: usize) -> Result<View<'a, T>> {
-        // SAFETY: `checked_region` has checked the address, and the caller keeps the items valid and unwritten.
-        Ok(unsafe { View::from_region(self.checked_region::<T>(address, len)?.lent()) })
+        // SAFETY: `lent_region` has checked the address, and the caller keeps the items valid and unwritten.
+        Ok(unsafe { View::from_region(self.lent_region::<T>(address, len)?) })
     }
 
     /// Like [`view_raw`](Self::view_raw), to change the items.
@@ -37,8 +37,19 @@ impl Stream {
     /// The conditions of [`view_raw`](Self::view_raw) hold, and nothing else reads the memory either. Items that are
     /// written before they are read need not be valid at first.
     pub unsafe fn view_raw_mut<'a, T: Element>(&self, address: u64, len: usize) -> Result<ViewMut<'a, T>> {
-        // SAFETY: `checked_region` has checked the address, and the caller keeps all other uses away from the items.
-        Ok(unsafe { ViewMut::from_region(self.checked_region::<T>(address, len)?.lent()) })
+        // SAFETY: `lent_region` has checked the address, and the caller keeps all other uses away from the items.
+        Ok(unsafe { ViewMut::from_region(self.lent_region::<T>(address, len)?) })
+    }
+
+    /// A [checked](Self::checked_region) region of someone else's memory.
+    fn lent_region<T>(&self, address: u64, len: usize) -> Result<Region> {
+        let mut region = self.checked_region::<T>(address, len)?;
+        // An empty output can overflow, and a later view finds that fault by its address.
+        if region.bytes() == 0 && address.is_multiple_of(align_of::<T>() as u64) {
+            let pointer = self.device().backend().pointer_info(address)?;
+            region.address = pointer.map_or(0, |pointer| pointer.address);
+        }
+        Ok(region.lent())
     }
 
     /// The region at a raw address, checked against what the driver knows. A region of no bytes may have any address.

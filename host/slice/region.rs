@@ -60,7 +60,8 @@ impl Region {
     pub fn lent(mut self) -> Self {
         let taint = &self.stream.device().log().lent_memory;
         taint.forget_reported(self.addresses());
-        self.taint = Some(Arc::clone(taint));
+        // Unrelated empty views all have the null address, so each of those has a taint of its own.
+        self.taint = Some(if self.address == 0 { Arc::default() } else { Arc::clone(taint) });
         self
     }
 

@@ -206,6 +206,24 @@ fn lent_memory_has_a_fault_until_that_is_reported() {
 }
 
 #[test]
+fn an_empty_lent_output_keeps_its_fault_to_itself() {
+    let stream = stream();
+    let (items, owner) = (upload(&stream, &[1, 2]), upload(&stream, &[0, 0]));
+    // SAFETY: the vector outlives the views, is on their stream, and is not used meanwhile.
+    let view = |address, len| unsafe { stream.view_raw_mut::<i32>(address, len).unwrap() };
+    let (real, dangling) = (owner.as_device_ptr(), 4);
+    for address in [0, dangling, real] {
+        let (mut out, others) = (view(address, 0), [0, dangling, real + 4].map(|other| view(other, 0)));
+        items.filter(Is::gt(0)).write_to(&mut out).unwrap();
+        others.iter().for_each(|other| assert_eq!(other.sum().get(), Ok(0)));
+        let reader = if address == real { view(real, 0) } else { out };
+        assert_fault!(reader.to_vec(), OutputOverflowed { needed: 2, available: 0 });
+    }
+    // The fault has been reported, so no part of a new view has it.
+    assert_eq!(view(real, 2).slice(..0).to_vec(), Ok(vec![]));
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn two_wrappers_of_a_stream_share_its_faults() {
     let stream = gpu_stream();

@@ -98,10 +98,11 @@ impl Taint {
         faults.extend(fatal);
     }
 
-    /// Forgets the faults in `bytes` that have been reported.
+    /// Forgets the faults in `bytes` that have been reported, and those of the empty ranges at both ends.
     pub fn forget_reported(&self, bytes: Range<u64>) {
         let faults = &mut lock(&self.0).faults;
-        let reported = faults.overlapping(keys(bytes)).filter(|(_, fault)| fault.is_reported());
+        let reported =
+            faults.overlapping(2 * bytes.start..2 * bytes.end + 1).filter(|(_, fault)| fault.is_reported());
         let reported: Vec<_> = reported.map(|(keys, _)| keys.clone()).collect();
         reported.into_iter().for_each(|keys| faults.remove(keys));
     }

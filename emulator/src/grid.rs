@@ -6,20 +6,21 @@ use crate::block::{Block, BlockState};
 use crate::machine::Launch;
 use crate::schedule::Schedule;
 use crate::stacks::Stacks;
-use crate::{GlobalMemory, Stop, Violation};
+use crate::{Emulator, Stop, Violation};
 
 /// How many rounds of nothing but polling make a deadlock. A poll may need a few to get through.
 const MAX_IDLE_ROUNDS: u32 = 256;
 
 pub fn run(
-    memory: &GlobalMemory,
+    gpu: &Emulator,
     shape: Shape,
     mut schedule: Schedule,
     thread: &dyn Fn(),
 ) -> Result<Option<Stop>, Violation> {
-    let states: Vec<_> = (0..schedule.slots).map(|_| BlockState::new(shape, memory.is_checking())).collect();
+    let states: Vec<_> =
+        (0..schedule.slots).map(|_| BlockState::new(shape, gpu.memory.is_checking())).collect();
     let mut stacks = Stacks::reserve((schedule.slots * shape.threads) as usize);
-    let launch = Launch::begin(memory, shape, schedule.interruptions, thread);
+    let launch = Launch::begin(gpu, shape, schedule.interruptions, thread);
     let mut resident = Vec::new();
     for state in &states {
         resident.extend(schedule.waiting.pop().map(|index| Block::start(&launch, state, index, &mut stacks)));

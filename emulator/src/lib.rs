@@ -19,6 +19,7 @@ mod stacks;
 mod streams;
 mod violation;
 
+use std::panic::Location;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -30,8 +31,20 @@ pub use violation::{Kind, Violation};
 
 use self::schedule::Schedule;
 
+/// What the emulated kind of GPU has.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// The most shared memory that a block can have.
+    pub shared_bytes: u32,
+    /// Whether there are asynchronous copies to shared memory.
+    pub has_async_copy: bool,
+    /// Whether one scalar store can write 16 bytes.
+    pub has_wide_store: bool,
+}
+
 /// An emulated GPU.
 pub struct Emulator {
+    limits: Limits,
     memory: GlobalMemory,
     next_seed: AtomicU64,
     is_hostile: bool,
@@ -39,10 +52,11 @@ pub struct Emulator {
 }
 
 impl Emulator {
-    /// A GPU with no memory allocated. The same `seed` and launches give the same schedules.
+    /// A GPU with no limits, and no memory allocated. The same `seed` and launches give the same schedules.
     pub fn new(checking: bool, seed: u64) -> Self {
         let streams = Mutex::new(streams::Streams::new(seed));
         Self {
+            limits: Limits { shared_bytes: u32::MAX, has_async_copy: true, has_wide_store: true },
             memory: GlobalMemory::new(checking),
             next_seed: AtomicU64::new(seed),
             is_hostile: checking,
@@ -53,6 +67,16 @@ impl Emulator {
     /// Keeps as many blocks resident as fit and gives them equal turns, even in checking mode.
     pub fn fair(self) -> Self {
         Self { is_hostile: false, ..self }
+    }
+
+    /// Keeps to the limits of one kind of GPU.
+    pub fn within(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// What the GPU has.
+    pub fn limits(&self) -> Limits {
+        self.limits
     }
 
     /// The GPU's global memory.
@@ -70,7 +94,17 @@ impl Emulator {
             shape.threads.is_multiple_of(LANES) && (LANES..=1024).contains(&shape.threads),
             "bad block size"
         );
-        let stop = grid::run(&self.memory, shape, Schedule::new(shape, seed, self.is_hostile), thread)?;
+        if shape.shared_bytes > self.limits.shared_bytes {
+            let detail = format!("{} bytes, of {}", shape.shared_bytes, self.limits.shared_bytes);
+            return Err(Violation {
+                kind: Kind::TooMuchSharedMemory,
+                block: 0,
+                thread: 0,
+                site: Location::caller(),
+                detail,
+            });
+        }
+        let stop = grid::run(self, shape, Schedule::new(shape, seed, self.is_hostile), thread)?;
         if stop.is_some() {
             // Later calls may read the outputs that were left unwritten. The host refuses their results.
             self.memory.assume_all_written();

@@ -14,6 +14,7 @@ use crate::panics::{Stop, Watch};
 use crate::schedule::Interruptions;
 use crate::shared::Clock;
 use crate::violation::{Finding, Kind, Violation};
+use crate::{Emulator, Limits};
 
 thread_local! {
     /// The GPU thread that this CPU thread is running. The cell has no destructor, so it works while that thread exits too.
@@ -23,6 +24,7 @@ thread_local! {
 /// What all the threads of a launch share.
 pub struct Launch<'a> {
     pub shape: Shape,
+    limits: Limits,
     memory: &'a GlobalMemory,
     thread: &'a dyn Fn(),
     /// The allocations used so far, to spare each access the lock on the heap.
@@ -38,7 +40,7 @@ pub struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     pub fn begin(
-        memory: &'a GlobalMemory,
+        gpu: &'a Emulator,
         shape: Shape,
         interruptions: Interruptions,
         thread: &'a dyn Fn(),
@@ -47,7 +49,8 @@ impl<'a> Launch<'a> {
         machine::install(&FIBERS);
         Self {
             shape,
-            memory,
+            limits: gpu.limits,
+            memory: &gpu.memory,
             thread,
             allocations: RefCell::default(),
             writes: Cell::new(0),
@@ -197,6 +200,14 @@ struct Fibers;
 unsafe impl Machine for Fibers {
     fn position(&self) -> ThreadPosition {
         with_running(|running| running.position)
+    }
+
+    fn has_async_copy(&self) -> bool {
+        with_running(|running| running.launch.limits.has_async_copy)
+    }
+
+    fn has_wide_store(&self) -> bool {
+        with_running(|running| running.launch.limits.has_wide_store)
     }
 
     fn access(&self, access: Access) -> *mut u8 {

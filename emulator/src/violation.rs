@@ -23,6 +23,9 @@ pub enum Kind {
     /// Every resident thread waits for something that only a block yet to start could do, or nothing could.
     #[error("deadlock")]
     Deadlock,
+    /// A block asks for more shared memory than the GPU can give it.
+    #[error("too much shared memory")]
+    TooMuchSharedMemory,
 }
 
 /// The first broken rule of a launch.

@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
-use upthrust_emulator::Emulator;
+use upthrust_emulator::{Emulator, Limits};
 use upthrust_kernels::simt::machine::AccessMode;
 use upthrust_ptx::retarget::Level;
 
 use super::emulated::{self, EmulatedQueue};
 use super::queue::Queue;
-use crate::driver::{Context, CudaPool, CudaStream, Placement, PointerInfo, Retention};
+use crate::driver::{Card, Context, CudaPool, CudaStream, Placement, PointerInfo, Retention};
 use crate::{Error, Result};
-
-/// The emulator has an H100's shared memory, so that it can run every tile shape.
-const EMULATED_SHARED_BYTES: u32 = 227 << 10;
 
 /// The emulator claims few multiprocessors, so that even a short input gives each block several tiles.
 const EMULATED_MULTIPROCESSORS: u32 = 2;
@@ -27,6 +24,13 @@ pub enum Backend {
 }
 
 impl Backend {
+    /// The emulator, with the limits of `card`.
+    pub fn emulated(emulator: Emulator, Card { sm, shared_bytes }: Card) -> Self {
+        let level = Level::of_sm(sm);
+        let (has_async_copy, has_wide_store) = (level >= Level::AsyncCopy, level >= Level::DependentLaunch);
+        Self::Emulator(Arc::new(emulator.within(Limits { shared_bytes, has_async_copy, has_wide_store })))
+    }
+
     /// The GPU's context, or `None` on the emulator.
     pub fn context(&self) -> Option<&Arc<Context>> {
         if let Self::Cuda(context) = self { Some(context) } else { None }
@@ -34,12 +38,18 @@ impl Backend {
 
     /// The most shared memory that a block can have.
     pub fn shared_bytes(&self) -> u32 {
-        self.context().map_or(EMULATED_SHARED_BYTES, |context| context.shared_bytes)
+        match self {
+            Self::Cuda(context) => context.shared_bytes,
+            Self::Emulator(emulator) => emulator.limits().shared_bytes,
+        }
     }
 
     /// Whether kernels can write 16 bytes in one scalar store.
     pub fn has_wide_store(&self) -> bool {
-        self.context().is_none_or(|context| context.level == Level::DependentLaunch)
+        match self {
+            Self::Cuda(context) => context.level == Level::DependentLaunch,
+            Self::Emulator(emulator) => emulator.limits().has_wide_store,
+        }
     }
 
     pub fn multiprocessors(&self) -> u32 {

@@ -1,6 +1,7 @@
 //! What the environment says about which device to use, and how.
 
-use crate::{Error, Result, driver};
+use crate::driver::{self, Card};
+use crate::{Error, Result};
 
 pub enum DeviceChoice {
     Any,
@@ -45,12 +46,13 @@ fn hides_all(visible: Option<&str>) -> bool {
     matches!(visible.map(str::trim), Some("" | "-1" | "none" | "NoDevFiles"))
 }
 
-/// Whether to run only what the oldest supported GPU could.
-pub fn wants_baseline() -> Result<bool> {
-    parse_variable("UPTHRUST_BASELINE", "`0` or `1`", |value| match value {
-        "" | "0" => Some(false),
-        "1" => Some(true),
-        _ => None,
+/// The kind of GPU whose limits every device is to keep to, if any.
+pub fn baseline() -> Result<Option<Card>> {
+    let expected = "`0`, `1`, `sm_75`, `sm_80`, `sm_86`, `sm_89`, `sm_90` or `sm_120`";
+    parse_variable("UPTHRUST_BASELINE", expected, |value| match value {
+        "" | "0" => Some(None),
+        "1" => Some(Some(Card::OLDEST)),
+        _ => Card::named(value).map(Some),
     })
 }
 

@@ -71,7 +71,7 @@ impl Device {
         if let Some(device) = adopted.get(&owner.key()).and_then(Weak::upgrade) {
             return Ok(Self::of(device));
         }
-        let context = Context::open(owner.ordinal, Some(owner), choice::wants_baseline()?)?;
+        let context = Context::open(owner.ordinal, Some(owner), choice::baseline()?)?;
         let name = format!("cuda:{} ({}) in context {:#x}", owner.ordinal, context.name, owner.key());
         let device = Self::new(name, Backend::Cuda(Arc::new(context)))?;
         adopted.insert(owner.key(), Arc::downgrade(&device.0));

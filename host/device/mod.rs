@@ -26,7 +26,7 @@ use self::choice::DeviceChoice;
 use self::faults::CallLog;
 use self::resources::ResourceRegistry;
 use self::stream::{StreamResources, StreamState};
-use crate::driver::{Context, Retention};
+use crate::driver::{Card, Context, Retention};
 use crate::{Error, Result, lock};
 
 /// A GPU, or the emulator that stands in for one. A clone is another handle to the same device.
@@ -79,7 +79,8 @@ impl Device {
             DeviceChoice::Any => 0..choice::gpu_count()?,
         };
         if ordinals.is_empty() {
-            return Ok(vec![Self::emulator()]);
+            // The emulator's own constructors cannot return the error of a bad baseline.
+            return choice::baseline().map(|_| vec![Self::emulator()]);
         }
         let supported =
             ordinals.map(Self::cuda).filter(|gpu| !matches!(gpu, Err(Error::DeviceTooOld { .. })));
@@ -98,7 +99,7 @@ impl Device {
         if let Some(device) = opened.get(&ordinal) {
             return Ok(device.clone());
         }
-        let context = Context::open(ordinal, None, choice::wants_baseline()?)?;
+        let context = Context::open(ordinal, None, choice::baseline()?)?;
         let device =
             Self::new(format!("cuda:{ordinal} ({})", context.name), Backend::Cuda(Arc::new(context)))?;
         Ok(opened.entry(ordinal).or_insert(device).clone())
@@ -122,7 +123,11 @@ impl Device {
     }
 
     fn emulated(name: String, emulator: Emulator) -> Self {
-        Self::new(name, Backend::Emulator(Arc::new(emulator))).expect("the heap can hold one stream")
+        Self::emulating(Card::LARGEST.within(choice::baseline().ok().flatten()), name, emulator)
+    }
+
+    pub(crate) fn emulating(card: Card, name: String, emulator: Emulator) -> Self {
+        Self::new(name, Backend::emulated(emulator, card)).expect("the heap can hold one stream")
     }
 
     fn new(name: String, backend: Backend) -> Result<Self> {

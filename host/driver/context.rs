@@ -11,11 +11,8 @@ use upthrust_ptx::retarget::{BASELINE_SM, Level};
 use super::dependent_launch::DependentLauncher;
 use super::modules::Modules;
 use super::panics::Panics;
-use super::{Handle, started};
+use super::{Card, Handle, started};
 use crate::{Error, Result};
-
-/// The most shared memory that a block can have on the oldest supported GPU.
-const BASELINE_SHARED_BYTES: u32 = 64 << 10;
 
 /// A GPU's primary context, or a context that the application has made and keeps alive.
 ///
@@ -93,9 +90,9 @@ pub unsafe fn with_current<T>(context: sys::CUcontext, calls: impl FnOnce() -> R
 }
 
 impl Context {
-    /// Opens the context `owner`, or else the GPU's primary context. With `baseline`, the GPU is used as if it were the
-    /// oldest that is supported.
-    pub fn open(ordinal: usize, owner: Option<&StreamContext>, baseline: bool) -> Result<Self> {
+    /// Opens the context `owner`, or else the GPU's primary context. The GPU is used within the limits of the
+    /// `baseline`, if there is one.
+    pub fn open(ordinal: usize, owner: Option<&StreamContext>, baseline: Option<Card>) -> Result<Self> {
         let driver = started()?;
         if ordinal >= driver.devices {
             return Err(Error::NoSuchDevice { ordinal, count: driver.devices });
@@ -118,11 +115,11 @@ impl Context {
         if 10 * major + minor < BASELINE_SM {
             return Err(Error::DeviceTooOld { name, major, minor });
         }
-        let (sm, shared_bytes) = if baseline {
-            (BASELINE_SM, BASELINE_SHARED_BYTES)
-        } else {
-            (10 * major + minor, attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?)
-        };
+        let shared_bytes = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+        let Card { sm, shared_bytes } = Card { sm: 10 * major + minor, shared_bytes }.within(baseline);
+        // A benchmark prints the name, and its times must not pass for those of the whole GPU.
+        let name =
+            baseline.map_or(name.clone(), |card| format!("{name} within the limits of sm_{}", card.sm));
         let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         let has_pools = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
 

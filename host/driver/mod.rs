@@ -3,6 +3,7 @@
 #[macro_use]
 mod library;
 
+mod card;
 mod context;
 mod dependent_launch;
 mod graph;
@@ -18,6 +19,7 @@ use std::sync::OnceLock;
 
 use cudarc::driver::sys::CUresult;
 
+pub use card::Card;
 pub use context::{Context, StreamContext, with_current};
 pub use graph::CudaGraph;
 pub use memory::{Placement, PointerInfo};

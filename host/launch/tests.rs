@@ -2,6 +2,9 @@
 
 use std::cell::RefCell;
 
+use upthrust_emulator::Emulator;
+
+use crate::driver::Card;
 use crate::prelude::*;
 use crate::test_support::upload;
 use crate::{Error, Order, Result};
@@ -34,7 +37,9 @@ mod gpu {
 
 /// Has `call` run out of memory at each of its kernels in turn, and says how many there are.
 fn kernels_of(call: impl Fn(&mut DeviceVec<f64>, &mut DeviceVec<u16>) -> Result<()>) -> usize {
-    let (stream, mut random) = (Device::checking_emulator(1).stream(), fastrand::Rng::with_seed(1));
+    // A smaller card would take fewer kernels.
+    let device = Device::emulating(Card::LARGEST, String::new(), Emulator::new(true, 1));
+    let (stream, mut random) = (device.stream(), fastrand::Rng::with_seed(1));
     let reals =
         Vec::from_iter((0..5000).map(|_| random.choice([-0.0, -f64::NAN, random.clone().f64()]).unwrap()));
     let small = Vec::from_iter((0..5000).map(|_| random.u16(..)));

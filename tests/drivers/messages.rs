@@ -28,7 +28,8 @@ fn in_child(libraries: [&[u8]; 2], variables: &[(&str, &str)], program: fn() -> 
     child.args([&test, "--exact", "--nocapture", "--include-ignored"]).env("IS_CHILD", "1");
     // This hides the machine's own GPUs, so that the answers are the same with and without one.
     child.env("CUDA_VISIBLE_DEVICES", "");
-    child.env("LD_LIBRARY_PATH", folder).env_remove("UPTHRUST_DEVICE").envs(variables.iter().copied());
+    child.env("LD_LIBRARY_PATH", folder).env_remove("UPTHRUST_DEVICE").env_remove("UPTHRUST_BASELINE");
+    child.envs(variables.iter().copied());
     let output = child.output().unwrap();
     assert_eq!((output.status.code(), String::from_utf8(output.stderr).unwrap()), (Some(0), String::new()));
     String::from_utf8(output.stdout).unwrap().split(['<', '>']).nth(1).unwrap().to_owned()
@@ -127,6 +128,19 @@ fn gpus_that_are_too_old_are_passed_over() {
     assert_eq!(chosen("978"), "cuda:0 of [cuda:0, cuda:2]");
     assert_eq!(chosen("79"), "cuda:1 of [cuda:1]");
     assert_says(&chosen("67"), "compute capability 6.0", "UPTHRUST_DEVICE");
+}
+
+#[test]
+fn a_baseline_shows_in_the_name_and_a_bad_one_is_refused() {
+    let named = |baseline, device| {
+        opened(&fake(), &[MODERN, ("UPTHRUST_BASELINE", baseline), ("UPTHRUST_DEVICE", device)])
+    };
+    assert_eq!(named("0", ""), "cuda:0 (Tesla V100)");
+    assert_eq!(named("1", ""), "cuda:0 (Tesla V100 within the limits of sm_75)");
+    assert_eq!(named(" SM_86", ""), "cuda:0 (Tesla V100 within the limits of sm_86)");
+    for device in ["", "emulator"] {
+        assert_says(&named("sm_61", device), "UPTHRUST_BASELINE", "`sm_86`");
+    }
 }
 
 /// The legacy stream of a context that is not primary, which nothing else keeps alive.

@@ -7,7 +7,7 @@ mod schedules;
 
 use std::cell::RefCell;
 
-use upthrust_emulator::{Emulator, Kind, Stop, Violation};
+use upthrust_emulator::{Emulator, Kind, Limits, Stop, Violation};
 use upthrust_kernels::simt::Shape;
 use upthrust_kernels::simt::machine::AccessMode;
 use upthrust_kernels::simt::*;
@@ -208,6 +208,23 @@ fn freed_memory_is_out_of_bounds() {
         launch(&emulator, 1, Body(|_| assert_eq!(word.read(), 0))).unwrap_err()
     };
     assert_eq!(violation.kind, Kind::OutOfBounds);
+}
+
+#[test]
+fn a_kernel_has_only_what_the_limits_allow() {
+    let seen = |shared_bytes, copies, stores| {
+        let emulator = Emulator::new(true, 0).within(Limits {
+            shared_bytes,
+            has_async_copy: copies,
+            has_wide_store: stores,
+        });
+        let (shape, seen) = (Shape { blocks: 1, threads: LANES, shared_bytes: 1024 }, RefCell::default());
+        let note = || *seen.borrow_mut() = [has_async_copy(), has_wide_store()];
+        emulator.launch(shape, &note).map(|_| seen.take()).map_err(|violation| violation.kind)
+    };
+    assert_eq!(seen(1024, true, false), Ok([true, false]));
+    assert_eq!(seen(1024, false, true), Ok([false, true]));
+    assert_eq!(seen(1023, true, true), Err(Kind::TooMuchSharedMemory));
 }
 
 #[test]

@@ -35,13 +35,13 @@ pub fn opaque(word: Word) -> Word {
 /// A grid runs on one CPU thread, so its accesses are already in order.
 pub fn fence() {}
 
-/// Every other block has asynchronous copies, so that both paths are tested.
+/// If the GPU has asynchronous copies, only every other block uses them, so that both paths are tested.
 pub fn has_async_copy() -> bool {
-    block_index().is_multiple_of(2)
+    block_index().is_multiple_of(2) && installed().has_async_copy()
 }
 
 pub fn has_wide_store() -> bool {
-    true
+    installed().has_wide_store()
 }
 
 /// Each lane runs alone, and so is always the first.

@@ -56,6 +56,10 @@ pub struct Access {
 pub unsafe trait Machine: Sync {
     /// Which thread is running.
     fn position(&self) -> ThreadPosition;
+    /// Whether the GPU has asynchronous copies to shared memory.
+    fn has_async_copy(&self) -> bool;
+    /// Whether one scalar store can write 16 bytes.
+    fn has_wide_store(&self) -> bool;
     /// The host address at which to carry out `access`.
     fn access(&self, access: Access) -> *mut u8;
     /// Carries out a store of the bytes at `from`, in pieces of `piece_bytes`. Other threads may run between the pieces.

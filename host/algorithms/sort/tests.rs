@@ -245,5 +245,6 @@ fn mixtures_of_clusters_are_sorted_whatever_the_strategy() {
         check::<u64, _>(&keys, order, Path::SmallTiles, |index| index).1
     });
     let with_buckets = courses.filter(|&rest| rest != FinishMode::Nothing).count();
-    assert!(with_buckets > 5 || stream().device().backend().shared_bytes() <= 64 << 10);
+    let has_buckets = passes::<u64>(Order::descending(), ValueKind::Words32, usize::MAX).tries_buckets;
+    assert_eq!(with_buckets > 5, has_buckets);
 }

@@ -1,8 +1,9 @@
 //! Checks of the generated code, for the faults that the emulator cannot see.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Mutex;
+use std::{fs, iter, thread};
 
 use upthrust_build::bundle;
 use upthrust_ptx::retarget::{BASELINE_SM, Level};
@@ -12,6 +13,9 @@ use crate::Result;
 
 /// The GPUs to assemble for. Each gets the text that the library would give it.
 const GPUS: [u32; 2] = [BASELINE_SM, 90];
+
+/// The GPUs that take the modules in turn, since their code is much like that of the others.
+const SAMPLED_GPUS: [u32; 3] = [80, 86, 120];
 
 /// What the source of a family of kernels says that its code must hold.
 struct Family {
@@ -99,17 +103,29 @@ pub fn all(modules: &[Module], folder: &Path, typical_only: bool) -> Result<()> 
     for module in modules {
         faults.extend(text_faults(module).into_iter().map(|fault| format!("{}: {fault}", module.name)));
     }
-    std::thread::scope(|scope| {
-        for assembly in GPUS.map(|gpu| scope.spawn(move || assemble_all(modules, gpu, folder, typical_only)))
-        {
-            faults.extend(assembly.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+    let chosen = modules.iter().filter(|module| !typical_only || is_typical(module, modules));
+    let gpus_for = |(module, sampled)| GPUS.into_iter().chain([sampled]).map(move |gpu| (module, gpu));
+    let jobs = Mutex::new(chosen.zip(SAMPLED_GPUS.into_iter().cycle()).flat_map(gpus_for));
+    let next_job = || jobs.lock().expect("taking a job cannot panic").next();
+    let work = || {
+        Vec::from_iter(
+            iter::from_fn(next_job).filter_map(|(module, gpu)| assembly_fault(module, gpu, folder)),
+        )
+    };
+    thread::scope(|scope| {
+        let workers = thread::available_parallelism().map_or(1, usize::from);
+        for worker in Vec::from_iter((0..workers).map(|_| scope.spawn(work))) {
+            faults.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
     });
     if !faults.is_empty() {
         return Err(faults.join("\n").into());
     }
     let which = if typical_only { "the typical ones" } else { "all" };
-    println!("ptx/ is current; {} modules inspected, and {which} assembled for sm {GPUS:?}", modules.len());
+    println!(
+        "ptx/ is current; {} modules inspected, and {which} assembled for sm {GPUS:?} and for one of {SAMPLED_GPUS:?}",
+        modules.len()
+    );
     Ok(())
 }
 
@@ -156,13 +172,10 @@ fn is_typical(module: &Module, all: &[Module]) -> bool {
     instances.max_by_key(|other| other.name.matches("32").count()).is_some_and(|chosen| chosen.name == *name)
 }
 
-fn assemble_all(modules: &[Module], gpu: u32, folder: &Path, typical_only: bool) -> Vec<String> {
-    let fault = |module: &Module| {
-        let max_stack = Family::of(module).map_or(0, |family| family.max_stack);
-        let lean = assemble(module, gpu, folder).and_then(|report| check_stack(&report, max_stack));
-        Some(format!("{} for sm_{gpu}: {}", module.name, lean.err()?))
-    };
-    modules.iter().filter(|module| !typical_only || is_typical(module, modules)).filter_map(fault).collect()
+fn assembly_fault(module: &Module, gpu: u32, folder: &Path) -> Option<String> {
+    let max_stack = Family::of(module).map_or(0, |family| family.max_stack);
+    let lean = assemble(module, gpu, folder).and_then(|report| check_stack(&report, max_stack));
+    Some(format!("{} for sm_{gpu}: {}", module.name, lean.err()?))
 }
 
 /// Assembles each of the module's entry points for one GPU, and returns what ptxas reports.

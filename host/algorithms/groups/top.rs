@@ -47,8 +47,8 @@ impl<'a, T: Number, K> Groups<'a, T, K> {
             _ => None,
         };
         let job = match plan {
-            // SAFETY: the plan has just been made for these items, whose length the host knows.
             Some(plan) => {
+                // SAFETY: the plan has just been made for these items, whose length the host knows.
                 unsafe { chunk_top(items, plan, ranking, self.is_local) }.named("k_smallest_in").called_here()
             }
             None if matches!(self.grouping, Grouping::Every(len) if len >= items.len().max(1)) => {

@@ -8,7 +8,7 @@ use crate::support::{Result, Sample};
 use crate::task::{Shape, Task};
 
 pub fn name<T>(work: &str) -> String {
-    format!("{work}_{}", std::any::type_name::<T>())
+    format!("{work}_{}", std::any::type_name::<T>().rsplit(':').next().unwrap_or_default())
 }
 
 fn sort<T: Sample>() -> Task<T> {

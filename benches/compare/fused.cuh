@@ -1,4 +1,4 @@
-// The peers of the pipelines in gpu.rs. Their structs are as aligned as their sizes allow, which helps CUB. Each
+// The peers of the pipelines in gpu/mod.rs. Their structs are as aligned as their sizes allow, which helps CUB. Each
 // functor is what a lambda would compile to, and serves both libraries.
 
 struct Point {

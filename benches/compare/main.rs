@@ -111,7 +111,9 @@ impl Run {
             return Ok(());
         }
         // Each contender has its own copies, and the host compares them.
-        let max_len = 1 << (MAX_BYTES / size_of::<T>()).ilog2().min(31);
+        let item_bytes =
+            if task.value_bytes > size_of::<T>() { 2 * task.value_bytes } else { size_of::<T>() };
+        let max_len = 1 << (MAX_BYTES / item_bytes).ilog2().min(31);
         let mut lens: Vec<_> = self.options.lens.iter().map(|&len| len.min(max_len)).collect();
         lens.dedup();
         for len in lens {
@@ -256,7 +258,9 @@ fn run() -> Result<()> {
     let mut run = Run { options, stopwatch, peers, csv: format!("{HEADER}\n"), differences: Vec::new() };
     let lists = [
         catalog::built_ins,
-        skews::sorts,
+        skews::spreads,
+        skews::real_keys,
+        skews::wide_values,
         catalog::pipelines,
         verbs::searches,
         verbs::moves,

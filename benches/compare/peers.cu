@@ -71,9 +71,9 @@ template <class T, class Count> cudaError_t cub_sort(Call &call) {
   return status;
 }
 
-template <class T, class Count> cudaError_t cub_sort_pairs(Call &call) {
+template <class T, class Count, class Value = u32> cudaError_t cub_sort_pairs(Call &call) {
   cub::DoubleBuffer<T> keys((T *)call.items, (T *)call.output);
-  cub::DoubleBuffer<u32> values((u32 *)call.values, (u32 *)call.spare_values);
+  cub::DoubleBuffer<Value> values((Value *)call.values, (Value *)call.spare_values);
   auto status = cub::DeviceRadixSort::SortPairs(call.scratch, call.scratch_bytes, keys, values, Count(call.len), 0, 8 * sizeof(T), call.stream);
   call.flipped = keys.selector;
   return status;
@@ -150,6 +150,7 @@ EXPORT(filter, u32)
 EXPORT(sum, u32)
 EXPORT(sum, f32)
 
+#include "skews.cuh"
 #include "fused.cuh"
 #include "verbs.cuh"
 // These files use algorithms and iterators that the toolkit's CUB may not have yet.

@@ -37,6 +37,8 @@ pub struct Task<T> {
     pub item: Option<fn(&mut fastrand::Rng) -> T>,
     /// Whether there is a second input.
     pub has_values: bool,
+    /// The bytes of the second input for each item of the first.
+    pub value_bytes: usize,
     /// The number of bins or of items to select, or the mean length of a group.
     pub figure: usize,
     pub ours: Ours<T>,
@@ -64,6 +66,7 @@ impl<T> Task<T> {
             shape,
             item: None,
             has_values: true,
+            value_bytes: size_of::<T>(),
             figure: 0,
             ours,
             prepare: |_| Ok(()),

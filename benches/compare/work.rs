@@ -67,7 +67,8 @@ impl<'a, T: Item> Work<'a, T> {
             };
             samples(stream, len, item)
         };
-        let (input, input_values) = (inputs(len)?, inputs(len * usize::from(task.has_values))?);
+        let value_len = if task.has_values { (len * task.value_bytes).div_ceil(size_of::<T>()) } else { 0 };
+        let (input, input_values) = (inputs(len)?, inputs(value_len)?);
         let bytes = (len + input_values.len()) * size_of::<T>();
         let has_indices = task.item.is_none() && !task.name.starts_with("sort");
         let mut buffers = Buffers {

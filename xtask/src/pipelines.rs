@@ -19,8 +19,8 @@ const PACKAGES: [&str; 4] =
 const TIMED: &str = "upthrust-compare";
 const MAX_TIMED_STACK: usize = 16;
 
-/// The function of that package that only makes the input.
-const NOT_TIMED: &str = "draw_keys";
+/// The functions of that package that only make the input start with this.
+const NOT_TIMED: &str = "draw_";
 
 /// The block barriers in the source of these functions. Any other function has three or none.
 const BARRIERS: [(&str, usize); 12] = [
@@ -111,5 +111,9 @@ fn check_one(package: &str, module: &Module, folder: &Path) -> Result<()> {
         return Err(format!("has {found} barriers, which its source does not").into());
     }
     let report = assemble(module, if package == TIMED { 90 } else { BASELINE_SM }, folder)?;
-    if package == TIMED && function != NOT_TIMED { check_stack(&report, MAX_TIMED_STACK) } else { Ok(()) }
+    if package == TIMED && !function.starts_with(NOT_TIMED) {
+        check_stack(&report, MAX_TIMED_STACK)
+    } else {
+        Ok(())
+    }
 }

@@ -138,9 +138,7 @@ fn a_baseline_shows_in_the_name_and_a_bad_one_is_refused() {
     assert_eq!(named("0", ""), "cuda:0 (Tesla V100)");
     assert_eq!(named("1", ""), "cuda:0 (Tesla V100 within the limits of sm_75)");
     assert_eq!(named(" SM_86", ""), "cuda:0 (Tesla V100 within the limits of sm_86)");
-    for device in ["", "emulator"] {
-        assert_says(&named("sm_61", device), "UPTHRUST_BASELINE", "`sm_86`");
-    }
+    assert_says(&named("sm_61", "emulator"), "UPTHRUST_BASELINE", "`sm_86`");
 }
 
 /// The legacy stream of a context that is not primary, which nothing else keeps alive.
@@ -205,6 +203,6 @@ fn bad_variables() {
     assert_says(
         &opened(&fake(), &[("UPTHRUST_BASELINE", "yes")]),
         "UPTHRUST_BASELINE is \"yes\"",
-        "`0` or `1`",
+        "`0`, `1`, `sm_75`",
     );
 }

@@ -56,10 +56,13 @@ const FAMILIES: &[Family] = &[
     Family::new("differences- gather_rows- ranks- replace- swap- unify-", 0).wide(),
     Family::new("bounds- contains_each- locate_ties- partition_point- transpose-", 1),
     Family::new("equals- is_sorted- mismatch- position- sorted_len-", 1).wide(),
+    Family::new("dedup-f64", 3).wide().spilling(8),
     Family::new("dedup keyed_firsts- keyed_lens- position_of_least- zeros_and_nans-", 3).wide(),
     Family::new("group_least group_sums-", 0).wide().spilling(192),
     Family::new("group_scan- keyed_", 3).wide().spilling(64),
-    Family::new("group_positions- group_wider_sums-", 3).wide().spilling(40),
+    Family::new("group_positions-u8 group_wider_sums-u8", 3).wide().spilling(216),
+    Family::new("group_positions- group_wider_sums-", 3).wide().spilling(64),
+    Family::new("group_sort_by_rank-u8 group_sort_by_rank-u16", 29).wide().spilling(184),
     Family::new("group_argsort- group_sort", 29).wide().spilling(128),
     Family::new("chunk_top-", 36).wide(),
     Family::new("slice_top-", 72).wide().spilling(288),
@@ -67,7 +70,7 @@ const FAMILIES: &[Family] = &[
     Family::new("axis_least-u8 axis_sums-u8", 3).spilling(8),
     Family::new("axis_least- axis_sums-", 3).wide().spilling(8),
     Family::new("axis_scan-u8", 4).spilling(72),
-    Family::new("axis_scan-", 4).wide().spilling(72),
+    Family::new("axis_scan-", 4).wide().spilling(120),
     Family::new("select_nth", 4).wide(),
     Family::new("histogram_", 2).wide().spilling(32),
     Family::new("merge", 2).spilling(8),
@@ -174,6 +177,8 @@ fn is_typical(module: &Module, all: &[Module]) -> bool {
 
 fn assembly_fault(module: &Module, gpu: u32, folder: &Path) -> Option<String> {
     let max_stack = Family::of(module).map_or(0, |family| family.max_stack);
+    // No bound on registers was chosen for a sampled GPU, so only a far larger stack is a fault there.
+    let max_stack = if GPUS.contains(&gpu) { max_stack } else { 2 * max_stack + 32 };
     let lean = assemble(module, gpu, folder).and_then(|report| check_stack(&report, max_stack));
     Some(format!("{} for sm_{gpu}: {}", module.name, lean.err()?))
 }

@@ -128,9 +128,9 @@ fn the_emulator_prints_a_backtrace_and_stays_usable() {
     });
     if let Some(printed) = printed {
         assert!(printed.contains("the len is 2 but the index is 2"), "{printed}");
-        // The frames go from the fiber's stack on to the test's.
+        // The frames go from the fiber's stack on to the test's. Both functions are called through pointers, so neither is inlined.
         let (_, backtrace) = printed.split_once("stack backtrace").unwrap();
-        assert!(backtrace.contains("run_thread") && backtrace.contains("stays_usable"), "{printed}");
+        assert!(backtrace.contains("emulate\n") && backtrace.contains("EmulatedQueue"), "{printed}");
     }
 }
 

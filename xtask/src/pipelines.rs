@@ -33,10 +33,10 @@ const BARRIERS: [(&str, usize); 12] = [
     ("merge_sort merge_sort_pairs panicky_merge_sort sort_by_lies sort_fractions sort_groups_by_lies", 13),
     ("sort_rows fickle_sort", 16),
     // A top-k's stages depend on its groups and its key, so these counts are those of its compiled code.
-    ("fickle_group_top", 74),
-    ("nearest", 77),
-    ("highest", 92),
-    ("best fickle_top", 101),
+    ("nearest", 53),
+    ("fickle_group_top", 58),
+    ("highest", 62),
+    ("best fickle_top", 72),
 ];
 
 /// Builds the [`PACKAGES`] for the GPU, and inspects and assembles each module. The output is left in `folder`.

@@ -111,6 +111,7 @@ impl Run {
             return Ok(());
         }
         // Each contender has its own copies, and the host compares them.
+        // Values that are wider than their keys count twice, so that all the copies of a sort still fit an 80 GB card.
         let item_bytes =
             if task.value_bytes > size_of::<T>() { 2 * task.value_bytes } else { size_of::<T>() };
         let max_len = 1 << (MAX_BYTES / item_bytes).ilog2().min(31);

@@ -5,7 +5,8 @@ use crate::{DeviceSlice, Number, Order, TupleSequence};
 impl<T: Number> DeviceSlice<T> {
     /// The `k` least items, or all if there are fewer, each after its index. They come as [`sort`](Self::sort) would have them.
     ///
-    /// It reads the items once, unless `k` is over both 2,048 and a twelfth of them. Scratch follows `k`, as for
+    /// It reads the items once, unless `k` is over both a twelfth of them and 2,048, or 1,024 for items of 64 bits.
+    /// Scratch follows `k`, as for
     /// [groups](crate::Groups::k_smallest), and a `k` between those takes about 200 bytes more for each result.
     ///
     /// ```

@@ -37,7 +37,7 @@ pub struct BoundsSearch<S, R, N, F> {
     pub finish: F,
 }
 
-/// A search ends by counting the lesser of this many items.
+/// Once a search has narrowed to this many items, it reads them all and counts those that are less than the needle.
 const LAST_PROBES: u32 = 7;
 
 /// The place of an entry of the table. The padding spreads the probes of a binary search over the banks.

@@ -98,7 +98,7 @@ impl Taint {
         faults.extend(fatal);
     }
 
-    /// Forgets the faults in `bytes` that have been reported, and those of the empty ranges at both ends.
+    /// Forgets the reported faults in `bytes` and in the empty ranges at both its ends.
     pub fn forget_reported(&self, bytes: Range<u64>) {
         let faults = &mut lock(&self.0).faults;
         let reported =

@@ -155,8 +155,8 @@ impl<T: Copy, P: TileShape> RadixTile<T, P> {
         );
     }
 
-    /// Writes the tile to `ranked` in the order of its digits, and returns the first of what `scan` does. That function
-    /// must scan the counts of the digits. It also says whether all the rows are known to have one digit, and so keep their slots.
+    /// Writes the tile to `ranked` in the order of its digits. `scan` must scan the counts of the digits. It returns this
+    /// function's result, and whether all the rows are known to have one digit, in which case they keep their slots.
     ///
     /// # Safety
     /// Collective over the block. A block barrier must follow before `ranked` is read.

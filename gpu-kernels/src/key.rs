@@ -4,10 +4,12 @@
 //! numbers' order, as in any radix sort. Those masks and the direction are chosen at run time, so one kernel serves all
 //! the types of a width.
 
-use core::ops::{BitAnd, BitXor};
+use core::ops::{BitAnd, BitOr, BitXor};
+
+use crate::simt::opaque;
 
 /// An unsigned integer that holds the bits of a number.
-pub trait Bits: Copy + Ord + BitAnd<Output = Self> + BitXor<Output = Self> + Into<u64> {
+pub trait Bits: Copy + Ord + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Into<u64> {
     const ONES: Self;
 
     /// The narrowest word of 32 or 64 bits that holds these.
@@ -133,6 +135,97 @@ impl<B: Bits> Encoding<B> {
     pub fn decode(self, word: B) -> B {
         let word = word ^ self.flip;
         word ^ (word.spread_sign() & self.flip_if_negative)
+    }
+}
+
+/// Tells numbers apart as `==` does.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Equality<B> {
+    /// The bits that give a float's magnitude. For an integer, these are all its bits.
+    pub magnitude: B,
+    /// The greatest magnitude that is not NaN.
+    pub greatest: B,
+}
+
+impl<B: Bits> Equality<B> {
+    /// The equality of floats that have these bits for infinity, or else of integers.
+    #[inline(always)]
+    pub fn new(infinity: Option<u64>) -> Self {
+        match infinity {
+            Some(infinity) => Self { magnitude: B::ONES.shifted_down(1), greatest: B::truncate(infinity) },
+            None => Self { magnitude: B::ONES, greatest: B::ONES },
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_nan(self, number: B) -> bool {
+        number & self.magnitude > self.greatest
+    }
+
+    /// `number`, with a float's negative zero made positive.
+    #[inline(always)]
+    pub fn with_one_zero(self, number: B) -> B {
+        if number & self.magnitude == B::truncate(0) { B::truncate(0) } else { number }
+    }
+}
+
+/// Any order of numbers, including those in which different ones are equal.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Ranking<B> {
+    pub encoding: Encoding<B>,
+    /// The encoded bits that count.
+    pub mask: B,
+    /// The equality of integers, unless the zeros are to be equal. Whatever it takes for NaN comes last.
+    pub equality: Equality<B>,
+}
+
+impl<B: Bits> Ranking<B> {
+    /// The order in which a number is its own rank.
+    #[inline(always)]
+    pub fn unsigned() -> Self {
+        Self { encoding: Encoding::unsigned(), mask: B::ONES, equality: Equality::new(None) }
+    }
+
+    /// This order for numbers that have been moved to the top of a `Wide`, which must be at least as wide as `B`.
+    #[inline(always)]
+    pub fn at_top_of<Wide: Bits>(self) -> Ranking<Wide> {
+        let Equality { magnitude, greatest } = self.equality;
+        let equality = Equality { magnitude: at_top(magnitude), greatest: at_top(greatest) };
+        Ranking { encoding: self.encoding.at_top_of(), mask: at_top(self.mask), equality }
+    }
+
+    /// Whether a number's rank is just its encoding.
+    #[inline(always)]
+    pub fn only_encodes(self) -> bool {
+        self.mask & self.equality.magnitude == B::ONES
+    }
+
+    /// A word that compares as the number should.
+    #[inline(always)]
+    pub fn rank(self, number: B) -> B {
+        let word = self.encoding.encode(self.equality.with_one_zero(number)) & self.mask;
+        if self.equality.is_nan(number) { B::ONES } else { word }
+    }
+
+    /// The ranks of four numbers. A branch spares most orders the tests for zeros and NaNs.
+    #[inline(always)]
+    pub fn rank_four(self, [a, b, c, d]: [B; 4]) -> [B; 4] {
+        let (plain, tested) = (|number| self.encoding.encode(number) & self.mask, |number| self.rank(opaque(number)));
+        if self.equality.magnitude == B::ONES {
+            [plain(a), plain(b), plain(c), plain(d)]
+        } else {
+            [tested(a), tested(b), tested(c), tested(d)]
+        }
+    }
+
+    /// The number that has this rank, unless several may have it.
+    #[inline(always)]
+    pub fn number(self, rank: B) -> Option<B> {
+        let number = self.encoding.decode(rank);
+        let may_tie = (rank == B::ONES) | (number == B::truncate(0));
+        ((self.mask == B::ONES) & !(may_tie & (self.equality.magnitude != B::ONES))).then_some(number)
     }
 }
 

@@ -117,7 +117,7 @@ impl Order {
     }
 
     pub(super) fn sort_key(self, kind: Kind, bits: Range<u32>) -> SortKey {
-        SortKey { kind, descending: self.descending, bits }
+        SortKey { kind, descending: self.descending, bits, nan_last: self.nan_last }
     }
 }
 

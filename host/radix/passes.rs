@@ -1,13 +1,15 @@
-//! The host's choices for one sort: the size of its tiles, whether it may use buckets, and where its result ends.
+//! The host's choice of a method for one sort, and of the buffer where its result ends.
 
 use std::ops::Range;
 
 use upthrust_kernels::block::DIGIT_BITS;
-use upthrust_kernels::grid::sort::buckets::BucketOffsets;
-use upthrust_kernels::grid::sort::{DigitStates, SortControl};
-use upthrust_kernels::tuning::{MIN_TILES, min_keys_for_buckets};
+use upthrust_kernels::grid::sample_sort::MAX_LEN;
+use upthrust_kernels::grid::sort::InputKeys;
+use upthrust_kernels::key::{Bits, Equality, Ranking};
 
-use super::kernels::Kernels;
+use super::counting;
+use super::digits::RadixSort;
+use super::samples::SampleSort;
 use super::values::ValueKind;
 use crate::kind::Kind;
 use crate::launch::LaunchList;
@@ -19,8 +21,38 @@ use crate::{Device, Result};
 pub struct SortKey {
     pub kind: Kind,
     pub descending: bool,
-    /// The bits of the encoded key that count. The range is not empty.
+    /// The bits of the encoded key that count.
     pub bits: Range<u32>,
+    /// Whether a float's NaNs come last, and its zeros tie.
+    pub nan_last: bool,
+}
+
+impl SortKey {
+    /// The ascending order of unsigned keys of so many `bytes`.
+    pub fn unsigned(bytes: usize, bits: Range<u32>) -> Self {
+        Self { kind: Kind { class: crate::kind::Class::Unsigned, bytes }, descending: false, bits, nan_last: false }
+    }
+
+    /// The order for a kernel, whose `B` is as wide as the keys.
+    pub fn ranking<B: Bits>(&self) -> Ranking<B> {
+        let mask = B::truncate(!u64::MAX.unbounded_shl(self.bits.end) & u64::MAX.unbounded_shl(self.bits.start));
+        let equality = Equality::new(self.kind.infinity().filter(|_| self.nan_last));
+        Ranking { encoding: self.kind.encoding(self.descending), mask, equality }
+    }
+
+    /// Whether keys tie only if their bits are the same.
+    pub fn tells_all_apart(&self) -> bool {
+        !self.has_ties() && self.bits.len() == 8 * self.kind.bytes
+    }
+
+    /// Whether the keys have zeros and NaNs that tie.
+    pub fn has_ties(&self) -> bool {
+        self.nan_last && self.kind.is_float()
+    }
+
+    pub(super) fn digits(&self) -> u32 {
+        (self.bits.end - self.bits.start).div_ceil(DIGIT_BITS)
+    }
 }
 
 /// Two equally long regions, of which `current` holds the items.
@@ -29,86 +61,104 @@ pub struct DoubleBuffer {
     pub alternate: Region,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Path {
-    OneBlock,
-    SmallTiles,
-    MediumTiles,
-    LargeTiles,
+/// The memory of one sort.
+#[derive(Clone, Copy)]
+pub(super) struct Operands<'a> {
+    /// The keys, if they do not start in their current buffer. Their sorted copy is then not wanted.
+    pub input: Option<&'a Region>,
+    pub keys: &'a DoubleBuffer,
+    pub values: &'a DoubleBuffer,
+    /// The address of the scratch for the method's own state.
+    pub scratch: u64,
+}
+
+impl Operands<'_> {
+    pub fn input_keys<K: Bits>(&self) -> InputKeys<K> {
+        InputKeys { span: self.input.unwrap_or(&self.keys.current).span(), value_count: self.values.current.length() }
+    }
+}
+
+pub enum Method {
+    /// Counts the copies of each key, and writes that many.
+    Counting,
+    Digits(RadixSort),
+    Samples(SampleSort),
 }
 
 /// How one sort is to run.
 pub struct Passes {
-    pub path: Path,
-    /// Whether the device may choose to sort by buckets.
-    pub tries_buckets: bool,
-    /// The most keys whose tiles look back at one another.
-    pub portion_len: usize,
-    pub(super) key: SortKey,
-    pub(super) values: ValueKind,
-    pub(super) ends_in_alternate: bool,
-    capacity: usize,
-    kernels: Kernels,
+    pub method: Method,
+    key: SortKey,
+    values: ValueKind,
 }
 
 impl Passes {
+    /// The key must have bits. Its ties are left out of the order, unless the result [`keeps_ties`](Self::keeps_ties).
     pub fn choose(device: &Device, key: SortKey, values: ValueKind, capacity: usize) -> Self {
-        let (kernels, shared_bytes) = (Kernels::of(key.kind.bytes, values), device.backend().shared_bytes());
-        let suits = |&path: &Path| {
-            let tile = kernels.tiles[path as usize];
-            capacity >= MIN_TILES * tile.len && tile.shared_bytes <= shared_bytes
+        // A radix sort of two digits moves the items twice, and a sample sort usually three times.
+        let needs_few_passes = key.digits() <= 2 && values != ValueKind::AnySize;
+        let samples = (capacity <= MAX_LEN).then(|| SampleSort::choose(device, &key, values, capacity as u32)).flatten();
+        let method = match samples {
+            Some(sort) if sort.levels == 0 || !needs_few_passes => Method::Samples(sort),
+            _ if values == ValueKind::None && counting::suits(&key, capacity) => Method::Counting,
+            _ => Method::Digits(RadixSort::choose(device, &key, values, capacity)),
         };
-        let path = if capacity <= kernels.tiles[Path::OneBlock as usize].len {
-            Path::OneBlock
-        } else {
-            [Path::LargeTiles, Path::MediumTiles].into_iter().find(suits).unwrap_or(Path::SmallTiles)
-        };
-        let digits = key.digits();
-        let can_use_buckets = digits > 2
-            && values != ValueKind::AnySize
-            && (values != ValueKind::None || key.bits.len() == 8 * key.kind.bytes)
-            && kernels.local_sort_bytes <= shared_bytes;
-        Self {
-            path,
-            tries_buckets: can_use_buckets && capacity >= min_keys_for_buckets(digits),
-            portion_len: DigitStates::MAX_KEYS,
-            key,
-            values,
-            ends_in_alternate: path == Path::OneBlock || digits % 2 == 1,
-            capacity,
-            kernels,
-        }
+        Self { method, key, values }
     }
 
-    /// Has the sort end in the buffer where it starts, if it can. The device makes a copy for that only if it has to.
-    pub fn preferring_current(self) -> Self {
-        Self { ends_in_alternate: self.path == Path::OneBlock, ..self }
+    /// Whether the method lets the zeros and the NaNs of a key that [has ties](SortKey::has_ties) tie.
+    pub fn keeps_ties(&self) -> bool {
+        matches!(self.method, Method::Samples(_))
+    }
+
+    /// Has the sort end in the buffer where it starts. The device makes a copy for that only if it has to.
+    pub fn preferring_current(mut self) -> Self {
+        if let Method::Digits(sort) = &mut self.method {
+            sort.ends_in_alternate = false;
+        }
+        self
+    }
+
+    fn ends_in_alternate(&self) -> bool {
+        matches!(&self.method, Method::Digits(sort) if sort.ends_in_alternate)
     }
 
     /// Arranges two regions so that the sorted items end in `result`. The items must start in the `current` one.
     pub fn ending_in(&self, result: Region, other: Region) -> DoubleBuffer {
-        let (current, alternate) = if self.ends_in_alternate { (other, result) } else { (result, other) };
+        let (current, alternate) = if self.ends_in_alternate() { (other, result) } else { (result, other) };
         DoubleBuffer { current, alternate }
     }
 
-    /// Whether both halves of a double buffer may be one region, so that the sort needs no scratch.
-    pub fn works_in_place(&self) -> bool {
-        self.path == Path::OneBlock && self.values != ValueKind::AnySize
+    /// Whether the sort uses the `alternate` buffers.
+    pub fn writes_alternate(&self) -> bool {
+        match &self.method {
+            Method::Counting => false,
+            Method::Digits(_) => true,
+            Method::Samples(sort) => sort.levels > 0 || self.values == ValueKind::AnySize,
+        }
     }
 
     /// Whether the keys' `current` buffer may be written, even if the keys come from elsewhere.
     pub fn writes_current(&self) -> bool {
-        !self.ends_in_alternate || (self.path != Path::OneBlock && self.key.digits() > 1)
+        match &self.method {
+            Method::Counting => true,
+            Method::Digits(sort) => !sort.ends_in_alternate || self.key.digits() > 1,
+            Method::Samples(sort) => sort.levels > 0,
+        }
     }
 
-    /// The scratch for the buckets' offsets and the tiles' states.
+    /// The scratch for the method's own state.
     pub fn state_bytes(&self) -> usize {
-        self.bucket_bytes() + if self.states_fit_control_block() { 0 } else { self.tile_state_bytes() }
+        match &self.method {
+            Method::Counting => counting::state_bytes(&self.key),
+            Method::Digits(sort) => sort.state_bytes(),
+            Method::Samples(sort) => sort.state_bytes(self.key.kind.bytes),
+        }
     }
 
     /// Lists the sort's launches, and swaps the double buffers if the items end in the alternate halves.
     ///
-    /// The keys are read from `input` if that is given, and may then be written to neither buffer if they are in order.
+    /// The keys are read from `input` if that is given, and only the values are then sorted. There must be values.
     /// All the regions must be of the planned types and capacity, and `scratch` must have [`state_bytes`](Self::state_bytes).
     pub fn append_to(
         &self,
@@ -118,34 +168,15 @@ impl Passes {
         values: &mut DoubleBuffer,
         scratch: u64,
     ) -> Result<()> {
-        (self.kernels.append_to)(self, list, input.unwrap_or(&keys.current), [keys, values], scratch)?;
-        for DoubleBuffer { current, alternate } in
-            [keys, values].into_iter().filter(|_| self.ends_in_alternate)
-        {
+        let operands = Operands { input, keys, values, scratch };
+        match &self.method {
+            Method::Counting => counting::append_to(list, &self.key, operands),
+            Method::Digits(sort) => sort.append_to(list, &self.key, operands)?,
+            Method::Samples(sort) => sort.append_to(list, &self.key, self.values, operands)?,
+        }
+        for DoubleBuffer { current, alternate } in [keys, values].into_iter().filter(|_| self.ends_in_alternate()) {
             std::mem::swap(current, alternate);
         }
         Ok(())
-    }
-
-    pub(super) fn tile_len(&self) -> usize {
-        self.kernels.tiles[self.path as usize].len
-    }
-
-    pub(super) fn tile_state_bytes(&self) -> usize {
-        self.capacity.div_ceil(self.tile_len()) * DigitStates::BYTES_PER_TILE
-    }
-
-    pub(super) fn states_fit_control_block(&self) -> bool {
-        self.tile_state_bytes() <= SortControl::STATE_BYTES
-    }
-
-    pub(super) fn bucket_bytes(&self) -> usize {
-        if self.tries_buckets { BucketOffsets::bytes(self.capacity).next_multiple_of(256) } else { 0 }
-    }
-}
-
-impl SortKey {
-    fn digits(&self) -> u32 {
-        (self.bits.end - self.bits.start).div_ceil(DIGIT_BITS)
     }
 }

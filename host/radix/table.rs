@@ -6,7 +6,6 @@ use upthrust_kernels::__private::{MAX_COLUMNS, SortRequest};
 
 use super::passes::{DoubleBuffer, Passes, SortKey};
 use super::values::ValueKind;
-use crate::kind::{Class, Kind};
 use crate::launch::{LaunchList, Plan};
 use crate::memory::{Part, ScratchLayout};
 use crate::slice::{self, Region};
@@ -49,9 +48,8 @@ pub fn plan_table_sort<'a>(
         Err(_) => (ValueKind::Words64, 8),
     };
     let passes_for = |word: usize| {
-        let (kind, end) =
-            (Kind { class: Class::Unsigned, bytes: word_bytes }, (key.bits - 64 * word as u32).min(64));
-        Passes::choose(device, SortKey { kind, descending: false, bits: 0..end }, values, capacity)
+        let end = (key.bits - 64 * word as u32).min(64);
+        Passes::choose(device, SortKey::unsigned(word_bytes, 0..end), values, capacity)
     };
     let sorts: Vec<_> = (0..key.words()).map(passes_for).collect();
 
@@ -59,7 +57,7 @@ pub fn plan_table_sort<'a>(
     let keys = [layout.add(capacity, key.words() * word_bytes)?, layout.add(capacity, word_bytes)?];
     let indices = [layout.add(capacity, index_bytes)?, layout.add(capacity, index_bytes)?];
     let copies = item_bytes.iter().map(|&bytes| layout.add(capacity, bytes)).collect::<Result<Vec<_>>>()?;
-    let states = layout.add(sorts[0].state_bytes(), 1)?;
+    let states = layout.add(sorts.iter().map(Passes::state_bytes).fold(0, usize::max), 1)?;
     let count = layout.add(usize::from(!is_exact), size_of::<usize>())?;
 
     Ok(Plan::new(layout, move |list, scratch| {

@@ -26,6 +26,15 @@ impl ValueKind {
             _ => Self::AnySize,
         }
     }
+
+    /// The size of what stands for a value in the sample sort's registers and shared memory.
+    pub fn carried_bytes(self) -> usize {
+        match self {
+            Self::None => 0,
+            Self::Words32 | Self::AnySize => 4,
+            Self::Words64 => 8,
+        }
+    }
 }
 
 pub trait Values {

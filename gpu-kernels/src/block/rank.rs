@@ -11,7 +11,7 @@ use core::mem::replace;
 
 use super::BlockScan;
 use crate::simt::{
-    Chunk, LANES, Shared, SharedArena, earlier_lanes, lane, match_byte, sync_block, sync_warp, thread_index,
+    Chunk, LANES, Shared, SharedArena, earlier_lanes, lane, match_byte, match_byte_in_branch, sync_block, sync_warp, thread_index,
     warp_index,
 };
 
@@ -148,6 +148,15 @@ impl BlockRadixRank {
     #[inline(always)]
     pub unsafe fn stable_rank(&self, digit: u32) -> u32 {
         self.rank_among(digit, match_byte(digit))
+    }
+
+    /// [`stable_rank`](Self::stable_rank), for code in which ptxas may be unable to prove that the warp is converged.
+    ///
+    /// # Safety
+    /// Collective over the warp, with the digits that were counted.
+    #[inline(always)]
+    pub unsafe fn stable_rank_in_branch(&self, digit: u32) -> u32 {
+        self.rank_among(digit, match_byte_in_branch(digit))
     }
 
     /// [`stable_rank`](Self::stable_rank), given the lanes whose keys have this `digit`.

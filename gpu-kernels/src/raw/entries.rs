@@ -3,8 +3,9 @@
 use super::{Cycle, ItemWords, Permuted, RawKernel, Repeat, Shorter};
 use crate::access::{Gather, Indices, Nothing, Span};
 use crate::grid::Transfer;
-use crate::grid::sort::buckets::LocalSort;
-use crate::grid::sort::{DigitHistogram, OneBlock, Onesweep};
+use crate::grid::counting_sort::{CountKeys, FillKeys};
+use crate::grid::sample_sort::{ChooseSplitters, LocalSort, NoValues, Partition, Records, Words};
+use crate::grid::sort::{DigitHistogram, Onesweep};
 use crate::simt::{Chunk, run_kernel};
 use crate::tuning::{LARGE_TILES, MEDIUM_TILES, SMALL_TILES};
 
@@ -41,7 +42,6 @@ macro_rules! by_key_width {
 macro_rules! sorts {
     ($key:ident, $($values:literal: $from:ty => $to:ty),*) => {$(
         entries! {
-            concat!("sort_one_block_", stringify!($key), $values) => OneBlock<$key, $from, $to>;
             concat!("sort_small_tiles_", stringify!($key), $values) => Onesweep<$key, $from, $to, SMALL_TILES>;
             concat!("sort_medium_tiles_", stringify!($key), $values) => Onesweep<$key, $from, $to, MEDIUM_TILES>;
             concat!("sort_large_tiles_", stringify!($key), $values) => Onesweep<$key, $from, $to, LARGE_TILES>;
@@ -49,12 +49,32 @@ macro_rules! sorts {
     )*};
 }
 
-macro_rules! buckets {
-    ($($key:ident),*) => {$(
+/// Lists a kernel of the sample sort for each kind of value.
+macro_rules! by_values {
+    ($name:literal, $kernel:ident<$key:ident, $size:literal>) => {
         entries! {
-            concat!("sort_local_", stringify!($key)) => LocalSort<$key, Nothing, Nothing>;
-            concat!("sort_local_", stringify!($key), "_u32") => LocalSort<$key, Span<u32>, Span<u32>>;
-            concat!("sort_local_", stringify!($key), "_u64") => LocalSort<$key, Span<u64>, Span<u64>>;
+            concat!($name, $size, "_", stringify!($key)) => $kernel<$key, NoValues, $size>;
+            concat!($name, $size, "_", stringify!($key), "_u32") => $kernel<$key, Words<u32>, $size>;
+            concat!($name, $size, "_", stringify!($key), "_u64") => $kernel<$key, Words<u64>, $size>;
+            concat!($name, $size, "_", stringify!($key), "_any") => $kernel<$key, Records, $size>;
+        }
+    };
+}
+
+macro_rules! sample_sorts {
+    ($key:ident: $($size:literal),*) => {$(
+        entries! { concat!("sort_splitters_", $size, "_", stringify!($key)) => ChooseSplitters<$key, $size>; }
+        by_values!("sort_partition_", Partition<$key, $size>);
+        by_values!("sort_local_", LocalSort<$key, $size>);
+    )*};
+}
+
+macro_rules! narrow_sorts {
+    ($($key:ident),*) => {$(
+        by_values!("sort_local_", LocalSort<$key, 2>);
+        entries! {
+            concat!("sort_count_", stringify!($key)) => CountKeys<$key>;
+            concat!("sort_fill_", stringify!($key)) => FillKeys<$key>;
         }
     )*};
 }
@@ -71,7 +91,9 @@ macro_rules! by_word {
 }
 
 by_key_width!(u8, u16, u32, u64);
-buckets!(u32, u64);
+sample_sorts!(u32: 0, 1, 2, 3, 4);
+sample_sorts!(u64: 0, 1, 2, 3, 4);
+narrow_sorts!(u8, u16);
 by_word!(1: u8, 2: u16, 4: u32, 8: u64, 16: Chunk);
 
 entries! {

@@ -48,6 +48,9 @@ atomics! {
         /// Returns the word, and adds one to it, or sets it to zero if it has reached `last`.
         fn atomic_inc(last) -> found: u32 = "atom.relaxed.gpu.global.inc.u32 {found}, [{at}], {last};",
             update(|count: u32| if count >= last { 0 } else { count + 1 });
+        /// Adds to the word.
+        fn atomic_add(amount) = "red.relaxed.gpu.global.add.u32 [{at}], {amount};",
+            update(|word: u32| word.wrapping_add(amount));
         /// Sets these bits of the word.
         fn atomic_or(bits) = "red.relaxed.gpu.global.or.b32 [{at}], {bits};", update(|word: u32| word | bits);
         /// Returns the word, and sets these bits of it.
@@ -90,6 +93,8 @@ atomics! {
         /// Returns the word, and adds to it.
         fn fetch_add(amount) -> found: u32 = "atom.relaxed.cta.shared.add.u32 {found}, [{at}], {amount};",
             update(|word: u32| word.wrapping_add(amount));
+        /// Keeps the greater of the word and `value`.
+        fn atomic_max(value) = "red.relaxed.cta.shared.max.u32 [{at}], {value};", update(|word: u32| word.max(value));
         /// Returns the word, and replaces it by `owner` if it is zero.
         fn claim(owner) -> found: u32 = "atom.relaxed.cta.shared.cas.b32 {found}, [{at}], 0, {owner};",
             update(|word: u32| if word == 0 { owner } else { word });

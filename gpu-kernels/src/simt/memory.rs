@@ -81,6 +81,16 @@ impl<T: Copy> Global<T> {
         backend::global_pointer(self.0, true)
     }
 
+    /// Asks for the item's cache line to be brought into the L2 cache.
+    ///
+    /// # Safety
+    /// The item has been written.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn prefetch_line(self) {
+        backend::prefetch(self.0);
+    }
+
     /// Asks for `count` items to be brought into the L2 cache. All the block's `threads` pass the same arguments.
     ///
     /// # Safety

@@ -7,6 +7,7 @@
 mod axis;
 mod merge;
 mod radix_sort;
+mod sample_sort;
 mod segmented_sort;
 mod segments;
 mod select;
@@ -15,6 +16,7 @@ mod single_pass;
 pub use axis::*;
 pub use merge::*;
 pub use radix_sort::*;
+pub use sample_sort::*;
 pub use segmented_sort::*;
 pub use segments::*;
 pub use select::*;

@@ -1,7 +1,5 @@
 //! The radix sort.
 
-use super::clamp;
-
 /// The shape of the sort's histogram.
 pub struct DigitHistogramShape {
     /// Threads in a block: a multiple of 256.
@@ -44,7 +42,7 @@ impl core::fmt::Display for SortShape {
     }
 }
 
-const fn tile(threads: u32, items_per_thread: u32, min_blocks_per_sm: u32) -> SortShape {
+pub(super) const fn tile(threads: u32, items_per_thread: u32, min_blocks_per_sm: u32) -> SortShape {
     SortShape { threads, items_per_thread, min_blocks_per_sm }
 }
 
@@ -89,43 +87,18 @@ pub const SORT_CANDIDATES: [SortShape; 20] = [
 /// How many tiles' states a sort's look-back reads at a time.
 pub const SORT_LOOK_BACK_WINDOW: u32 = 4;
 
-/// Names the shapes for an input that is one tile.
-pub const ONE_BLOCK: u8 = 0;
-
 /// Names the shapes that spread a short input over the GPU.
-pub const SMALL_TILES: u8 = 1;
+pub const SMALL_TILES: u8 = 0;
 
 /// Names the shapes that fit the 99 KiB of every GPU since Ampere.
-pub const MEDIUM_TILES: u8 = 2;
+pub const MEDIUM_TILES: u8 = 1;
 
 /// Names the quickest shapes for long inputs. The more keys of each digit a tile has, the fewer requests its
 /// scattered writes make of the L2 cache. Those requests limit a pass.
-pub const LARGE_TILES: u8 = 3;
-
-/// Names the shapes of the local sort of whole buckets, which all have [`BUCKET_TILE_LEN`] items.
-pub const BUCKET_TILES: u8 = 4;
+pub const LARGE_TILES: u8 = 2;
 
 /// Names the first of [`SORT_CANDIDATES`]. The others follow.
-pub const FIRST_CANDIDATE: u8 = 5;
-
-/// The length of a tile of buckets.
-pub const BUCKET_TILE_LEN: u32 = 6144;
-
-/// The fewest keys for which a sort of so many passes tries buckets.
-pub const fn min_keys_for_buckets(passes: u32) -> usize {
-    if passes > 5 { 1 << 11 } else { 1 << 18 }
-}
-
-/// The grid of the local sort, in waves: multiples of the blocks that are resident at once.
-pub const LOCAL_SORT_WAVES: u32 = 4;
-
-/// One block sorts a bucket of up to this many of `len` keys in about the time of a pass.
-pub const fn max_long_bucket(len: usize) -> usize {
-    4 * BUCKET_TILE_LEN as usize + clamp(len / 2048, 1 << 22)
-}
-
-/// A sort of one tile first tries to scatter its keys to bins, if they differ in this many digits.
-pub const MIN_DIGITS_FOR_BINS: u32 = 4;
+pub const FIRST_CANDIDATE: u8 = 3;
 
 /// Keys whose order cannot be seen are ranked by atomic additions, unless more than one in this many of a tile's keys have
 /// the same digit.
@@ -138,20 +111,12 @@ pub const MIN_BIN_TO_ALIGN: u32 = 48;
 /// Starting on a digit's keys takes about as long as writing this many items.
 pub const BIN_START_COST: u32 = 64;
 
-/// A tile that is ranked within its bins takes radix passes instead, if a bin has more keys than this.
-pub const MAX_KEYS_IN_A_BIN: u32 = 40;
-
 /// How many tiles of a size an input must fill for that size to beat the next smaller.
 pub const MIN_TILES: usize = 100;
 
 /// The shape that `size` names, for keys and values of these sizes.
 pub const fn sort(size: u8, key_bytes: usize, value_bytes: usize) -> SortShape {
     match (size, key_bytes + value_bytes) {
-        (ONE_BLOCK, 0..=10) => tile(512, 8, 1),
-        (ONE_BLOCK, _) => tile(512, 4, 1),
-        (BUCKET_TILES, 0..=4) => tile(256, 24, 4),
-        (BUCKET_TILES, 5..=12) => tile(512, 12, 2),
-        (BUCKET_TILES, _) => tile(512, 12, 1),
         // An 8-byte index may stand for a value of one byte. With smaller tiles, the tile states would then add more than the
         // 15% that scratch may add to the items.
         (SMALL_TILES, 9..=10) => tile(256, 16, 2),
@@ -161,7 +126,7 @@ pub const fn sort(size: u8, key_bytes: usize, value_bytes: usize) -> SortShape {
             while SORT_TILES[row].0 < item_bytes {
                 row += 1;
             }
-            SORT_TILES[row].1[(size - SMALL_TILES) as usize]
+            SORT_TILES[row].1[size as usize]
         }
     }
 }

@@ -9,7 +9,7 @@ use upthrust_kernels::raw::Shorter;
 
 use crate::builtins::nan_last;
 use crate::jobs::{Algorithm, Call, Outputs};
-use crate::kind::{Class, Kind};
+use crate::kind::Kind;
 use crate::launch::{LaunchList, Plan};
 use crate::memory::ScratchLayout;
 use crate::radix::{DoubleBuffer, Passes, SortKey, ValueKind};
@@ -37,22 +37,21 @@ impl<T: Number> Algorithm for Argsort<T> {
     ) -> Result<Plan<'static>> {
         let (keys, order, count) = (self.keys.clone(), self.order, outputs.count.map(Region::span));
         let out = outputs.columns[0].slice(0..keys.len.min(outputs.columns[0].len))?;
-        // Where different keys tie, the passes sort the keys' ranks.
-        let (kind, bits) = (Kind::of::<T>(), order.bit_range(Kind::of::<T>())?);
-        let sorts_ranks = order.has_ties(kind);
-        let key = match sorts_ranks {
-            true => SortKey { kind: Kind { class: Class::Unsigned, ..kind }, descending: false, bits },
-            false => order.sort_key(kind, bits),
-        };
-        let passes = (keys.len > 1 && !key.bits.is_empty())
-            .then(|| Passes::choose(device, key, ValueKind::Words64, keys.len));
+        let key = order.sort_key(Kind::of::<T>(), order.bit_range(Kind::of::<T>())?);
+        let choose = |key| Passes::choose(device, key, ValueKind::Words64, keys.len);
+        let mut passes = (keys.len > 1 && !key.bits.is_empty()).then(|| choose(key.clone()));
+        // A method that cannot let different keys tie sorts the keys' ranks.
+        let sorts_ranks = key.has_ties() && passes.as_ref().is_some_and(|passes| !passes.keeps_ties());
+        if sorts_ranks {
+            passes = Some(choose(SortKey::unsigned(key.kind.bytes, key.bits)));
+        }
 
         let mut layout = ScratchLayout::EMPTY;
         let mut add_parts = |passes: &Passes| -> Result<_> {
             let current_len = if passes.writes_current() || sorts_ranks { keys.len } else { 0 };
-            let key_parts =
-                [layout.add(current_len, keys.item_bytes)?, layout.add(keys.len, keys.item_bytes)?];
-            Ok((key_parts, layout.add(out.len, out.item_bytes)?, layout.add(passes.state_bytes(), 1)?))
+            let alternate_len = if passes.writes_alternate() { keys.len } else { 0 };
+            let key_parts = [layout.add(current_len, keys.item_bytes)?, layout.add(alternate_len, keys.item_bytes)?];
+            Ok((key_parts, layout.add(alternate_len.min(out.len), out.item_bytes)?, layout.add(passes.state_bytes(), 1)?))
         };
         let parts = passes.as_ref().map(&mut add_parts).transpose()?;
 

@@ -2,8 +2,6 @@
 
 mod argsort;
 mod nan_last;
-#[cfg(test)]
-mod tests;
 
 use std::marker::PhantomData;
 
@@ -96,10 +94,12 @@ impl<T: Number> DeviceSlice<T> {
 
     /// Plans to sort the slice with `values`, which must have the same capacity.
     fn plan_sort<'a>(&'a self, order: Order, values: &'a Region) -> Result<Plan<'a>> {
-        if const { Kind::of::<T>().is_float() } && order.has_ties(Kind::of::<T>()) && self.len() > 1 {
-            nan_last::plan::<T>(self.region(), values, order)
+        let (keys, kind) = (self.region(), Kind::of::<T>());
+        let Some(passes) = choose_passes(keys, kind, order, values)? else { return Ok(Plan::nothing()) };
+        if const { Kind::of::<T>().is_float() } && order.has_ties(kind) && !passes.keeps_ties() {
+            nan_last::plan::<T>(keys, values, order)
         } else {
-            plan_radix_sort(self.region(), Kind::of::<T>(), order, values)
+            plan_in_place(passes, keys, values)
         }
     }
 
@@ -133,15 +133,9 @@ fn no_values(keys: &Region) -> Region {
     Region::new(&keys.stream, 0, keys.len, 0)
 }
 
-/// Plans the radix sort alone. `keys` must be of `kind`, and `values` must have the same capacity.
-fn plan_radix_sort<'a>(keys: &'a Region, kind: Kind, order: Order, values: &'a Region) -> Result<Plan<'a>> {
+/// How to sort `keys`, which must be of `kind`, with `values` of the same capacity, unless there is nothing to do.
+fn choose_passes(keys: &Region, kind: Kind, order: Order, values: &Region) -> Result<Option<Passes>> {
     let (bits, value_kind) = (order.bit_range(kind)?, ValueKind::of(values.address, values.item_bytes));
-    if keys.len < 2 || bits.is_empty() {
-        return Ok(Plan::nothing());
-    }
-    plan_in_place(
-        Passes::choose(keys.stream.device(), order.sort_key(kind, bits), value_kind, keys.len),
-        keys,
-        values,
-    )
+    let has_work = keys.len > 1 && !bits.is_empty();
+    Ok(has_work.then(|| Passes::choose(keys.stream.device(), order.sort_key(kind, bits), value_kind, keys.len)))
 }

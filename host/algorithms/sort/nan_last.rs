@@ -6,12 +6,13 @@
 use upthrust_kernels::grid::Transfer;
 use upthrust_kernels::raw::Shorter;
 
-use super::plan_radix_sort;
+use super::choose_passes;
 use crate::builtins::nan_last;
 use crate::jobs::Outputs;
 use crate::kind::Kind;
 use crate::launch::Plan;
 use crate::memory::ScratchLayout;
+use crate::radix::plan_in_place;
 use crate::slice::Region;
 use crate::{DeviceSlice, Number, Order, Result};
 
@@ -71,7 +72,9 @@ fn for_each_phase<T: Number>(
             .plan(Outputs { count: Some(&saved_len), ..Outputs::to(&[&saved]) })?,
     )?;
     visit(nan_last::unify(keys, ranking).plan(Outputs::NONE)?)?;
-    visit(plan_radix_sort(keys.region(), Kind::of::<T>(), order, &values_to_sort)?)?;
+    if let Some(passes) = choose_passes(keys.region(), Kind::of::<T>(), order, &values_to_sort)? {
+        visit(plan_in_place(passes, keys.region(), &values_to_sort)?)?;
+    }
     visit(nan_last::locate_ties(keys, ranking).plan(Outputs { slot: Some(&starts), ..Outputs::NONE })?)?;
     visit(nan_last::restore_ties(keys, saved_front, written_starts, ranking).plan(Outputs::NONE)?)
 }

@@ -9,7 +9,7 @@ use super::rows::{read_row, write_row};
 use crate::access::{Arrangement, Source};
 use crate::block::{BlockRadixRank, DIGITS};
 use crate::simt::{
-    EntryPoint, LANES, Registers, Shared, SharedArena, keep_rolled, lane, match_byte_in_branch, opaque,
+    EntryPoint, LANES, Registers, Shared, SharedArena, keep_rolled, lane, opaque,
     shuffle, thread_index, warp_index,
 };
 
@@ -193,7 +193,7 @@ impl<T: Copy, P: TileShape> RadixTile<T, P> {
             #[inline(always)]
             |index, _| {
                 let digit = digits.get(index);
-                let slot = ranked.rank.rank_among(digit, match_byte_in_branch(digit));
+                let slot = ranked.rank.stable_rank_in_branch(digit);
                 write_row(ranked.rows.offset(slot), self.rows.get(index));
             },
         );

@@ -51,13 +51,6 @@ pub struct PassBuffers<K, S, D> {
 }
 
 impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>> PassBuffers<K, S, D> {
-    /// Prefetches `count` input items into the L2 cache. All the block's `threads` call it.
-    #[inline(always)]
-    pub(super) unsafe fn prefetch(&self, start: usize, count: u32, threads: u32) {
-        self.keys.offset(start).prefetch(count, threads);
-        self.values.prefetch(start, count, threads);
-    }
-
     /// Copies each of `items` to the output index that `target` gives. All the block's `threads` call it.
     #[inline(always)]
     pub(super) unsafe fn copy(&self, items: Range<usize>, threads: u32, target: impl Fn(usize) -> usize) {
@@ -98,12 +91,9 @@ pub struct DoubleBuffer<K, S, D> {
 }
 
 impl<K: Bits, S: Copy, D: Copy> DoubleBuffer<K, S, D> {
-    /// Selects the input and the output of a pass. They may be the same buffer only if the values are plain
-    /// words, and not records that are gathered by index.
+    /// The input and the output of a pass.
     #[inline(always)]
-    pub(super) fn select(&self, from_alternate: bool, into_alternate: bool) -> PassBuffers<K, S, D> {
-        let source = pick(from_alternate, self.to_current, self.to_alternate);
-        let target = pick(into_alternate, self.to_alternate, self.to_current);
-        PassBuffers { keys: source.keys, values: source.values, ..target }
+    pub(super) fn select(&self, from_alternate: bool) -> PassBuffers<K, S, D> {
+        pick(from_alternate, self.to_current, self.to_alternate)
     }
 }

@@ -7,44 +7,6 @@ use super::schedule::{Schedule, ScheduleLayout};
 use crate::block::DIGITS;
 use crate::simt::Global;
 
-/// One launch of [`Onesweep`](super::Onesweep), which may make several passes.
-#[derive(Clone, Copy, PartialEq)]
-#[repr(u32)]
-pub enum Round {
-    /// The passes that the strategy calls for.
-    Main,
-    /// A pass for every digit place that varies. It runs only if the local sort finds an unsorted bucket that is
-    /// too long for one block.
-    Fallback,
-}
-
-/// What is left for the local sort to do after the main round.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(u8)]
-pub enum FinishMode {
-    /// The items are sorted, and in the right buffer.
-    Nothing,
-    /// Each bucket has to be sorted.
-    Buckets,
-    /// Most buckets probably hold copies of one key, so each is sorted only if a check finds it out of order.
-    Duplicates,
-}
-
-/// Tells the local sort how the main round leaves the items.
-#[derive(Clone, Copy)]
-#[repr(C, align(8))]
-pub struct FinishParams {
-    /// The keys of a bucket agree from this bit up.
-    pub shift: u32,
-    pub mode: FinishMode,
-    /// Whether the main round leaves the items in the alternate buffer.
-    pub in_alternate: bool,
-    /// Whether the sorted items must end in the alternate buffer.
-    pub ends_in_alternate: bool,
-    /// The number of passes in the fallback round, if it has to run.
-    pub fallback_passes: u8,
-}
-
 /// One number for each digit.
 type DigitTable = [u64; DIGITS as usize];
 
@@ -55,9 +17,7 @@ struct SortLayout {
     counts: [DigitTable; MAX_PLACES as usize],
     offsets: [DigitTable; MAX_PLACES as usize],
     carries: [DigitTable; 2],
-    schedules: [ScheduleLayout; 2],
-    sampled: [u64; MAX_PLACES as usize + 1],
-    finish_params: FinishParams,
+    schedule: ScheduleLayout,
     sortedness: u32,
 }
 
@@ -101,27 +61,13 @@ impl SortControl {
     }
 
     #[inline(always)]
-    pub fn schedule(self, round: Round) -> Schedule {
-        Schedule(
-            self.field::<ScheduleLayout>(offset_of!(SortLayout, schedules)).offset(round as usize).cast(),
-        )
-    }
-
-    /// The number of pairs of sampled keys that agree from `place` up. The entry after the last place, at
-    /// `MAX_PLACES`, is the number of distinct keys in the sample. All are zero between sorts.
-    #[inline(always)]
-    pub(super) fn sampled(self, place: u32) -> Global<u64> {
-        self.field::<u64>(offset_of!(SortLayout, sampled)).offset(place as usize)
-    }
-
-    #[inline(always)]
-    pub fn finish_params(self) -> Global<FinishParams> {
-        self.field(offset_of!(SortLayout, finish_params))
+    pub fn schedule(self) -> Schedule {
+        Schedule(self.field(offset_of!(SortLayout, schedule)))
     }
 
     /// The [`Sortedness`](super::keys::Sortedness) of all the keys. It is zero between sorts.
     #[inline(always)]
-    pub(super) fn sortedness(self) -> Global<u32> {
+    pub fn sortedness(self) -> Global<u32> {
         self.field(offset_of!(SortLayout, sortedness))
     }
 }

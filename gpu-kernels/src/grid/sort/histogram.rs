@@ -2,19 +2,18 @@
 //!
 //! This is the upfront histogram of Adinets and Merrill, "Onesweep: A Faster Least Significant Digit Radix Sort for
 //! GPUs" (2022). Each block counts in shared memory, and adds its counts to the global histograms. The same read
-//! tests whether the keys are in order, and a few extra blocks take a [sample](super::sample). The last block to
-//! finish scans the histograms and chooses the [strategy](super::strategy), so neither needs a launch of its own.
+//! tests whether the keys are in order. The last block to finish scans the histograms and [chooses](super::strategy)
+//! the passes, so neither needs a launch of its own.
 
 use super::keys::Sortedness;
-use super::sample::{MAX_ENTRIES, take_sample};
-use super::strategy::{DigitStats, Strategy};
+use super::strategy::choose_passes;
 use super::{InputKeys, MAX_PLACES, Radix, SortControl, SortOptions};
 use crate::access::Source;
 use crate::block::{Broadcast, DIGIT_BITS, DIGITS};
 use crate::grid::{Control, GridKernel};
 use crate::key::Bits;
 use crate::simt::{
-    Chunk, Global, Kernel, LANES, Registers, Shared, SharedArena, block_count, block_index, fence, lane,
+    Chunk, Global, Kernel, LANES, Registers, Shared, SharedArena, ballot, block_count, block_index, fence, lane,
     sync_block, thread_index, warp_index,
 };
 use crate::tuning::DIGIT_HISTOGRAM;
@@ -38,10 +37,9 @@ pub struct DigitHistogram<K> {
 pub struct Storage {
     /// Several copies of the counter of each place and digit, so that the lanes of a warp seldom share a bank.
     counters: Shared<u32>,
-    /// The hash table of a sampling block.
-    table: Shared<u32>,
     ticket: Broadcast<u32>,
-    stats: Shared<DigitStats>,
+    /// Whether the keys differ in each digit place.
+    varies: Shared<bool>,
 }
 
 impl<K: Bits> Kernel for DigitHistogram<K> {
@@ -54,21 +52,16 @@ impl<K: Bits> Kernel for DigitHistogram<K> {
     fn storage(&self, arena: &mut SharedArena) -> Storage {
         Storage {
             counters: arena.overlay(|arena| arena.take(Self::BINS * Self::COPIES)),
-            table: arena.overlay(|arena| arena.take(if Self::CAN_SAMPLE { MAX_ENTRIES } else { 0 })),
             ticket: Broadcast::new(arena),
-            stats: arena.take(MAX_PLACES),
+            varies: arena.take(MAX_PLACES),
         }
     }
 
     #[inline(always)]
-    unsafe fn run(&self, Storage { counters, table, ticket, stats }: Storage) {
-        // Phase 1: count the digits, or in the grid's last few blocks, sample the keys.
-        let (control, counting_blocks) = (self.control.sort(), block_count() - self.sampling_blocks());
-        if block_index() < counting_blocks {
-            self.count(counters, counting_blocks, control);
-        } else if const { Self::CAN_SAMPLE } {
-            take_sample(&self.keys, &self.radix, block_index() - counting_blocks, table, control);
-        }
+    unsafe fn run(&self, Storage { counters, ticket, varies }: Storage) {
+        // Phase 1: count the digits.
+        let control = self.control.sort();
+        self.count(counters, block_count(), control);
         sync_block();
 
         // Phase 2: take a ticket. Only the last block goes on, and the fences let it see the others' results.
@@ -85,15 +78,14 @@ impl<K: Bits> Kernel for DigitHistogram<K> {
         // Phase 3: scan the histograms, with a warp for each digit place.
         let len = self.keys.count();
         if warp_index() < self.radix.passes() {
-            scan_histogram(control, warp_index(), len, stats);
+            scan_histogram(control, warp_index(), len, varies);
         }
         sync_block();
 
-        // Phase 4: choose the strategy, with a lane for each digit place.
+        // Phase 4: choose the passes, with a lane for each digit place.
         if warp_index() == 0 {
-            let own =
-                if lane() < self.radix.passes() { stats.offset(lane()).read() } else { DigitStats::CONSTANT };
-            Strategy { radix: self.radix, options: self.options, control, len }.choose(own);
+            let varies = lane() < self.radix.passes() && varies.offset(lane()).read();
+            choose_passes(&self.radix, self.options, control, varies);
         }
     }
 }
@@ -103,15 +95,7 @@ impl<K: Bits> DigitHistogram<K> {
     const BINS: u32 = Self::PLACES * DIGITS;
     const COPIES: u32 = DIGIT_HISTOGRAM.copies(Self::BINS);
 
-    /// Narrower keys have too few digit places for buckets to save a pass.
-    const CAN_SAMPLE: bool = size_of::<K>() >= 4;
-
-    #[inline(always)]
-    fn sampling_blocks(&self) -> u32 {
-        if Self::CAN_SAMPLE && self.options.has_buckets { self.radix.passes() } else { 0 }
-    }
-
-    /// Does the work of one of the grid's first `blocks`, which divide the keys and the tile states among them.
+    /// Does the work of one of the `blocks`, which divide the keys and the tile states among them.
     #[inline(always)]
     unsafe fn count(&self, counters: Shared<u32>, blocks: u32, control: SortControl) {
         // Zero the tile states for the first pass, and the block's counters.
@@ -165,20 +149,20 @@ impl<K: Bits> DigitHistogram<K> {
     }
 }
 
-/// Writes the exclusive sum of the histogram of `place` to [`SortControl::offsets`], and its summary to `stats`.
-/// Also zeroes the histogram for the next sort. One warp calls it.
+/// Writes the exclusive sum of the histogram of `place` to [`SortControl::offsets`], and to `varies` whether it has
+/// several digits. Also zeroes the histogram for the next sort. One warp calls it.
 #[inline(always)]
-unsafe fn scan_histogram(control: SortControl, place: u32, len: usize, stats: Shared<DigitStats>) {
+unsafe fn scan_histogram(control: SortControl, place: u32, len: usize, varies: Shared<bool>) {
     const PER_LANE: u32 = DIGITS / LANES;
     let (first, mut counts) = ((lane() * PER_LANE) as usize, Registers::uninit());
     let counters = control.counts().offset((place * DIGITS) as usize + first);
     unroll!(index in 0..PER_LANE => {
         counts.set(index, counters.offset(index as usize).load());
     });
-    let (mut sum, mut max, mut distinct) = (0, 0, 0);
+    let (mut sum, mut has_all) = (0, false);
     unroll!(index in 0..PER_LANE => {
         let count = counts.get(index);
-        (sum, max, distinct) = (sum + count, max.max(count), distinct + u32::from(count > 0));
+        (sum, has_all) = (sum + count, has_all | (count == len as u64));
     });
     let mut end = warp::inclusive_scan(sum, |a, b| a + b) - sum;
     unroll!(index in 0..PER_LANE => {
@@ -186,21 +170,17 @@ unsafe fn scan_histogram(control: SortControl, place: u32, len: usize, stats: Sh
         control.offsets(place).offset(first + index as usize).write(end - counts.get(index));
         counters.offset(index as usize).store(0);
     });
-    let own = DigitStats { distinct, max_frequency: max as f32 / len.max(1) as f32 };
-    let all = warp::reduce(own, |a, b| DigitStats {
-        distinct: a.distinct + b.distinct,
-        max_frequency: a.max_frequency.max(b.max_frequency),
-    });
+    let is_constant = ballot(has_all) != 0;
     if lane() == 0 {
-        stats.offset(place).write(all);
+        varies.offset(place).write(!is_constant);
     }
 }
 
 impl<K: Bits> GridKernel for DigitHistogram<K> {
     fn blocks(&self) -> usize {
-        let (sampling, capacity) = (self.sampling_blocks() as usize, self.keys.span.capacity());
+        let capacity = self.keys.span.capacity();
         let tiles = capacity.div_ceil(InputKeys::<K>::tile_len(THREADS));
         // A block's counters have 32 bits, so a block takes at most 2^31 keys.
-        tiles.clamp(1, DIGIT_HISTOGRAM.max_blocks - sampling).max(capacity.div_ceil(1 << 31)) + sampling
+        tiles.clamp(1, DIGIT_HISTOGRAM.max_blocks).max(capacity.div_ceil(1 << 31))
     }
 }

@@ -18,7 +18,7 @@ pub struct InputKeys<K> {
 
 impl<K: Bits> InputKeys<K> {
     #[inline(always)]
-    pub(super) unsafe fn count(&self) -> usize {
+    pub(in crate::grid) unsafe fn count(&self) -> usize {
         self.span.length.get().min(self.value_count.get())
     }
 
@@ -106,16 +106,16 @@ unsafe fn visit_vector<K: Copy>(vector: &Vector<K>, visit: &impl Fn(K)) {
 ///
 /// The search stops once it has seen both an ascent and a descent, so `TIE` may then be missing.
 #[derive(Clone, Copy)]
-pub(super) struct Sortedness(pub u32);
+pub struct Sortedness(pub u32);
 
 impl Sortedness {
-    const NONE: Self = Self(0);
+    pub const NONE: Self = Self(0);
     const ASCENT: u32 = 1;
     const DESCENT: u32 = 2;
     const TIE: u32 = 4;
 
     #[inline(always)]
-    fn of_pair<K: Bits>(key: K, next: K) -> Self {
+    pub fn of_pair<K: Bits>(key: K, next: K) -> Self {
         Self(if key < next {
             Self::ASCENT
         } else if key > next {
@@ -142,7 +142,7 @@ impl Sortedness {
 
     /// Whether the keys are known to be neither in order nor in reverse order.
     #[inline(always)]
-    fn is_unsorted(self) -> bool {
+    pub fn is_unsorted(self) -> bool {
         !self.0 & (Self::ASCENT | Self::DESCENT) == 0
     }
 

@@ -1,46 +1,33 @@
-//! Stable radix sort by 8-bit digits.
-//!
-//! [`OneBlock`] sorts an input that fits one tile. A longer input takes two launches, or four:
+//! Stable LSD radix sort by 8-bit digits. It takes the keys that have at most two, and inputs too long for the
+//! [sample sort](super::sample_sort).
 //!
 //! 1. [`DigitHistogram`] counts the digits of every *digit place* (digit position) in one read. Its last block
-//!    chooses the *strategy*: which places get a pass, and what is left to do after those passes.
-//! 2. [`Onesweep`] makes these passes, least significant place first. One launch of passes is a *round*, and
-//!    this is the main round.
-//! 3. If the passes covered only the leading places, [`buckets::LocalSort`] sorts each *bucket* (the keys that
-//!    agree in those places), in shared memory where it fits.
-//! 4. A second [`Onesweep`], the fallback round, does nothing unless the local sort met a bucket that it could
-//!    not sort. In that case it makes a pass for every place that varies.
+//!    chooses which places get a pass.
+//! 2. [`Onesweep`] makes these passes, least significant place first.
 //!
-//! The launches communicate through a [`SortControl`] in device memory, so the host never waits for the strategy.
-//!
-//! The first two launches follow Adinets and Merrill, "Onesweep: A Faster Least Significant Digit Radix Sort
-//! for GPUs" (2022). Splitting by the leading digits and finishing with a local sort is the idea of Stehle and
-//! Jacobsen, "A Memory Bandwidth-Efficient Hybrid Radix Sort on GPUs" (2017). They split with unstable MSD
-//! passes, whereas this sort makes stable LSD passes over the leading places.
+//! The launches communicate through a [`SortControl`] in device memory, so the host never waits for the choice. They
+//! follow Adinets and Merrill, "Onesweep: A Faster Least Significant Digit Radix Sort for GPUs" (2022).
 //!
 //! In these modules, a *slot* is a position in a tile, and a *row* is one item of each thread. A *bin* holds the
 //! keys of a tile that a counting sort groups together: in a pass, those that have the same digit.
 
-pub mod buckets;
 mod buffers;
 mod control;
 mod digit_states;
 mod histogram;
 mod keys;
-mod one_block;
 mod onesweep;
-mod sample;
 mod scatter;
 mod schedule;
 mod strategy;
 mod tile;
 
 pub use buffers::{DoubleBuffer, PassBuffers, ValueSink, ValueSource};
-pub use control::{FinishMode, Round, SortControl};
+pub use control::SortControl;
 pub use digit_states::DigitStates;
 pub use histogram::DigitHistogram;
 pub use keys::InputKeys;
-pub use one_block::OneBlock;
+pub(super) use keys::Sortedness;
 pub use onesweep::Onesweep;
 pub use strategy::SortOptions;
 pub use tile::tile_len;
@@ -68,11 +55,6 @@ impl<K: Bits> Radix<K> {
     #[inline(always)]
     pub fn passes(&self) -> u32 {
         (self.end_bit - self.first_bit).div_ceil(DIGIT_BITS)
-    }
-
-    /// Changes the keys' type to another of the same width.
-    pub fn cast<Other: Bits>(self) -> Radix<Other> {
-        Radix { encoding: self.encoding.cast(), first_bit: self.first_bit, end_bit: self.end_bit }
     }
 
     /// Whether the sort goes by every bit, so that keys that tie are identical.

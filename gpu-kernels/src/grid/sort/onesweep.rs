@@ -7,8 +7,7 @@
 //! The paper launches a kernel for each pass. Here only the device knows which passes there are, so one launch of
 //! persistent blocks makes them all: see the [scheduler](super::schedule).
 
-use super::buckets::BucketOffsets;
-use super::control::{FinishMode, FinishParams, Round, SortControl};
+use super::control::SortControl;
 use super::scatter::{BinOffsets, TileScatter};
 use super::schedule::{Pass, Schedule};
 use super::tile::{RankedTile, SortTile, tile_len};
@@ -21,14 +20,13 @@ use crate::simt::{
     Global, Kernel, LANES, Shared, SharedArena, block_count, opaque, pick, sync_block, thread_index,
 };
 
-/// Makes the passes of one round, with the tile shape that `SIZE` names.
+/// Makes the passes, with the tile shape that `SIZE` names.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Onesweep<K, S, D, const SIZE: u8> {
     /// The two halves must not overlap.
     pub buffers: DoubleBuffer<K, S, D>,
     pub radix: Radix<K>,
-    pub round: Round,
     /// The largest number of tiles in a portion. Together they hold at most [`DigitStates::MAX_KEYS`] keys.
     pub portion_tiles: u32,
     /// The number of the GPU's multiprocessors, which affects only speed.
@@ -36,8 +34,6 @@ pub struct Onesweep<K, S, D, const SIZE: u8> {
     /// Memory for the [`DigitStates`] of every tile.
     pub states: Global<u8>,
     pub control: SortControl,
-    /// The main round fills this table after its last pass, if a local sort is to follow.
-    pub bucket_offsets: BucketOffsets,
 }
 
 /// The tiles of one portion of one pass.
@@ -46,7 +42,7 @@ pub struct Onesweep<K, S, D, const SIZE: u8> {
 struct Portion {
     /// The index of the first tile within the pass.
     first_tile: u32,
-    /// The number of tiles, which is zero once the round is over.
+    /// The number of tiles, which is zero after the last pass.
     tiles: u32,
     first_ticket: u32,
     /// The number of items in the last tile.
@@ -121,13 +117,6 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Kern
                 storage.taken.write(0);
             }
         }
-
-        // Phase 4: after the last pass, find the bucket boundaries for the local sort.
-        if self.finds_buckets() {
-            let FinishParams { in_alternate, shift, .. } = self.control.finish_params().read();
-            let keys = pick(in_alternate, self.buffers.to_current.keys, self.buffers.to_alternate.keys);
-            self.bucket_offsets.find(keys, storage.len.read(), &self.radix, shift, Self::THREADS);
-        }
     }
 }
 
@@ -156,15 +145,7 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
 
     #[inline(always)]
     fn schedule(&self) -> Schedule {
-        self.control.schedule(self.round)
-    }
-
-    #[inline(always)]
-    unsafe fn finds_buckets(&self) -> bool {
-        size_of::<K>() >= 4
-            && !self.bucket_offsets.0.is_null()
-            && self.round == Round::Main
-            && self.control.finish_params().read().mode != FinishMode::Nothing
+        self.control.schedule()
     }
 
     /// Describes the portion of the block's ticket in `storage`, and waits until it may start. One thread calls it.
@@ -181,19 +162,17 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
         let end = schedule.passes().read() * pass_tiles;
         let pass = schedule.pass(pass_index.min(MAX_PLACES)).read();
         if ticket >= end {
-            // The round has no tile left. Only the search for bucket boundaries has to wait for the last pass.
-            storage.portion.write(Portion { first_tile: 0, tiles: 0, first_ticket: 0, last_count: 0 });
-            return schedule.wait_for(if self.finds_buckets() { end } else { 0 });
+            return storage.portion.write(Portion { first_tile: 0, tiles: 0, first_ticket: 0, last_count: 0 });
         }
 
         let last_count =
             (len - (first_tile + tiles - 1) as usize * Self::TILE_LEN).min(Self::TILE_LEN) as u32;
-        let buffers = self.buffers.select(pass.has(Pass::FROM_ALTERNATE), !pass.has(Pass::FROM_ALTERNATE));
-        let keys = pick(pass.has(Pass::READS_INPUT), self.buffers.input.span.start, buffers.keys);
+        let buffers = self.buffers.select(pass.has(Pass::FROM_ALTERNATE));
+        let keys = pick(pass.has(Pass::IS_FIRST), self.buffers.input.span.start, buffers.keys);
         storage.portion.write(Portion { first_tile, tiles, first_ticket, last_count });
         storage.pass.write(pass);
         storage.buffers.write(PassBuffers { keys, ..buffers });
-        let states = DigitStates::new(self.states, first_tile, pass.has(Pass::IS_EVEN));
+        let states = DigitStates::new(self.states, first_tile, !pass.has(Pass::FROM_ALTERNATE));
         let offsets =
             if portion == 0 { self.control.offsets(pass.place_index) } else { self.control.carries(portion) };
         storage.tables.write(PortionTables { states, offsets, carries: self.control.carries(portion + 1) });
@@ -251,7 +230,7 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
             let (current, mut items) = (Self::current_tile(storage), SortTile::<K, S::Item, SIZE>::blank());
             if let Some((start, count)) = current {
                 items =
-                    SortTile::load(&buffers.read(), self.encoding_if(storage, Pass::ENCODES), start, count);
+                    SortTile::load(&buffers.read(), self.encoding_if(storage, Pass::IS_FIRST), start, count);
             }
             // Scatter the previous tile from shared memory.
             if ranked_count > 0 {
@@ -265,7 +244,7 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
             }
             // Rank the current tile into shared memory.
             let Some((_, count)) = current else { return };
-            items.encode(self.encoding_if(storage, Pass::ENCODES));
+            items.encode(self.encoding_if(storage, Pass::IS_FIRST));
             self.rank_tile(storage, &items, count);
             ranked_count = count;
         }

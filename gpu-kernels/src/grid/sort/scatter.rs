@@ -84,7 +84,7 @@ impl<K: Bits, S, D: ValueSink, const SIZE: u8> TileScatter<'_, K, S, D, SIZE> {
 
     /// Writes any tile, with the least code. The conditions are those of [`write`](Self::write).
     #[inline(always)]
-    pub unsafe fn by_slots(&self, place: DigitPlace, encoding: Encoding<K>) {
+    unsafe fn by_slots(&self, place: DigitPlace, encoding: Encoding<K>) {
         let mut slot = opaque(thread_index());
         while slot < self.count {
             self.write_slot(slot, 0, place, encoding);

@@ -1,4 +1,4 @@
-//! The list of a round's passes, and the scheduler that hands their tiles to persistent blocks.
+//! The list of the passes, and the scheduler that hands their tiles to persistent blocks.
 //!
 //! Tickets number the tiles of all the passes, one pass after another. A pass is cut into *portions*, each with
 //! few enough keys for the 30-bit counts of [`DigitStates`](super::DigitStates). A portion starts once all earlier
@@ -17,7 +17,7 @@ pub struct Pass {
     pub(super) place: DigitPlace,
     /// The index of `place`, which selects its table of offsets.
     pub place_index: u32,
-    /// The flags below, plus `FIRST_BIT` times the lowest bit of the round's first digit place.
+    /// The flags below, plus `FIRST_BIT` times the lowest bit of the first digit place.
     pub flags: u32,
 }
 
@@ -27,13 +27,10 @@ impl Pass {
     /// The copy reverses the items.
     pub const REVERSES: u32 = 1 << 1;
     pub const FROM_ALTERNATE: u32 = 1 << 2;
-    /// The pass reads its keys from [`DoubleBuffer::input`](super::DoubleBuffer::input).
-    pub const READS_INPUT: u32 = 1 << 3;
-    /// The pass encodes the keys that it reads. They stay encoded until the round's last digit pass `DECODES` them.
-    pub const ENCODES: u32 = 1 << 4;
-    pub const DECODES: u32 = 1 << 5;
-    /// An even number of passes have used the tile states before this one.
-    pub const IS_EVEN: u32 = 1 << 6;
+    /// The pass reads its keys from [`DoubleBuffer::input`](super::DoubleBuffer::input), and encodes them. They stay
+    /// encoded until the last pass by a digit `DECODES` them.
+    pub const IS_FIRST: u32 = 1 << 3;
+    pub const DECODES: u32 = 1 << 4;
 
     pub const FIRST_BIT: u32 = 1 << 8;
 
@@ -42,7 +39,7 @@ impl Pass {
         self.flags & flag != 0
     }
 
-    /// The bits by which the round's earlier passes have sorted the keys.
+    /// The bits by which the earlier passes have sorted the keys.
     #[inline(always)]
     pub fn sorted_bits(self) -> u64 {
         u64::MAX.wrapping_shl(self.flags / Self::FIRST_BIT) & !u64::MAX.wrapping_shl(self.place.shift)
@@ -64,7 +61,7 @@ pub struct ScheduleLayout {
     finished: CacheLine<u64>,
 }
 
-/// A round's passes and progress, in device memory. One thread calls each method on behalf of its block.
+/// The passes and their progress, in device memory. One thread calls each method on behalf of its block.
 #[derive(Clone, Copy)]
 pub struct Schedule(pub(super) Global<u8>);
 

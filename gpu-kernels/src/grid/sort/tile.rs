@@ -2,12 +2,12 @@
 
 use core::mem::MaybeUninit;
 
-use super::{DigitPlace, PassBuffers, Radix};
-use crate::access::{Destination, Source};
+use super::{DigitPlace, PassBuffers};
+use crate::access::Source;
 use crate::block::{BlockRadixRank, DIGITS, DigitBin};
 use crate::key::{Bits, Encoding};
 use crate::simt::{
-    LANES, Registers, Shared, SharedArena, ballot, lane, opaque, shuffle, sync_block, warp_index,
+    LANES, Registers, Shared, SharedArena, ballot, lane, opaque, shuffle, warp_index,
 };
 use crate::tuning::{self, SKEW_DIVISOR, SortShape};
 
@@ -101,54 +101,6 @@ impl<K: Bits, V: Copy, const SIZE: u8> SortTile<K, V, SIZE> {
     pub unsafe fn warp_agrees_in(&self, bits: K) -> bool {
         let differences = (shuffle(self.keys.get(0), 0) ^ self.keys.get(Self::ROWS - 1)) & bits;
         ballot(differences.into() != 0) == 0
-    }
-
-    /// Sorts the `count` items from `start` on with a block-wide LSD radix sort, like CUB's `BlockRadixSort`. It
-    /// skips each digit place that has no bit in `varying`.
-    ///
-    /// The block reads all the items before it writes any, so the input and the output may be the same buffer.
-    #[inline(always)]
-    pub unsafe fn sort<S: Source<Item = V>, D: Destination<Item = V>>(
-        buffers: &PassBuffers<K, S, D>,
-        radix: &Radix<K>,
-        ranked: &RankedTile<K, V>,
-        (start, count): (usize, u32),
-        varying: K,
-    ) {
-        // Phase 1: load.
-        let mut tile = Self::load(buffers, radix.encoding, start, count);
-        tile.encode(radix.encoding);
-
-        // Phase 2: for each place, rank into shared memory and read the tile back.
-        for index in 0..radix.passes() {
-            if radix.place(index).digit(varying) != 0 {
-                tile.rank_into(ranked, radix.place(index), false, |_| ());
-                sync_block();
-                tile = Self::reload(ranked);
-            }
-        }
-
-        // Phase 3: store.
-        let own = opaque(Self::first_slot());
-        unroll!(row in 0..Self::ROWS => {
-            if own + row * LANES < count {
-                let index = start + (own + row * LANES) as usize;
-                buffers.sorted_keys.offset(index).write(radix.encoding.decode(tile.keys.get(row)));
-                buffers.sorted_values.write(index, tile.values.get(row).assume_init());
-            }
-        });
-    }
-
-    /// Reads back a tile that [`rank_into`](Self::rank_into) has written to shared memory.
-    #[inline(always)]
-    unsafe fn reload(ranked: &RankedTile<K, V>) -> Self {
-        let mut tile = Self::blank();
-        unroll!(row in 0..Self::ROWS => {
-            let slot = Self::first_slot() + row * LANES;
-            tile.keys.set(row, ranked.keys.offset(slot).read());
-            tile.values.set(row, ranked.values.offset(slot).cast().read());
-        });
-        tile
     }
 
     /// Writes the tile to `ranked` in the order of its digits at `place`, and returns the bin of this thread's

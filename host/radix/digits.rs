@@ -1,0 +1,135 @@
+//! The launches of the radix sort, for each width of key and kind of value.
+
+use std::marker::PhantomData;
+
+use upthrust_kernels::access::Source;
+use upthrust_kernels::grid::sort::{
+    self, DigitHistogram, DigitStates, Onesweep, PassBuffers, Radix, SortControl, SortOptions, tile_len,
+};
+use upthrust_kernels::key::Bits;
+use upthrust_kernels::raw::RawKernel;
+use upthrust_kernels::simt::{Chunk, Global};
+use upthrust_kernels::tuning::{LARGE_TILES, MEDIUM_TILES, MIN_TILES, SMALL_TILES};
+
+use super::passes::{Operands, SortKey};
+use super::values::{AnySize, NoValues, ValueKind, Values, Words};
+use crate::launch::LaunchList;
+use crate::slice::Region;
+use crate::{Device, Result};
+
+type Carried<V> = <<V as Values>::From as Source>::Item;
+
+/// The kernels for one width of key, one kind of value and one size of tile, with their types erased.
+#[derive(Clone, Copy)]
+pub struct Kernels {
+    tile_len: usize,
+    shared_bytes: u32,
+    append_to: fn(&RadixSort, &mut LaunchList<'_>, &SortKey, Operands<'_>) -> Result<()>,
+}
+
+impl Kernels {
+    /// The kernels whose tiles fit the device, from the smallest on.
+    pub fn fitting(device: &Device, key: &SortKey, values: ValueKind) -> impl DoubleEndedIterator<Item = Self> {
+        macro_rules! sizes {
+            ($key:ty, $values:ty) => {
+                [
+                    Typed::<$key, $values, SMALL_TILES>::erase(),
+                    Typed::<$key, $values, MEDIUM_TILES>::erase(),
+                    Typed::<$key, $values, LARGE_TILES>::erase(),
+                ]
+            };
+        }
+        let all = with_type!(key.kind.bytes, Key => match values {
+            ValueKind::None => sizes!(Key, NoValues),
+            ValueKind::Words32 => sizes!(Key, Words<u32>),
+            ValueKind::Words64 => sizes!(Key, Words<u64>),
+            ValueKind::AnySize => sizes!(Key, AnySize),
+        }, 1 => u8, 2 => u16, 4 => u32, _ => u64);
+        let shared_bytes = device.backend().shared_bytes();
+        all.into_iter().filter(move |kernels| kernels.shared_bytes <= shared_bytes)
+    }
+}
+
+/// How one radix sort is to run.
+pub struct RadixSort {
+    pub kernels: Kernels,
+    /// The most keys whose tiles look back at one another.
+    pub portion_len: usize,
+    pub(super) ends_in_alternate: bool,
+    capacity: usize,
+}
+
+impl RadixSort {
+    pub fn choose(device: &Device, key: &SortKey, values: ValueKind, capacity: usize) -> Self {
+        let kernels = Kernels::fitting(device, key, values)
+            .reduce(|chosen, larger| if capacity >= MIN_TILES * larger.tile_len { larger } else { chosen })
+            .expect("the small tiles fit every GPU");
+        Self { kernels, portion_len: DigitStates::MAX_KEYS, ends_in_alternate: key.digits() % 2 == 1, capacity }
+    }
+
+    /// The scratch for the tiles' states, which is none if they fit the stream's control block.
+    pub(super) fn state_bytes(&self) -> usize {
+        if self.tile_state_bytes() <= SortControl::STATE_BYTES { 0 } else { self.tile_state_bytes() }
+    }
+
+    fn tile_state_bytes(&self) -> usize {
+        self.capacity.div_ceil(self.kernels.tile_len) * DigitStates::BYTES_PER_TILE
+    }
+
+    pub(super) fn append_to(&self, list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>) -> Result<()> {
+        (self.kernels.append_to)(self, list, key, operands)
+    }
+}
+
+struct Typed<K, V, const SIZE: u8>(PhantomData<(K, V)>);
+
+impl<K: Bits, V: Values, const SIZE: u8> Typed<K, V, SIZE>
+where
+    DigitHistogram<K>: RawKernel,
+    Onesweep<K, V::From, V::To, SIZE>: RawKernel,
+{
+    fn erase() -> Kernels {
+        let shared_bytes = Onesweep::<K, V::From, V::To, SIZE>::shared_bytes();
+        Kernels { tile_len: tile_len::<K, Carried<V>, SIZE>(), shared_bytes, append_to: Self::append_to }
+    }
+
+    /// Lists the histogram and the passes. The first launch leaves in the control block what the second needs.
+    fn append_to(plan: &RadixSort, list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>) -> Result<()> {
+        let (block, multiprocessors) = (list.control()?, list.stream.device().backend().multiprocessors());
+        let (control, buffers) = (block.sort(), Self::buffers(operands));
+        let states = if plan.state_bytes() == 0 { control.states() } else { Global::at(operands.scratch) };
+        let radix = Radix { encoding: key.kind.encoding(key.descending), first_bit: key.bits.start, end_bit: key.bits.end };
+        list.push_raw(DigitHistogram {
+            keys: buffers.input,
+            radix,
+            control: block,
+            states: states.cast(),
+            state_chunks: plan.tile_state_bytes() / size_of::<Chunk>(),
+            options: SortOptions {
+                ties_may_swap: size_of::<Carried<V>>() == 0 && radix.has_all_bits(),
+                ends_in_alternate: plan.ends_in_alternate,
+            },
+        });
+        let portion_tiles = (plan.portion_len / plan.kernels.tile_len) as u32;
+        list.push_raw(Onesweep::<_, _, _, SIZE> { buffers, radix, portion_tiles, multiprocessors, states, control });
+        Ok(())
+    }
+
+    fn buffers(operands: Operands<'_>) -> sort::DoubleBuffer<K, V::From, V::To> {
+        let pass = |[from_keys, to_keys]: [&Region; 2], [from_values, to_values]: [&Region; 2]| {
+            let (values, sorted_values) = V::between(from_values, to_values);
+            PassBuffers {
+                keys: Global::at(from_keys.address),
+                sorted_keys: Global::at(to_keys.address),
+                values,
+                sorted_values,
+            }
+        };
+        let Operands { keys, values, .. } = operands;
+        sort::DoubleBuffer {
+            input: operands.input_keys(),
+            to_alternate: pass([&keys.current, &keys.alternate], [&values.current, &values.alternate]),
+            to_current: pass([&keys.alternate, &keys.current], [&values.alternate, &values.current]),
+        }
+    }
+}

@@ -43,7 +43,7 @@ impl Kernels {
             ValueKind::None => sizes!(Key, NoValues),
             ValueKind::Words32 => sizes!(Key, Words<u32>),
             ValueKind::Words64 => sizes!(Key, Words<u64>),
-            ValueKind::AnySize => sizes!(Key, AnySize),
+            ValueKind::AnySize(_) => sizes!(Key, AnySize),
         }, 1 => u8, 2 => u16, 4 => u32, _ => u64);
         let shared_bytes = device.backend().shared_bytes();
         all.into_iter().filter(move |kernels| kernels.shared_bytes <= shared_bytes)
@@ -55,7 +55,6 @@ pub struct RadixSort {
     pub kernels: Kernels,
     /// The most keys whose tiles look back at one another.
     pub portion_len: usize,
-    pub(super) ends_in_alternate: bool,
     capacity: usize,
 }
 
@@ -64,7 +63,7 @@ impl RadixSort {
         let kernels = Kernels::fitting(device, key, values)
             .reduce(|chosen, larger| if capacity >= MIN_TILES * larger.tile_len { larger } else { chosen })
             .expect("the small tiles fit every GPU");
-        Self { kernels, portion_len: DigitStates::MAX_KEYS, ends_in_alternate: key.digits() % 2 == 1, capacity }
+        Self { kernels, portion_len: DigitStates::MAX_KEYS, capacity }
     }
 
     /// The scratch for the tiles' states, which is none if they fit the stream's control block.
@@ -107,7 +106,7 @@ where
             state_chunks: plan.tile_state_bytes() / size_of::<Chunk>(),
             options: SortOptions {
                 ties_may_swap: size_of::<Carried<V>>() == 0 && radix.has_all_bits(),
-                ends_in_alternate: plan.ends_in_alternate,
+                ends_in_alternate: operands.ends_in_alternate,
             },
         });
         let portion_tiles = (plan.portion_len / plan.kernels.tile_len) as u32;

@@ -3,6 +3,7 @@
 mod counting;
 mod digits;
 mod passes;
+mod ranks;
 pub mod samples;
 mod table;
 #[cfg(test)]

@@ -6,8 +6,9 @@ use upthrust_kernels::block::DIGIT_BITS;
 use upthrust_kernels::grid::sample_sort::MAX_LEN;
 use upthrust_kernels::grid::sort::InputKeys;
 use upthrust_kernels::key::{Bits, Equality, Ranking};
+use upthrust_kernels::tuning::{MAX_RANK_SORT_LEN, MAX_RANK_SORT_VALUE_BYTES};
 
-use super::counting;
+use super::{counting, ranks};
 use super::digits::RadixSort;
 use super::samples::SampleSort;
 use super::values::ValueKind;
@@ -70,6 +71,8 @@ pub(super) struct Operands<'a> {
     pub values: &'a DoubleBuffer,
     /// The address of the scratch for the method's own state.
     pub scratch: u64,
+    /// Whether the items are to end in their alternate buffers.
+    pub ends_in_alternate: bool,
 }
 
 impl Operands<'_> {
@@ -79,6 +82,8 @@ impl Operands<'_> {
 }
 
 pub enum Method {
+    /// Counts the keys that come before each key.
+    Ranks,
     /// Counts the copies of each key, and writes that many.
     Counting,
     Digits(RadixSort),
@@ -90,66 +95,65 @@ pub struct Passes {
     pub method: Method,
     key: SortKey,
     values: ValueKind,
+    ends_in_alternate: bool,
 }
 
 impl Passes {
     /// The key must have bits. Its ties are left out of the order, unless the result [`keeps_ties`](Self::keeps_ties).
     pub fn choose(device: &Device, key: SortKey, values: ValueKind, capacity: usize) -> Self {
         // A radix sort of two digits moves the items twice, and a sample sort usually three times.
-        let needs_few_passes = key.digits() <= 2 && values != ValueKind::AnySize;
-        let samples = (capacity <= MAX_LEN).then(|| SampleSort::choose(device, &key, values, capacity as u32)).flatten();
-        let method = match samples {
-            Some(sort) if sort.levels == 0 || !needs_few_passes => Method::Samples(sort),
-            _ if values == ValueKind::None && counting::suits(&key, capacity) => Method::Counting,
-            _ => Method::Digits(RadixSort::choose(device, &key, values, capacity)),
+        let is_radix_quicker = key.digits() <= 2 && !matches!(values, ValueKind::AnySize(_));
+        let method = if capacity <= MAX_RANK_SORT_LEN && values.bytes() <= MAX_RANK_SORT_VALUE_BYTES {
+            Method::Ranks
+        } else if key.kind.bytes >= 4 && capacity <= MAX_LEN && !is_radix_quicker {
+            Method::Samples(SampleSort::choose(device, &key, values, capacity as u32))
+        } else if values == ValueKind::None && counting::suits(&key, capacity) {
+            Method::Counting
+        } else {
+            Method::Digits(RadixSort::choose(device, &key, values, capacity))
         };
-        Self { method, key, values }
+        let ends_in_alternate = match method {
+            Method::Ranks => true,
+            Method::Digits(_) => key.digits() % 2 == 1,
+            Method::Counting | Method::Samples(_) => false,
+        };
+        Self { method, key, values, ends_in_alternate }
     }
 
     /// Whether the method lets the zeros and the NaNs of a key that [has ties](SortKey::has_ties) tie.
     pub fn keeps_ties(&self) -> bool {
-        matches!(self.method, Method::Samples(_))
+        matches!(self.method, Method::Ranks | Method::Samples(_))
     }
 
     /// Has the sort end in the buffer where it starts. The device makes a copy for that only if it has to.
-    pub fn preferring_current(mut self) -> Self {
-        if let Method::Digits(sort) = &mut self.method {
-            sort.ends_in_alternate = false;
-        }
-        self
-    }
-
-    fn ends_in_alternate(&self) -> bool {
-        matches!(&self.method, Method::Digits(sort) if sort.ends_in_alternate)
+    pub fn preferring_current(self) -> Self {
+        Self { ends_in_alternate: false, ..self }
     }
 
     /// Arranges two regions so that the sorted items end in `result`. The items must start in the `current` one.
     pub fn ending_in(&self, result: Region, other: Region) -> DoubleBuffer {
-        let (current, alternate) = if self.ends_in_alternate() { (other, result) } else { (result, other) };
+        let (current, alternate) = if self.ends_in_alternate { (other, result) } else { (result, other) };
         DoubleBuffer { current, alternate }
     }
 
     /// Whether the sort uses the `alternate` buffers.
     pub fn writes_alternate(&self) -> bool {
-        match &self.method {
-            Method::Counting => false,
-            Method::Digits(_) => true,
-            Method::Samples(sort) => sort.levels > 0 || self.values == ValueKind::AnySize,
-        }
+        !matches!(self.method, Method::Counting)
     }
 
     /// Whether the keys' `current` buffer may be written, even if the keys come from elsewhere.
     pub fn writes_current(&self) -> bool {
         match &self.method {
-            Method::Counting => true,
-            Method::Digits(sort) => !sort.ends_in_alternate || self.key.digits() > 1,
-            Method::Samples(sort) => sort.levels > 0,
+            Method::Ranks => false,
+            Method::Digits(_) => !self.ends_in_alternate || self.key.digits() > 1,
+            Method::Counting | Method::Samples(_) => true,
         }
     }
 
     /// The scratch for the method's own state.
     pub fn state_bytes(&self) -> usize {
         match &self.method {
+            Method::Ranks => 0,
             Method::Counting => counting::state_bytes(&self.key),
             Method::Digits(sort) => sort.state_bytes(),
             Method::Samples(sort) => sort.state_bytes(self.key.kind.bytes),
@@ -168,13 +172,14 @@ impl Passes {
         values: &mut DoubleBuffer,
         scratch: u64,
     ) -> Result<()> {
-        let operands = Operands { input, keys, values, scratch };
+        let operands = Operands { input, keys, values, scratch, ends_in_alternate: self.ends_in_alternate };
         match &self.method {
+            Method::Ranks => ranks::append_to(list, &self.key, operands),
             Method::Counting => counting::append_to(list, &self.key, operands),
             Method::Digits(sort) => sort.append_to(list, &self.key, operands)?,
             Method::Samples(sort) => sort.append_to(list, &self.key, self.values, operands)?,
         }
-        for DoubleBuffer { current, alternate } in [keys, values].into_iter().filter(|_| self.ends_in_alternate()) {
+        for DoubleBuffer { current, alternate } in [keys, values].into_iter().filter(|_| self.ends_in_alternate) {
             std::mem::swap(current, alternate);
         }
         Ok(())

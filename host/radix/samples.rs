@@ -30,7 +30,6 @@ fn knob(index: usize, default: u32) -> u32 {
 
 /// How one sample sort is to run.
 pub struct SampleSort {
-    /// The number of levels, which is zero if one block sorts the whole input.
     pub levels: u32,
     /// The number of buckets into which each level but the last cuts a segment of the usual length.
     pub fan_out: u32,
@@ -50,7 +49,7 @@ pub struct SampleSort {
 /// Evaluates `$body` with `$name` as a constant that has the value of `$size`.
 macro_rules! with_size {
     ($size:expr, $name:ident => $body:expr) => {
-        with_size!($size, $name => $body, 0, 1, 2, 3, 4)
+        with_size!($size, $name => $body, 0, 1, 2)
     };
     ($size:expr, $name:ident => $body:expr, $($value:literal),*) => {
         match $size {
@@ -79,7 +78,7 @@ macro_rules! with_values {
                 let $name = words::<u64>($from, $to);
                 $body
             }
-            ValueKind::AnySize => {
+            ValueKind::AnySize(_) => {
                 let Words { from, to } = words($from, $to);
                 let $name = Records { from, to, staging: $staging, record_bytes: $to.item_bytes };
                 $body
@@ -89,21 +88,20 @@ macro_rules! with_values {
 }
 
 impl SampleSort {
-    /// Keys of under 32 bits get no sample sort, unless they fit one block.
-    pub fn choose(_device: &Device, key: &SortKey, values: ValueKind, capacity: u32) -> Option<Self> {
+    /// The keys must have 32 or 64 bits.
+    pub fn choose(_device: &Device, key: &SortKey, values: ValueKind, capacity: u32) -> Self {
         let key_bytes = key.kind.bytes;
-        let local_len = |size| tuning::local_sort_shape(size, key_bytes, local_values(key, values).carried_bytes()).tile_len() as u32;
-        let mut local_size = if key_bytes < 4 { 2 } else if capacity <= local_len(0) || (local_len(2) + 1..200_000).contains(&capacity) { 0 } else { 2 };
-        if key_bytes >= 4 { local_size = knob(1, local_size.into()) as u8; }
-        let partition_size = knob(0, if capacity < 1 << 21 { 0 } else if capacity < 1 << 24 { 1 } else { 2 }) as u8;
-        let tile_len = local_len(local_size);
-        let (usual_len, longest) = (tile_len * knob(2, 533) / 1000, tile_len * knob(2, 533).max(600) / 1000);
-        let reach = |levels: u32| if levels == 0 { tile_len.into() } else { u64::from(MAX_BUCKETS).pow(levels) * u64::from(longest) };
-        let levels = (0..).find(|&levels| u64::from(capacity) <= reach(levels))?;
+        let local_size = knob(1, u32::from(capacity >= 1 << 24)) as u8;
+        let partition_size = knob(0, if capacity < 1 << 21 { 0 } else if capacity < 1 << 26 { 1 } else { 2 }) as u8;
+        let tile_len = tuning::local_sort_shape(local_size, key_bytes, local_values(key, values).carried_bytes()).tile_len() as u32;
+        let fill = knob(2, if capacity < 1 << 24 { 420 } else { 533 });
+        let (usual_len, longest) = (tile_len * fill / 1000, tile_len * if capacity < 1 << 24 { fill } else { 600 } / 1000);
+        let reach = |levels: u32| u64::from(MAX_BUCKETS).pow(levels) * u64::from(longest);
+        let levels = (1..3).find(|&levels| u64::from(capacity) <= reach(levels)).unwrap_or(3);
         let bucket_len = usual_len.max(u64::from(capacity).div_ceil(u64::from(MAX_BUCKETS).pow(levels)) as u32);
         // The earlier levels take more than their share, so that the last can cut a long segment into more buckets.
         let even_fan_out = (f64::from(capacity) / f64::from(bucket_len)).powf(f64::from(levels).recip());
-        (levels == 0 || key_bytes >= 4).then_some(Self {
+        Self {
             levels,
             fan_out: ((f64::from(knob(3, 125)) / 100.0 * even_fan_out).ceil() as u32).min(MAX_BUCKETS),
             bucket_len,
@@ -113,7 +111,7 @@ impl SampleSort {
             local_size,
             capacity,
             item_bytes: (key_bytes, values.carried_bytes()),
-        })
+        }
     }
 
     fn partition_shape(&self) -> SortShape {
@@ -133,15 +131,15 @@ impl SampleSort {
     }
 
     pub(super) fn state_bytes(&self, key_bytes: usize) -> usize {
-        let mut end = if self.levels == 0 { 0 } else { HEADER_BYTES as u64 };
+        let mut end = HEADER_BYTES as u64;
         with_type!(key_bytes, Key => self.levels::<Key>(&mut end).for_each(drop), 4 => u32, _ => u64);
         end as usize
     }
 
     pub(super) fn append_to(&self, list: &mut LaunchList<'_>, key: &SortKey, kind: ValueKind, operands: Operands<'_>) -> Result<()> {
-        let Operands { input, keys, values, scratch } = operands;
+        let Operands { input, keys, values, scratch, .. } = operands;
         let lengths = [input.unwrap_or(&keys.current).length(), values.current.length()];
-        let sortedness = if self.levels == 0 { Global::NULL } else { list.control()?.sort().sortedness() };
+        let sortedness = list.control()?.sort().sortedness();
         let check = OrderCheck { sortedness, order: Global::at(scratch) };
         let (multiprocessors, mut end) = (list.stream.device().backend().multiprocessors(), scratch + HEADER_BYTES as u64);
         let (mut from_keys, mut from_values) = (input.unwrap_or(&keys.current), &values.current);
@@ -152,7 +150,7 @@ impl SampleSort {
             ($key:ty) => {{
                 let (ranking, mut previous) = (key.ranking::<$key>(), Level::NONE);
                 for (later_levels, level) in (0..self.levels).rev().zip(self.levels(&mut end)) {
-                    with_size!(self.local_size, SIZE => list.push_raw(ChooseSplitters::<$key, SIZE> {
+                    with_size!(knob(5, 2), SIZE => list.push_raw(ChooseSplitters::<$key, SIZE> {
                         keys: InputKeys { span: Region::span(from_keys), value_count: lengths[1] },
                         ranking,
                         previous,
@@ -162,12 +160,12 @@ impl SampleSort {
                         oversampling: self.oversampling,
                         seed: self.seed,
                         multiprocessors,
-                    }));
+                    }), 0, 2);
                     let [to_keys, to_values] = [keys, values].map(|buffers| output_of(buffers, later_levels));
                     with_size!(self.partition_size, SIZE => with_values!(kind, (from_values, to_values, staging), values => {
                         let columns = Columns { keys: words(from_keys, to_keys), values };
-                        list.push_raw(Partition::<$key, _, SIZE> { columns, lengths, ranking, previous, level, check })
-                    }));
+                        list.push_raw(Partition::<$key, _, SIZE> { columns, lengths, ranking, previous, level, check, prefetch_distance: if later_levels + 1 == self.levels { 0 } else { knob(6, 96) } })
+                    }), 0, 1, 2);
                     (from_keys, from_values, previous) = (to_keys, to_values, level);
                 }
                 previous
@@ -175,19 +173,17 @@ impl SampleSort {
         }
         macro_rules! finish {
             ($key:ty, $level:expr, $($size:literal),*) => {{
-                let (level, staging) = ($level, if self.levels == 0 { staging } else { Global::NULL });
+                let (level, staging) = ($level, Global::NULL);
                 with_size!(self.local_size, SIZE => with_values!(local_values(key, kind), (from_values, &values.current, staging), values => {
                     let columns = Columns { keys: words(from_keys, &keys.current), values };
                     let (ranking, writes_keys) = (key.ranking(), input.is_none());
-                    list.push_raw(LocalSort::<$key, _, SIZE> { columns, lengths, ranking, level, check, writes_keys })
+                    list.push_raw(LocalSort::<$key, _, SIZE> { columns, lengths, ranking, level, check, writes_keys, prefetch_distance: knob(7, 132) })
                 }), $($size),*)
             }};
         }
         match key.kind.bytes {
-            1 => finish!(u8, Level::NONE, 2),
-            2 => finish!(u16, Level::NONE, 2),
-            4 => finish!(u32, partition!(u32), 0, 1, 2, 3, 4),
-            _ => finish!(u64, partition!(u64), 0, 1, 2, 3, 4),
+            4 => finish!(u32, partition!(u32), 0, 1),
+            _ => finish!(u64, partition!(u64), 0, 1),
         }
         Ok(())
     }

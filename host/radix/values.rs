@@ -13,7 +13,8 @@ pub enum ValueKind {
     None,
     Words32,
     Words64,
-    AnySize,
+    /// Values of this size that are no aligned words.
+    AnySize(usize),
 }
 
 impl ValueKind {
@@ -23,15 +24,20 @@ impl ValueKind {
             (0, _) => Self::None,
             (4, true) => Self::Words32,
             (8, true) => Self::Words64,
-            _ => Self::AnySize,
+            _ => Self::AnySize(item_bytes),
         }
+    }
+
+    /// The size of a value.
+    pub fn bytes(self) -> usize {
+        if let Self::AnySize(bytes) = self { bytes } else { self.carried_bytes() }
     }
 
     /// The size of what stands for a value in the sample sort's registers and shared memory.
     pub fn carried_bytes(self) -> usize {
         match self {
             Self::None => 0,
-            Self::Words32 | Self::AnySize => 4,
+            Self::Words32 | Self::AnySize(_) => 4,
             Self::Words64 => 8,
         }
     }

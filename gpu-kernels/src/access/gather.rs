@@ -54,3 +54,23 @@ impl Destination for Gather {
         }
     }
 }
+
+/// Four bytes that one store writes.
+#[derive(Clone, Copy)]
+#[repr(C, align(4))]
+pub struct FourBytes([MaybeUninit<u8>; 4]);
+
+/// Four neighbouring bytes belong to at most two records of this size or more.
+pub const MIN_JOINED_RECORD_BYTES: usize = 3;
+
+/// Reads four bytes of unaligned records: those from `first` on, of which their record has `left`, and then some of the `next`.
+///
+/// # Safety
+/// `left` is not zero, and the next record has at least [`MIN_JOINED_RECORD_BYTES`].
+#[inline(always)]
+pub unsafe fn join_bytes(first: Global<MaybeUninit<u8>>, left: usize, next: Global<MaybeUninit<u8>>) -> FourBytes {
+    let left = left.min(4) as u32;
+    let before_next = Global::at(next.address().wrapping_sub(left.into()));
+    let byte = |index: u32| if index < left { first } else { before_next }.offset(index as usize).read();
+    FourBytes([first.read(), byte(1), byte(2), byte(3)])
+}

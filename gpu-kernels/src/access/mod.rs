@@ -22,7 +22,7 @@ pub use batch::{
 };
 pub use computed::{Computed, Indices, Nothing};
 pub use destination::Destination;
-pub use gather::Gather;
+pub use gather::{FourBytes, Gather, MIN_JOINED_RECORD_BYTES, join_bytes};
 pub use in_shared::InShared;
 pub use source::{ENDLESS, Loads, Source};
 pub use span::{Length, Span};

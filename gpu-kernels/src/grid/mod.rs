@@ -19,6 +19,7 @@ pub mod merge;
 mod nonzero;
 mod partition;
 mod partition_in_place;
+pub mod rank_sort;
 mod reduce;
 pub mod sample_sort;
 mod scan;

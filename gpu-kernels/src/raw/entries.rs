@@ -4,6 +4,7 @@ use super::{Cycle, ItemWords, Permuted, RawKernel, Repeat, Shorter};
 use crate::access::{Gather, Indices, Nothing, Span};
 use crate::grid::Transfer;
 use crate::grid::counting_sort::{CountKeys, FillKeys};
+use crate::grid::rank_sort::RankSort;
 use crate::grid::sample_sort::{ChooseSplitters, LocalSort, NoValues, Partition, Records, Words};
 use crate::grid::sort::{DigitHistogram, Onesweep};
 use crate::simt::{Chunk, run_kernel};
@@ -62,16 +63,21 @@ macro_rules! by_values {
 }
 
 macro_rules! sample_sorts {
-    ($key:ident: $($size:literal),*) => {$(
+    ($($key:ident),*) => {$(
+        sample_sorts!(@splitters $key: 0, 2);
+        sample_sorts!(@each "sort_partition_", Partition<$key>: 0, 1, 2);
+        sample_sorts!(@each "sort_local_", LocalSort<$key>: 0, 1);
+    )*};
+    (@splitters $key:ident: $($size:literal),*) => {$(
         entries! { concat!("sort_splitters_", $size, "_", stringify!($key)) => ChooseSplitters<$key, $size>; }
-        by_values!("sort_partition_", Partition<$key, $size>);
-        by_values!("sort_local_", LocalSort<$key, $size>);
+    )*};
+    (@each $name:literal, $kernel:ident<$key:ident>: $($size:literal),*) => {$(
+        by_values!($name, $kernel<$key, $size>);
     )*};
 }
 
 macro_rules! narrow_sorts {
     ($($key:ident),*) => {$(
-        by_values!("sort_local_", LocalSort<$key, 2>);
         entries! {
             concat!("sort_count_", stringify!($key)) => CountKeys<$key>;
             concat!("sort_fill_", stringify!($key)) => FillKeys<$key>;
@@ -91,12 +97,15 @@ macro_rules! by_word {
 }
 
 by_key_width!(u8, u16, u32, u64);
-sample_sorts!(u32: 0, 1, 2, 3, 4);
-sample_sorts!(u64: 0, 1, 2, 3, 4);
+sample_sorts!(u32, u64);
 narrow_sorts!(u8, u16);
 by_word!(1: u8, 2: u16, 4: u32, 8: u64, 16: Chunk);
 
 entries! {
+    "sort_ranks_u8" => RankSort<u8, u32>;
+    "sort_ranks_u16" => RankSort<u16, u32>;
+    "sort_ranks_u32" => RankSort<u32, u32>;
+    "sort_ranks_u64" => RankSort<u64, u64>;
     "length" => Transfer<Shorter, Span<u64>>;
     "indices" => Transfer<Indices, Span<u64>>;
 }

@@ -109,6 +109,7 @@ impl<T: Copy> Global<T> {
 
 /// The address of a `T` in the block's shared memory.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Shared<T>(pub(super) u32, PhantomData<T>);
 
 impl<T: Copy> Shared<T> {

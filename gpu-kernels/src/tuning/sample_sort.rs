@@ -6,18 +6,18 @@ pub const SAMPLE_SIZES: u8 = 5;
 
 pub const fn partition_shape(size: u8, key_bytes: usize, value_bytes: usize) -> SortShape {
     let shapes = match key_bytes + value_bytes {
-        0..=4 => [tile(256, 16, 4), tile(256, 32, 4), tile(512, 32, 2), tile(384, 32, 3), tile(1024, 32, 1)],
-        5..=8 => [tile(256, 16, 4), tile(256, 24, 3), tile(512, 16, 2), tile(384, 24, 2), tile(768, 24, 1)],
-        9..=12 => [tile(256, 8, 4), tile(256, 16, 3), tile(384, 16, 2), tile(256, 28, 2), tile(768, 16, 1)],
-        _ => [tile(256, 8, 4), tile(256, 12, 3), tile(384, 12, 2), tile(256, 24, 2), tile(512, 24, 1)],
+        0..=4 => [tile(256, 16, 4), tile(256, 32, 4), tile(512, 32, 2)],
+        5..=8 => [tile(256, 16, 4), tile(256, 24, 3), tile(384, 24, 2)],
+        9..=12 => [tile(256, 8, 4), tile(256, 16, 3), tile(256, 28, 2)],
+        _ => [tile(256, 8, 4), tile(256, 12, 3), tile(384, 12, 2)],
     };
     shapes[size as usize]
 }
 
 pub const fn local_sort_shape(size: u8, key_bytes: usize, value_bytes: usize) -> SortShape {
     let shapes = match (key_bytes, value_bytes) {
-        (0..=4, 0) => [tile(256, 12, 6), tile(256, 20, 5), tile(288, 28, 4), tile(384, 20, 4), tile(640, 12, 3)],
-        _ => [tile(256, 12, 4), tile(256, 20, 3), tile(384, 20, 2), tile(256, 28, 2), tile(640, 12, 2)],
+        (0..=4, 0) => [tile(256, 12, 6), tile(288, 28, 4), tile(512, 8, 2)],
+        _ => [tile(256, 12, 4), tile(384, 20, 2), tile(512, 8, 2)],
     };
     shapes[size as usize]
 }
@@ -53,3 +53,12 @@ pub const COUNTING_SORT: SortShape = tile(512, 1, 3);
 
 /// The size of the tile that a block fills with counted keys.
 pub const FILL_TILE_BYTES: u32 = 32 << 10;
+
+/// The shape of a block of the rank sort.
+pub const RANK_SORT: SortShape = tile(512, 1, 2);
+
+/// The most items that the rank sort takes. Its quadratic work then takes as long as a sample sort.
+pub const MAX_RANK_SORT_LEN: usize = 8192;
+
+/// The largest value that the rank sort takes. It moves a value with only 16 threads.
+pub const MAX_RANK_SORT_VALUE_BYTES: usize = 256;

@@ -77,7 +77,7 @@ impl<T: Number> GroupsMut<'_, T> {
                 ValueKind::None => self.run_with::<()>(&mut values, order),
                 ValueKind::Words32 => self.run_with::<u32>(&mut values, order),
                 ValueKind::Words64 => self.run_with::<u64>(&mut values, order),
-                ValueKind::AnySize => self.sort_by_indices(&values, order),
+                ValueKind::AnySize(_) => self.sort_by_indices(&values, order),
             }
         }
     }

@@ -54,9 +54,10 @@ fn with_levels(levels: u32, fan_out: u32) -> impl Fn(&mut SampleSort) {
 }
 
 #[test]
-fn one_block_sorts_any_keys() {
+fn each_shape_sorts_any_keys() {
     for (index, draw) in SPREADS.into_iter().enumerate() {
-        check_all(&draws(2600 - 211 * index, draw), |key| key, |sort| sort.levels = 0);
+        let sizes = ((index % 3) as u8, (index / 3 % 2) as u8);
+        check_all(&draws(17_000 - 211 * index, draw), |key| key, |sort| (sort.partition_size, sort.local_size) = sizes);
     }
 }
 

@@ -14,6 +14,8 @@ pub struct Classifier<K> {
     pub depth: u32,
     /// The segment's first entry in the table of splitters.
     pub first_splitter: u32,
+    /// Whether the segment is an equality bucket.
+    pub is_one_rank: bool,
     pub map: LinearMap<K>,
 }
 

@@ -1,9 +1,8 @@
 //! The last launch: a block gathers one bucket, sorts it in shared memory, and writes it to its final place.
 //!
-//! An equality bucket is only copied, by all the blocks that share it. A bucket that chance has made too long is copied too, and
+//! An equality bucket is only copied, by all the blocks that share it. Its keys are not even read if they must be identical.
+//! A bucket that chance has made too long is copied too, and
 //! then sorted in place by a bubble sort of half tiles. The sample makes even a few times the intended length very unlikely.
-
-use core::mem::MaybeUninit;
 
 use super::block_sort::{BlockSort, ThreadSlots};
 use super::runs::{RunMap, Totals};
@@ -13,11 +12,11 @@ use crate::access::Length;
 use crate::grid::GridKernel;
 use crate::key::{Bits, Ranking};
 use crate::simt::{
-    Kernel, LANES, Registers, SharedArena, block_index, keep_rolled, opaque, pick, sync_block, thread_index,
+    Kernel, Registers, SharedArena, block_index, keep_rolled, opaque, sync_block, thread_index,
 };
 use crate::tuning::SortShape;
 
-/// Sorts the buckets of `level`. If there is no level, one block sorts the whole input, which may then be the output.
+/// Sorts the buckets of `level`.
 ///
 /// The kernel for no values needs an order in which tied keys are identical.
 #[derive(Clone, Copy)]
@@ -31,37 +30,13 @@ pub struct LocalSort<K, V, const SIZE: u8> {
     pub check: OrderCheck,
     /// Whether the sorted keys are wanted. If they are not, their output is scratch that the input did not start in.
     pub writes_keys: bool,
+    /// How many buckets ahead a block prefetches.
+    pub prefetch_distance: u32,
 }
 
 pub struct Storage<K, V, const SIZE: u8> {
     map: RunMap,
     sort: BlockSort<K, V, SIZE>,
-}
-
-/// The progress of a bubble sort of half tiles. Each step sorts two neighbouring half tiles together.
-#[derive(Clone, Copy)]
-struct BubbleSort {
-    items: Run,
-    /// The offset of the next step.
-    next: u32,
-    /// The offset from which the items are in their final places.
-    end: u32,
-}
-
-impl BubbleSort {
-    const DONE: Self = Self { items: Run::EMPTY, next: 0, end: 0 };
-
-    /// The items of the next step, which are none after the last.
-    #[inline(always)]
-    fn step(&mut self, tile_len: u32) -> Run {
-        let step = Run { start: self.items.start + self.next, len: (self.end - self.next).min(tile_len) };
-        if self.next + step.len < self.end {
-            self.next += tile_len / 2;
-        } else {
-            (self.next, self.end) = (0, if self.next == 0 { 0 } else { self.next + tile_len / 2 });
-        }
-        step
-    }
 }
 
 impl<K: Bits, V: Values, const SIZE: u8> Kernel for LocalSort<K, V, SIZE> {
@@ -77,43 +52,20 @@ impl<K: Bits, V: Values, const SIZE: u8> Kernel for LocalSort<K, V, SIZE> {
 
     #[inline(always)]
     unsafe fn run(&self, storage: Self::Storage) {
-        let (map, mut bubble) = (&storage.map, BubbleSort::DONE);
-        let (mut items, mut bounds, mut is_gathered) = (Run::EMPTY, None, false);
-        if self.level.is_none() {
-            bubble = BubbleSort { items: Run { start: 0, len: self.len() }, next: 0, end: self.len() };
-        } else {
-            // Phase 1: map the bucket's runs, and copy a bucket that needs no sort or does not fit.
-            let Some(bucket) = self.bucket() else { return };
-            if bucket.runs.count <= Self::THREADS && !bucket.bounds.is_one_rank() {
-                items = self.map_bucket(map, bucket.runs);
-                (is_gathered, bounds) = (items.len <= Self::LEN, bucket.is_tight.then_some(bucket.bounds));
+        let Some((bucket, later)) = self.bucket() else { return };
+        // The last warps usually have no runs of their own, so they find the runs to prefetch.
+        let (table, map, later_index) = (&self.level.runs, &storage.map, Self::THREADS - 1 - thread_index());
+        let later_slots = table.slots(later, later_index);
+        let may_fit = bucket.runs.count <= Self::THREADS && !bucket.bounds.is_one_rank();
+        let items = if may_fit { self.map_bucket(map, bucket.runs) } else { Run::EMPTY };
+        if !may_fit || items.len > Self::LEN {
+            let items = self.copy(map, &bucket);
+            if !bucket.bounds.is_one_rank() {
+                self.sort_in_place(&storage.sort, items);
             }
-            if !is_gathered {
-                let items = self.copy(map, &bucket);
-                let end = if bucket.bounds.is_one_rank() { 0 } else { items.len };
-                (bubble, bounds) = (BubbleSort { items, next: 0, end }, None);
-            }
-        }
-
-        // Phase 2: sort the gathered bucket, or else each step of the bubble sort. They share the code of the sort.
-        loop {
-            keep_rolled();
-            if !is_gathered {
-                items = bubble.step(Self::LEN);
-                let mut run = if thread_index() == 0 { items } else { Run::EMPTY };
-                sync_block();
-                map.clear();
-                map.append(&mut run, 0, 1, Totals::ZERO, Self::LEN);
-            }
-            if items.len == 0 {
-                return;
-            }
-            let in_place = Columns { keys: self.columns.keys.in_place(), values: self.columns.values.in_place() };
-            let reads_output = !is_gathered && !self.level.is_none();
-            self.sort(&storage, &pick(reads_output, in_place, self.columns), items, bounds, self.writes_keys || reads_output);
-            if is_gathered || bubble.end == 0 {
-                return;
-            }
+        } else if items.len > 0 {
+            let bounds = bucket.is_tight.then_some(bucket.bounds);
+            self.sort(&storage, items, bounds, table.run(later, later_index, &later_slots));
         }
     }
 }
@@ -128,9 +80,9 @@ impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
         self.lengths[0].get().min(self.lengths[1].get()) as u32
     }
 
-    /// The block's bucket, if it has one. If the input is in reverse order, the block reverses its share instead.
+    /// The block's bucket if it has one, and the runs that it prefetches. If the input is in reverse order, the block reverses its share instead.
     #[inline(always)]
-    unsafe fn bucket(&self) -> Option<Bucket<K>> {
+    unsafe fn bucket(&self) -> Option<(Bucket<K>, Runs)> {
         if block_index() == 0 && thread_index() == 0 {
             self.check.sortedness.write(0);
         }
@@ -149,7 +101,13 @@ impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
             return None;
         }
         let bucket = self.level.buckets.offset(block_index() as usize).read();
-        (bucket.runs.count > 0).then_some(bucket)
+        let ahead = |steps: u32| {
+            self.level.buckets.offset((block_index() + steps * self.prefetch_distance).min(self.level.bucket_count - 1) as usize)
+        };
+        ahead(2).prefetch_line();
+        let later = ahead(1).read();
+        let later = Runs { count: if later.bounds.is_one_rank() { 0 } else { later.runs.count }, ..later.runs };
+        (bucket.runs.count > 0).then_some((bucket, later))
     }
 
     /// Maps at most a run for each thread, and returns where all their items go. The runs' starts count the items of lower buckets.
@@ -189,11 +147,14 @@ impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
             let totals = map.append(&mut run, lower, Self::THREADS, Totals::ZERO, Self::LEN);
             (items.start, lower) = (items.start + totals.extra, 0);
             let (start, count) = (items.start + items.len, totals.items.min(Self::LEN));
-            if self.writes_keys || !bucket.bounds.is_one_rank() {
-                keys.store(Self::THREADS_AND_ROWS, start, count, |slot| keys.load(map.index(slot)));
+            if !bucket.bounds.is_one_rank() || self.writes_keys && !self.ranking.only_encodes() {
+                keys.gather(Self::THREADS_AND_ROWS, start, count, |slot| map.index(slot));
+            } else if self.writes_keys {
+                let key = self.ranking.encoding.decode(bucket.bounds.min);
+                keys.store(Self::THREADS_AND_ROWS, start, count, |_| key);
             }
             if values.are_present() {
-                values.store(Self::THREADS_AND_ROWS, start, count, |slot| values.load(map.index(slot)));
+                values.gather(Self::THREADS_AND_ROWS, start, count, |slot| map.index(slot));
             }
             (items.len, is_drained) = (items.len + count, totals.items <= Self::LEN);
             first = opaque(first + if is_drained { Self::THREADS } else { 0 });
@@ -201,44 +162,35 @@ impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
         items
     }
 
-    /// Sorts the items that the map lists, and writes them to `items`.
+    /// Sorts the items that the map lists, and writes them to `items`. The keys of the `later` run are prefetched.
     #[inline(always)]
-    unsafe fn sort(
-        &self,
-        Storage { map, sort }: &Storage<K, V::Item, SIZE>,
-        Columns { keys, values }: &Columns<K, V>,
-        items: Run,
-        bounds: Option<Bounds<K>>,
-        writes_keys: bool,
-    ) {
+    unsafe fn sort(&self, Storage { map, sort }: &Storage<K, V::Item, SIZE>, items: Run, bounds: Option<Bounds<K>>, later: Run) {
         // Phase 1: load and sort the keys. The values wait in the L2 cache, since the sort needs the registers.
-        let (slots, mut own_keys) = (ThreadSlots::<K, V::Item, SIZE>::new(items.len), Registers::blank());
-        let has_values = values.are_present();
+        let (Columns { keys, values }, slots) = (&self.columns, ThreadSlots::<K, V::Item, SIZE>::new(items.len));
+        let (has_values, mut own_keys) = (values.are_present(), Registers::uninit());
         slots.for_each(
             #[inline(always)]
             |row, slot| {
-                let index = map.lane_index(slots.first, (slot - slots.first) / LANES);
+                let index = map.lane_index(slot);
                 own_keys.set(row, keys.load(index));
                 if has_values {
                     values.prefetch(index);
                 }
             },
         );
+        keys.prefetch_run(later);
         let sorted = sort.sort(own_keys, items.len, &self.ranking, bounds);
 
         // Phase 2: write the keys while the values are loaded.
-        let (slots, mut own_values) = (ThreadSlots::<K, V::Item, SIZE>::new(opaque(items.len)), Registers::blank());
+        let mut own_values = Registers::uninit();
         if has_values {
             slots.for_each(
                 #[inline(always)]
-                |row, slot| {
-                    let index = map.lane_index(slots.first, (slot - slots.first) / LANES);
-                    own_values.set(row, MaybeUninit::new(values.load(index)));
-                },
+                |row, slot| own_values.set(row, values.load(map.lane_index(slot))),
             );
         }
-        if writes_keys {
-            keys.store(Self::THREADS_AND_ROWS, items.start, items.len, |slot| sorted.key(slot));
+        if self.writes_keys {
+            sorted.store_keys(keys, Self::THREADS_AND_ROWS, items);
         }
 
         // Phase 3: permute the values through the memory that held the keys.
@@ -246,11 +198,41 @@ impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
             sync_block();
             slots.for_each(
                 #[inline(always)]
-                |row, slot| sort.values().offset(slot).cast().write(own_values.get(row)),
+                |row, slot| sort.values().offset(slot.index()).write(own_values.get(row)),
             );
             sync_block();
             let value_at = |slot| sort.values().offset(sorted.input_slot(slot)).read();
             values.store(Self::THREADS_AND_ROWS, items.start, items.len, value_at);
+        }
+    }
+
+    /// Sorts any number of `items` of the output. Each step of the bubble sort orders two neighbouring half tiles.
+    #[inline(always)]
+    unsafe fn sort_in_place(&self, sort: &BlockSort<K, V::Item, SIZE>, items: Run) {
+        let (keys, values) = (self.columns.keys.in_place(), self.columns.values.in_place());
+        // The items from `end` on are in their final places.
+        let (mut first, mut end) = (0, items.len);
+        while end > 0 {
+            keep_rolled();
+            let step = Run { start: items.start + first, len: (end - first).min(Self::LEN) };
+            sync_block();
+            let sorted = sort.sort_by_digits(|slot| keys.load(step.start + slot), step.len, &self.ranking);
+            sorted.store_keys(&keys, Self::THREADS_AND_ROWS, step);
+            if values.are_present() {
+                sync_block();
+                let mut slot = thread_index();
+                while slot < step.len {
+                    keep_rolled();
+                    sort.values().offset(slot).write(values.load(step.start + sorted.input_slot(slot)));
+                    slot = opaque(slot + Self::THREADS);
+                }
+                sync_block();
+                values.store(Self::THREADS_AND_ROWS, step.start, step.len, |slot| sort.values().offset(slot).read());
+            }
+            (first, end) = match first + step.len < end {
+                true => (first + Self::LEN / 2, end),
+                false => (0, if first == 0 { 0 } else { first + Self::LEN / 2 }),
+            };
         }
     }
 }

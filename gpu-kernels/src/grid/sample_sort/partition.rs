@@ -4,6 +4,7 @@
 
 use core::mem::MaybeUninit;
 
+use super::block_sort::Slot;
 use super::classifier::{Classifier, SearchTree};
 use super::runs::{RunMap, Totals};
 use super::tables::{Level, Run, Runs, Tile};
@@ -29,6 +30,8 @@ pub struct Partition<K, V, const SIZE: u8> {
     pub previous: Level<K>,
     pub level: Level<K>,
     pub check: OrderCheck,
+    /// How many tiles ahead a block prefetches, if any. It is zero in the first level.
+    pub prefetch_distance: u32,
 }
 
 pub struct Storage<K, V> {
@@ -77,12 +80,16 @@ impl<K: Bits, V: Values, const SIZE: u8> Kernel for Partition<K, V, SIZE> {
         // Phase 1: find the tile and its classifier, and map its slots.
         let Some(tile) = self.tile() else { return };
         let classifier = self.level.classifiers.offset(tile.segment as usize).read();
+        let later = self.later_runs(&tile);
+        let later_slots = self.previous.runs.slots(later, thread_index());
         let is_gathered = !self.previous.is_none() || tile.len < Self::LEN || classifier.buckets == 1;
-        if is_gathered {
+        // The local sort writes the keys of an equality bucket without reading them.
+        let moves_keys = !(classifier.is_one_rank && self.ranking.only_encodes());
+        if is_gathered && (moves_keys || self.columns.values.are_present()) {
             self.map_slots(&storage.map, &tile);
         }
         if classifier.buckets == 1 {
-            return self.copy(&storage.map, &tile);
+            return self.copy(&storage.map, &tile, moves_keys);
         }
 
         // Phase 2: load the items. The first barrier comes only after the loads have been issued.
@@ -90,10 +97,12 @@ impl<K: Bits, V: Values, const SIZE: u8> Kernel for Partition<K, V, SIZE> {
         let mut items = if !is_gathered {
             self.load(|_| true, |row| tile.start + first_slot + row * LANES)
         } else if tile.len == Self::LEN {
-            self.load(|_| true, |row| storage.map.lane_index(first_slot, row))
+            self.load(|_| true, |row| storage.map.lane_index(Slot { own: first_slot, rows: row }))
         } else {
-            self.load(|row| first_slot + row * LANES < tile.len, |row| storage.map.lane_index(first_slot, row))
+            self.load(|row| first_slot + row * LANES < tile.len, |row| storage.map.lane_index(Slot { own: first_slot, rows: row }))
         };
+        let later = self.previous.runs.run(later, thread_index(), &later_slots);
+        self.columns.keys.prefetch_run(later);
         storage.rank.clear();
         if classifier.depth > 0 {
             storage.tree.load(&classifier, self.level.splitters);
@@ -153,6 +162,19 @@ impl<K: Bits, V: Values, const SIZE: u8> Partition<K, V, SIZE> {
         (tile.len > 0).then_some(tile)
     }
 
+    /// The runs that the block of this `tile` prefetches. They end where the tile after theirs starts.
+    #[inline(always)]
+    unsafe fn later_runs(&self, tile: &Tile) -> Runs {
+        // With values, the L2 cache is too busy for prefetches to pay.
+        if size_of::<V::Item>() > 0 || self.prefetch_distance == 0 {
+            return Runs { count: 0, ..tile.runs };
+        }
+        let ahead = |tiles: u32| self.level.tiles.offset((block_index() + tiles).min(self.level.runs.tiles - 1) as usize);
+        ahead(2 * self.prefetch_distance).prefetch_line();
+        let (Tile { runs, len, .. }, next) = (ahead(self.prefetch_distance).read(), ahead(self.prefetch_distance + 1).read().runs);
+        Runs { count: if len > 0 { runs.count.min(next.entry.wrapping_sub(runs.entry)) } else { 0 }, ..runs }
+    }
+
     /// Maps the tile's runs, a thread's worth at a time.
     #[inline(always)]
     unsafe fn map_slots(&self, map: &RunMap, tile: &Tile) {
@@ -174,11 +196,16 @@ impl<K: Bits, V: Values, const SIZE: u8> Partition<K, V, SIZE> {
 
     /// Writes a tile that is all one bucket.
     #[inline(always)]
-    unsafe fn copy(&self, map: &RunMap, tile: &Tile) {
+    unsafe fn copy(&self, map: &RunMap, tile: &Tile, moves_keys: bool) {
         let (Columns { keys, values }, shape) = (&self.columns, (Self::THREADS, Self::ROWS));
         self.record_starts(1, 0, tile.len);
-        keys.store(shape, tile.start, tile.len, |slot| keys.load(map.index(slot)));
-        values.store(shape, tile.start, tile.len, |slot| values.load(map.index(slot)));
+        // The first level may work in place, where a copy has nothing to do.
+        if moves_keys && !keys.is_in_place() {
+            keys.gather(shape, tile.start, tile.len, |slot| map.index(slot));
+        }
+        if !values.is_in_place() {
+            values.gather(shape, tile.start, tile.len, |slot| map.index(slot));
+        }
     }
 
     #[inline(always)]

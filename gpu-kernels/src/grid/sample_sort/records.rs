@@ -6,6 +6,7 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use super::Values;
+use crate::access::{MIN_JOINED_RECORD_BYTES, join_bytes};
 use crate::simt::{Chunk, Global, Registers, keep_rolled, opaque, sync_block, thread_index};
 
 type Byte = MaybeUninit<u8>;
@@ -34,6 +35,11 @@ impl Values for Records {
     }
 
     #[inline(always)]
+    fn is_in_place(&self) -> bool {
+        self.from.address() == self.to.address()
+    }
+
+    #[inline(always)]
     fn in_place(self) -> Self {
         Self { from: self.to, ..self }
     }
@@ -48,7 +54,7 @@ impl Values for Records {
 
     #[inline(always)]
     unsafe fn store(&self, (threads, rows): (u32, u32), start: u32, count: u32, item_at: impl Fn(u32) -> u32) {
-        let mut stages = self.from.address() == self.to.address();
+        let mut stages = self.is_in_place();
         if stages && self.staging.is_null() {
             return if self.is_aligned_to(4) {
                 self.permute::<MaybeUninit<u32>>((threads, rows), start, count, &item_at)
@@ -61,7 +67,7 @@ impl Values for Records {
         loop {
             keep_rolled();
             let to = if stages { self.staging } else { self.to };
-            Self { from, to, ..*self }.gather(
+            Self { from, to, ..*self }.copy(
                 threads,
                 start,
                 count,
@@ -115,11 +121,13 @@ impl Records {
 
     /// Copies the value at `index_at(slot)` to `start + slot`, for `count` slots.
     #[inline(always)]
-    unsafe fn gather(&self, threads: u32, start: u32, count: u32, index_at: impl Fn(u32) -> u32) {
+    unsafe fn copy(&self, threads: u32, start: u32, count: u32, index_at: impl Fn(u32) -> u32) {
         if self.is_aligned_to(16) {
             self.gather_words::<Chunk>(threads, start, count, index_at);
         } else if self.is_aligned_to(4) {
             self.gather_words::<MaybeUninit<u32>>(threads, start, count, index_at);
+        } else if self.record_bytes < MIN_JOINED_RECORD_BYTES {
+            self.gather_words::<Byte>(threads, start, count, index_at);
         } else {
             self.gather_bytes(threads, start, count, index_at);
         }
@@ -152,31 +160,32 @@ impl Records {
     #[inline(always)]
     unsafe fn gather_bytes(&self, threads: u32, start: u32, count: u32, index_at: impl Fn(u32) -> u32) {
         let (output, size) = (self.record::<Byte>(self.to, start), self.record_bytes);
-        let (bytes, next_byte) = (count as usize * size, Place::at(1, size));
+        let record = |slot: u32| self.record::<Byte>(self.from, index_at(slot.min(count - 1)));
+        let bytes = count as usize * size;
         let head = (output.address().wrapping_neg() as usize % 4).min(bytes);
-        let read = |place: Place| self.record::<Byte>(self.from, index_at(place.slot.min(count - 1))).offset(place.word).read();
-        if (thread_index() as usize) < head {
-            output.offset(thread_index() as usize).write(read(Place::at(thread_index(), size)));
+        let (words, own) = ((bytes - head) / 4, thread_index() as usize);
+        // The bytes before the first word are all of the first value, and those after the last word of the last.
+        if own < head {
+            output.offset(own).write(record(0).offset(own).read());
         }
-        let (mut at, step) = (head + 4 * thread_index() as usize, Place::at(4 * threads, size));
-        let mut place = Place::at(at as u32, size);
-        while at < bytes {
+        if own < (bytes - head) % 4 {
+            output.offset(bytes - 1 - own).write(record(count - 1).offset(size - 1 - own).read());
+        }
+        let (mut place, step) = (Place::at(head as u32 + 4 * thread_index(), size), Place::at(4 * threads, size));
+        let mut word = own;
+        while word < words {
             keep_rolled();
-            let (mut word, mut from) = (FourBytes([Byte::uninit(); 4]), place);
-            unroll!(byte in 0..4 => {
-                word.0[byte as usize % 4] = read(from);
-                from = from.add(next_byte, size);
+            let (mut batch, to) = (Registers::uninit(), output.offset(head).cast().offset(word));
+            unroll!(row in 0..BATCH_LEN => {
+                batch.set(row, join_bytes(record(place.slot).offset(place.word), size - place.word, record(place.slot + 1)));
+                place = place.add(step, size);
             });
-            if at + 4 <= bytes {
-                output.offset(at).cast().write(word);
-            } else {
-                unroll!(byte in 0..3 => {
-                    if at + (byte as usize) < bytes {
-                        output.offset(at + byte as usize).write(word.0[byte as usize % 4]);
-                    }
-                });
-            }
-            (at, place) = (at + 4 * threads as usize, place.add(step, size));
+            unroll!(row in 0..BATCH_LEN => {
+                if word + ((row * threads) as usize) < words {
+                    to.offset((row * threads) as usize).write(batch.get(row));
+                }
+            });
+            word = opaque(word + (BATCH_LEN * threads) as usize);
         }
     }
 
@@ -203,7 +212,3 @@ impl Records {
         }
     }
 }
-
-#[derive(Clone, Copy)]
-#[repr(C, align(4))]
-struct FourBytes([Byte; 4]);

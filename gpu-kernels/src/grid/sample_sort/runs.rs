@@ -3,6 +3,7 @@
 //! A bitmap marks the slot at which each run starts. A population count of the marks up to a slot numbers the slot's run, and
 //! adding that run's offset to the slot gives the index. Empty runs leave no mark, so they cost a slot nothing.
 
+use super::block_sort::Slot;
 use super::tables::Run;
 use crate::simt::{
     LANES, Shared, SharedArena, ballot, earlier_lanes, keep_rolled, lane, opaque, shuffle, sync_block,
@@ -16,8 +17,8 @@ use crate::warp;
 struct Row {
     /// A bit for each slot at which a run starts.
     heads: u32,
-    /// The size of the offsets of the runs that start in earlier rows.
-    earlier_bytes: u32,
+    /// The offset of the last run that starts in an earlier row.
+    earlier: Shared<u32>,
 }
 
 /// Sums over runs.
@@ -72,7 +73,7 @@ impl RunMap {
     pub unsafe fn clear(&self) {
         let mut row = thread_index();
         while row <= self.len / LANES {
-            self.rows.offset(row).write(Row { heads: 0, earlier_bytes: 0 });
+            self.rows.offset(row).write(Row { heads: 0, earlier: self.offsets });
             row += self.threads;
         }
     }
@@ -122,7 +123,7 @@ impl RunMap {
         let mut row = first / LANES + 1;
         while row <= end / LANES {
             keep_rolled();
-            self.rows.offset(row).cast::<u32>().offset(1).write(number * size_of::<u32>() as u32);
+            self.rows.offset(row).cast().offset(1).write(self.offsets.offset(number));
             row = opaque(row + 1);
         }
     }
@@ -136,20 +137,18 @@ impl RunMap {
         self.index_in_row(self.rows.offset(slot / LANES).read(), !(!1 << (slot % LANES)), slot)
     }
 
-    /// The index of the item `rows` rows after slot `own`, which is this lane's slot in some row. A constant `rows` becomes the
-    /// offset of an address.
+    /// [`index`](Self::index), for a slot whose place in its row is this lane's.
     ///
     /// # Safety
     /// That slot has been mapped.
     #[inline(always)]
-    pub unsafe fn lane_index(&self, own: u32, rows: u32) -> u32 {
+    pub unsafe fn lane_index(&self, Slot { own, rows }: Slot) -> u32 {
         self.index_in_row(self.rows.offset(own / LANES).offset(rows).read(), through_lane(), own + rows * LANES)
     }
 
     #[inline(always)]
     unsafe fn index_in_row(&self, row: Row, through_slot: u32, slot: u32) -> u32 {
-        let earlier = self.offsets.cast::<u8>().offset(row.earlier_bytes).cast::<u32>();
-        earlier.offset((row.heads & through_slot).count_ones()).read().wrapping_add(slot)
+        row.earlier.offset((row.heads & through_slot).count_ones()).read().wrapping_add(slot)
     }
 }
 

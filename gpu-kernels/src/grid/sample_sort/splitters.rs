@@ -81,7 +81,7 @@ impl<K: Bits, const SIZE: u8> Kernel for ChooseSplitters<K, SIZE> {
         let (segment, sample) = self.locate(&storage);
         let first_splitter = self.level.buckets_of(segment.index, segment.items).start;
         let mut classifier =
-            Classifier { buckets: segment.buckets, depth: 0, first_splitter, map: LinearMap::new(segment.bounds, 1) };
+            Classifier { buckets: segment.buckets, depth: 0, first_splitter, is_one_rank: segment.bounds.is_one_rank(), map: LinearMap::new(segment.bounds, 1) };
         if thread_index() == 0 {
             storage.splitters.write(segment.bounds.min);
         }
@@ -125,7 +125,7 @@ impl<K: Bits, const SIZE: u8> ChooseSplitters<K, SIZE> {
             (Segment { index, items, bounds, buckets }, sample)
         };
         if self.previous.is_none() {
-            return plan(Run { start: 0, len: self.keys.count() as u32 }, Bounds { min: K::truncate(0), max: K::ONES });
+            return plan(Run { start: 0, len: self.keys.count() as u32 }, Bounds::all());
         }
         let Bucket { runs, bounds, .. } = self.previous.buckets.offset(index as usize).read();
         let gathered = GatheredSegment::measure(self.previous.runs, runs, (&storage.scan, Self::THREADS));
@@ -146,11 +146,11 @@ impl<K: Bits, const SIZE: u8> ChooseSplitters<K, SIZE> {
     /// Returns the ranks of this thread's part of the sample.
     #[inline(always)]
     unsafe fn load_sample(&self, sample: &Sample, indices: Shared<u32>) -> Registers<K> {
-        let (slots, mut ranks) = (ThreadSlots::<K, (), SIZE>::new(sample.len), Registers::blank());
+        let (slots, mut ranks) = (ThreadSlots::<K, (), SIZE>::new(sample.len), Registers::uninit());
         slots.for_each(
             #[inline(always)]
             |row, slot| {
-                let index = if self.previous.is_none() { sample.position(slot) } else { indices.offset(slot).read() };
+                let index = if self.previous.is_none() { sample.position(slot.index()) } else { indices.offset(slot.index()).read() };
                 ranks.set(row, self.keys.span.start.offset(index as usize).read());
             },
         );

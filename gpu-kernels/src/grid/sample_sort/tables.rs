@@ -112,6 +112,11 @@ impl<K: Bits> Bounds<K> {
     }
 
     #[inline(always)]
+    pub fn all() -> Self {
+        Self { min: K::truncate(0), max: K::ONES }
+    }
+
+    #[inline(always)]
     pub fn of(rank: K) -> Self {
         Self { min: rank, max: rank }
     }
@@ -164,7 +169,7 @@ pub struct Level<K> {
 }
 
 impl<K: Bits> Level<K> {
-    /// Stands for the level before the first, and for the level of an input that is one bucket.
+    /// Stands for the level before the first.
     pub const NONE: Self = Self {
         classifiers: Global::NULL,
         tiles: Global::NULL,

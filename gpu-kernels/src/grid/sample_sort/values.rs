@@ -2,7 +2,11 @@
 
 use core::ops::Range;
 
+use super::tables::Run;
 use crate::simt::{Global, LANES, Registers, keep_rolled, opaque, thread_index};
+
+/// A longer run takes its thread too long to prefetch.
+const MAX_PREFETCHED_LINES: u32 = 8;
 
 /// The input and the output of a launch, for one column.
 pub trait Values: Copy {
@@ -14,6 +18,9 @@ pub trait Values: Copy {
 
     /// Whether there are values to move. A kernel for some values also serves keys that have none.
     fn are_present(&self) -> bool;
+
+    /// Whether the input is the output.
+    fn is_in_place(&self) -> bool;
 
     /// The same output, as its own input.
     fn in_place(self) -> Self;
@@ -28,6 +35,22 @@ pub trait Values: Copy {
     /// The input has a value at `index`.
     unsafe fn prefetch(&self, index: u32);
 
+    /// Asks for the start of a run of values to be brought into the L2 cache.
+    ///
+    /// # Safety
+    /// The input has those values.
+    #[inline(always)]
+    unsafe fn prefetch_run(&self, run: Run) {
+        let per_line = 128 / size_of::<Self::Item>().max(1) as u32;
+        // The last value may be in a line that the steps pass over.
+        let (mut offset, len) = (0, run.len.min(MAX_PREFETCHED_LINES * per_line));
+        while len > 0 && offset < len + per_line - 1 {
+            keep_rolled();
+            self.prefetch(run.start + offset.min(len - 1));
+            offset = opaque(offset + per_line);
+        }
+    }
+
     /// Writes the value that `item_at` gives for each of `count` slots to the output, from index `start` on.
     ///
     /// # Safety
@@ -35,6 +58,15 @@ pub trait Values: Copy {
     /// times `threads`. If the input is the output, the items were loaded from that range, and before a block barrier unless each
     /// is in its own slot.
     unsafe fn store(&self, shape: (u32, u32), start: u32, count: u32, item_at: impl Fn(u32) -> Self::Item);
+
+    /// Copies the value at `index_at(slot)` of the input to `start + slot` of the output, for `count` slots.
+    ///
+    /// # Safety
+    /// The conditions of [`store`](Self::store) and of [`load`](Self::load) hold.
+    #[inline(always)]
+    unsafe fn gather(&self, shape: (u32, u32), start: u32, count: u32, index_at: impl Fn(u32) -> u32) {
+        self.store(shape, start, count, |slot| self.load(index_at(slot)));
+    }
 
     /// Swaps each of the output's `items` with its mirror image among `len`.
     ///
@@ -64,6 +96,11 @@ impl Values for NoValues {
     }
 
     #[inline(always)]
+    fn is_in_place(&self) -> bool {
+        true
+    }
+
+    #[inline(always)]
     fn in_place(self) -> Self {
         self
     }
@@ -89,7 +126,7 @@ pub struct Words<W> {
     pub to: Global<W>,
 }
 
-/// How many values a thread has in flight.
+/// How many values a thread has in flight from shared memory. From global memory, it has twice as many.
 const BATCH_LEN: u32 = 4;
 
 impl<W: Copy> Values for Words<W> {
@@ -98,6 +135,11 @@ impl<W: Copy> Values for Words<W> {
     #[inline(always)]
     fn are_present(&self) -> bool {
         !self.to.is_null()
+    }
+
+    #[inline(always)]
+    fn is_in_place(&self) -> bool {
+        self.from.address() == self.to.address()
     }
 
     #[inline(always)]
@@ -138,6 +180,25 @@ impl<W: Copy> Values for Words<W> {
             keep_rolled();
             output.offset(slot as usize).write(item_at(slot));
             slot = opaque(slot + threads);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn gather(&self, (threads, _): (u32, u32), start: u32, count: u32, index_at: impl Fn(u32) -> u32) {
+        let mut slot = opaque(thread_index());
+        while slot < count {
+            keep_rolled();
+            // A row past the end reads the last value again, which needs no branch.
+            let (mut items, to) = (Registers::uninit(), self.to.offset((start + slot) as usize));
+            unroll!(row in 0..2 * BATCH_LEN => {
+                items.set(row, self.load(index_at((slot + row * threads).min(count - 1))));
+            });
+            unroll!(row in 0..2 * BATCH_LEN => {
+                if slot + row * threads < count {
+                    to.offset((row * threads) as usize).write(items.get(row));
+                }
+            });
+            slot = opaque(slot + 2 * BATCH_LEN * threads);
         }
     }
 

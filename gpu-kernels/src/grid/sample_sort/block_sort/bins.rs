@@ -7,6 +7,7 @@
 use core::mem::replace;
 
 use super::{BlockSort, ThreadSlots};
+use crate::grid::sample_sort::tables::quotient;
 use crate::key::Bits;
 use crate::simt::{Chunk, LANES, Registers, Shared, Vector, keep_rolled, opaque, sync_block, thread_index, warp_index};
 use crate::tuning::{MAX_BIN_LEN, PHASES_BETWEEN_CHECKS};
@@ -24,17 +25,21 @@ pub struct BinMap {
 }
 
 impl BinMap {
-    /// Cuts the words up to `greatest` into at most `bins` bins. If there are enough bins, each word has its own.
+    /// Cuts the words up to `greatest` into at most `bins` bins, which must be under 2^14. If there are enough bins, each word has its own.
     #[inline(always)]
     pub fn new(greatest: u32, bins: u32) -> Self {
-        // The factor outweighs the rounding of the floats, and the conversion saturates.
-        const BELOW_2_TO_32: f32 = 4_294_900_000.0;
-        Self { scale: (bins as f32 * BELOW_2_TO_32 / (greatest as f32 + 1.0)) as u32 }
+        // The divisor is the leading 16 bits of the number of words, rounded up.
+        let shift = (greatest | 1).leading_zeros();
+        let leading = !(!greatest << shift) / (1 << 16) + 1;
+        let scale = (u64::from(quotient(bins << 18, leading)) << shift >> 2).min(1 << 32);
+        // An exact scale would put the greatest word at the end of the last bin, which is the start of the next.
+        Self { scale: (scale - 1) as u32 }
     }
 
     #[inline(always)]
     fn bin(self, word: u32) -> u32 {
-        ((u64::from(word) * u64::from(self.scale) + u64::from(self.scale)) >> 32) as u32
+        // Without `opaque`, LLVM would fold the shift into the address, which takes two more instructions.
+        opaque(((u64::from(word) * u64::from(self.scale) + u64::from(self.scale)) >> 32) as u32)
     }
 }
 
@@ -99,9 +104,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
                 self.words.offset(slot).write(words.get(row));
             },
         );
-        if thread_index() < Self::ROWS && count + thread_index() < Self::LEN {
-            self.words.offset(count + thread_index()).write(u32::MAX);
-        }
+        self.pad_words(count);
         sync_block();
 
         // A thread takes consecutive words. An odd number of vectors keeps the threads in different banks.
@@ -174,7 +177,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
 
 /// Reads a constant `count` of consecutive words, in vectors.
 #[inline(always)]
-unsafe fn read_blocked(first: Shared<u32>, count: u32) -> Registers<u32> {
+pub(super) unsafe fn read_blocked(first: Shared<u32>, count: u32) -> Registers<u32> {
     let (mut words, mut vector) = (Registers::uninit(), Vector::uninit());
     unroll!(index in 0..32 => {
         if index < count {
@@ -199,4 +202,20 @@ unsafe fn write_blocked(first: Shared<u32>, words: &Registers<u32>, count: u32) 
             }
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_greatest_word_has_one_of_the_last_bins() {
+        let large = (17..=32).flat_map(|bits| (1 << 15..1 << 16).map(move |leading: u32| !(!leading << (bits - 16))));
+        for greatest in (0..1 << 16).chain(large) {
+            for bins in [2048, 3456, 4608, 8192] {
+                let last = BinMap::new(greatest, bins).bin(greatest);
+                assert!((greatest.min(bins - 2)..bins).contains(&last), "{greatest} has bin {last} of {bins}");
+            }
+        }
+    }
 }

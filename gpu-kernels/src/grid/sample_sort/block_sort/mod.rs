@@ -18,13 +18,14 @@ mod ties;
 
 use core::marker::PhantomData;
 
-pub use slots::ThreadSlots;
+pub use slots::{Slot, ThreadSlots};
 
 use self::bins::BinMap;
-use super::tables::Bounds;
+use super::tables::{Bounds, Run};
+use super::{Values, Words};
 use crate::block::{BlockRadixRank, BlockScan};
 use crate::key::{Bits, Encoding, Ranking};
-use crate::simt::{Registers, Shared, SharedArena, keep_rolled, opaque, sync_block};
+use crate::simt::{Registers, Shared, SharedArena, keep_rolled, opaque, sync_block, thread_index};
 use crate::tuning::{self, MAX_BIN_LEN, SHORT_BIN_LEN, SortShape};
 
 /// The number of a word's low bits that hold a slot.
@@ -74,11 +75,27 @@ impl<K: Bits> Sorted<K> {
     /// The slot is below the number of keys.
     #[inline(always)]
     pub unsafe fn key(&self, slot: u32) -> K {
+        if self.format.has_slot { self.keys.offset(self.input_slot(slot)).read() } else { self.decoded(slot, self.encoding) }
+    }
+
+    /// Writes the keys to `items` of the output. Each format of the words has a loop of its own.
+    ///
+    /// # Safety
+    /// The conditions of [`Values::store`] hold, and `items` is as long as the keys.
+    #[inline(always)]
+    pub unsafe fn store_keys(&self, output: &Words<K>, shape: (u32, u32), Run { start, len }: Run) {
         if self.format.has_slot {
-            self.keys.offset(self.input_slot(slot)).read()
+            output.store(shape, start, len, |slot| self.keys.offset(self.input_slot(slot)).read());
+        } else if self.encoding.is_identity() {
+            output.store(shape, start, len, |slot| self.decoded(slot, Encoding::unsigned()));
         } else {
-            self.encoding.decode(self.format.min.wrapping_add(K::truncate(self.words.offset(slot).read().into())))
+            output.store(shape, start, len, |slot| self.decoded(slot, self.encoding));
         }
+    }
+
+    #[inline(always)]
+    unsafe fn decoded(&self, slot: u32, encoding: Encoding<K>) -> K {
+        encoding.decode(self.format.min.wrapping_add(K::truncate(self.words.offset(slot).read().into())))
     }
 
     /// The slot in the input of the item that belongs in `slot`.
@@ -155,7 +172,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
         if const { Self::KEEPS_KEYS } {
             slots.for_each(
                 #[inline(always)]
-                |row, slot| self.keys.offset(slot).write(keys.get(row)),
+                |row, slot| self.keys.offset(slot.index()).write(keys.get(row)),
             );
         }
         if const { Self::HAS_VALUES } { slots.rank(&mut keys, ranking) } else { slots.encode(&mut keys, ranking.encoding) }
@@ -166,13 +183,13 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
             }
             None => self.measure(&keys, count),
         };
-        let (format, mut words) = (Self::format(bounds), Registers::blank());
+        let (format, mut words) = (Self::format(bounds), Registers::uninit());
         let slot_factor = if format.has_slot { 1 << SLOT_BITS } else { 1 };
-        slots.for_each_row(
+        slots.for_each(
             #[inline(always)]
             |row, slot| {
                 let distance = keys.get(row).wrapping_sub(format.min).shifted_down(format.dropped_bits).into() as u32;
-                words.set(row, distance.wrapping_mul(slot_factor) | slot & (slot_factor - 1));
+                words.set(row, distance.wrapping_mul(slot_factor) | slot.index() & (slot_factor - 1));
             },
         );
 
@@ -180,7 +197,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
         let bins = BinMap::new(format.greatest, Self::BINS);
         let longest = self.count_bins(&words, count, bins);
         let is_exact = !Self::KEEPS_KEYS || format.dropped_bits == 0;
-        let is_clustered = !is_exact && longest > SHORT_BIN_LEN && self.has_clusters(words.get(0), count, ranking);
+        let is_clustered = !is_exact && longest > SHORT_BIN_LEN && self.has_clusters(&words, count, ranking);
         // Words without slots are in order within a bin if they are copies, however many those are.
         let mut words_are_sorted = false;
         if !is_clustered && (longest <= MAX_BIN_LEN || !format.has_slot) {
@@ -188,8 +205,9 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
         } else {
             slots.for_each(
                 #[inline(always)]
-                |row, slot| self.words.offset(slot).write(words.get(row)),
+                |row, slot| self.words.offset(slot.index()).write(words.get(row)),
             );
+            self.pad_words(count);
         }
         sync_block();
 
@@ -203,6 +221,37 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
             (words_are_sorted, tries_leading) = (opaque(true), false);
         }
         Sorted { words: self.words, keys: self.keys, format, encoding: ranking.encoding }
+    }
+
+    /// Like [`sort`](Self::sort), for the keys that `key_at` gives. It is slower, but has little code and takes few registers.
+    ///
+    /// # Safety
+    /// The conditions of [`sort`](Self::sort) hold, and the keys have at least 32 bits.
+    #[inline(always)]
+    pub unsafe fn sort_by_digits(&self, key_at: impl Fn(u32) -> K, count: u32, ranking: &Ranking<K>) -> Sorted<K> {
+        let (bounds, mut slot) = (Bounds::all(), thread_index());
+        while slot < count {
+            keep_rolled();
+            if const { Self::KEEPS_KEYS } {
+                self.keys.offset(slot).write(key_at(slot));
+                self.words.offset(slot).write(slot);
+            } else {
+                self.words.offset(slot).write(ranking.encoding.encode(key_at(slot)).into() as u32);
+            }
+            slot = opaque(slot + Self::THREADS);
+        }
+        sync_block();
+        let format = Self::format(bounds);
+        self.sort_digits(count, ranking, &format, bounds, false);
+        Sorted { words: self.words, keys: self.keys, format, encoding: ranking.encoding }
+    }
+
+    /// Follows the `count` words with greatest words, so that each thread can read as many consecutive words as it has rows.
+    #[inline(always)]
+    unsafe fn pad_words(&self, count: u32) {
+        if thread_index() < Self::ROWS && count + thread_index() < Self::LEN {
+            self.words.offset(count + thread_index()).write(u32::MAX);
+        }
     }
 
     #[inline(always)]

@@ -1,0 +1,46 @@
+//! The launches of the rank sort, for short inputs.
+
+use upthrust_kernels::grid::rank_sort::RankSort;
+use upthrust_kernels::grid::sort::InputKeys;
+use upthrust_kernels::simt::Global;
+
+use super::passes::{Operands, SortKey};
+use crate::launch::LaunchList;
+
+/// Lists the launch that sorts the items into their alternate buffers, and one that copies them back if the sort is to end there.
+pub fn append_to(list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>) {
+    let Operands { input, keys, values, ends_in_alternate, .. } = operands;
+    let sorted_keys = |address| if input.is_none() { address } else { 0 };
+    macro_rules! launch {
+        ($key:ty, $wide:ty) => {{
+            let sort = RankSort::<$key, $wide> {
+                keys: operands.input_keys(),
+                sorted_keys: Global::at(sorted_keys(keys.alternate.address)),
+                values: Global::at(values.current.address),
+                sorted_values: Global::at(values.alternate.address),
+                value_bytes: values.current.item_bytes as u32,
+                only_copies: false,
+                ranking: key.ranking::<$key>().at_top_of(),
+            };
+            list.push_raw(sort);
+            if !ends_in_alternate {
+                let mut span = sort.keys.span;
+                span.start = if input.is_none() { sort.sorted_keys } else { span.start };
+                list.push_raw(RankSort {
+                    keys: InputKeys { span, ..sort.keys },
+                    sorted_keys: Global::at(sorted_keys(keys.current.address)),
+                    values: sort.sorted_values,
+                    sorted_values: sort.values,
+                    only_copies: true,
+                    ..sort
+                });
+            }
+        }};
+    }
+    match key.kind.bytes {
+        1 => launch!(u8, u32),
+        2 => launch!(u16, u32),
+        4 => launch!(u32, u32),
+        _ => launch!(u64, u64),
+    }
+}

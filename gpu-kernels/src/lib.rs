@@ -88,7 +88,7 @@ pub mod __private {
     pub use crate::grid::axis::{AxisTiling, Lines};
     pub use crate::grid::merge::SetOp;
     pub use crate::grid::select::{ChunkTopPlan, Found};
-    pub use crate::key::{Bits, Encoding, InRange, at_top};
+    pub use crate::key::{Bits, Encoding, Equality, InRange, Ranking, at_top};
     pub use crate::search::partition_point;
     pub use crate::simt::math::{f32_below, f64_below};
     pub use crate::simt::opaque;

@@ -2,10 +2,11 @@
 
 use std::ops::{Deref, DerefMut};
 
-use upthrust_kernels::__private::{ElementLayout, SizeInfo};
+use upthrust_kernels::__private::{ElementLayout, SignBit, SizeInfo};
 
 use super::closures::Test;
-use crate::builtins::filters;
+use crate::builtins::{filters, moves};
+use crate::memory::ScratchLayout;
 use crate::jobs::{Algorithm, Call, Outputs, ScalarJob, SequenceJob};
 use crate::launch::Plan;
 use crate::slice::Region;
@@ -140,6 +141,42 @@ struct ByMask {
     mask: Region,
 }
 
+impl ByMask {
+    /// Whether an item takes one thread so many loads that it is quicker to list the indices and gather those.
+    fn suits_a_gather(&self) -> bool {
+        let Region { address, item_bytes, .. } = self.items;
+        let least = if (address | item_bytes as u64).is_multiple_of(4) { 32 } else { 9 };
+        (least..1 << 31).contains(&item_bytes)
+    }
+
+    fn plan_gather(&self, outputs: Outputs<'_>) -> Result<Plan<'static>> {
+        let (Self { items, mask }, out) = (self, outputs.columns[0].clone());
+        let (items, mask, count, piece) = (items.clone(), mask.clone(), outputs.count.cloned(), outputs.piece);
+        let (mut layout, len) = (ScratchLayout::EMPTY, items.len.min(piece.1));
+        let parts = [layout.add(len, size_of::<u64>())?, layout.add(1, size_of::<usize>())?];
+        let phases = move |scratch: u64| -> Result<[Plan<'static>; 2]> {
+            let [indices, kept] = [(parts[0], len), (parts[1], 1)]
+                .map(|(part, len)| Region::new(&items.stream, part.address(scratch), len, size_of::<u64>()));
+            let (listed, columns) = (indices.take(&kept), [&out]);
+            // SAFETY: a flag is a byte, and the items are seen as nothing or as rows of their own size, which is under 2^31. The
+            // gather reads only the indices that the filter has written, and the output holds such rows.
+            unsafe {
+                let (rows, mask) = (DeviceSlice::from_region(&items), DeviceSlice::from_region(&mask));
+                let gather = moves::gather_rows(rows, items.item_bytes as u32, DeviceSlice::from_region(&listed), true, SignBit(0));
+                Ok([
+                    filters::filter_indices_by_mask(rows, mask).plan(Outputs { count: Some(&kept), piece, ..Outputs::to(&[&indices]) })?,
+                    gather.plan(Outputs { count: count.as_ref(), ..Outputs::to(&columns) })?,
+                ])
+            }
+        };
+        // The phases run one after another, so they share one part. No plan's size depends on where the scratch is.
+        let shared = layout.add(phases(0)?.iter().map(|phase| phase.scratch.bytes()).fold(0, usize::max), 1)?;
+        Ok(Plan::new(layout, move |list, scratch| {
+            phases(scratch)?.into_iter().try_for_each(|phase| phase.append_to(list, shared.address(scratch)))
+        }))
+    }
+}
+
 impl Algorithm for ByMask {
     fn sizes(&self, _: &Call<'_>) -> Result<SizeInfo> {
         let sizes = SizeInfo { selects: true, ..SizeInfo::exactly(self.items.len) };
@@ -155,6 +192,9 @@ impl Algorithm for ByMask {
             if items.holds_words() && outputs.columns[0].holds_words() {
                 return with_type!(items.item_bytes, B => filters::filter_by_mask::<B>(DeviceSlice::from_region(items), mask).plan(outputs),
                     1 => u8, 2 => u16, 4 => u32, _ => u64);
+            }
+            if self.suits_a_gather() {
+                return self.plan_gather(outputs);
             }
             filters::filter_rows_by_mask(DeviceSlice::from_region(items), items.item_bytes, mask)
                 .plan(outputs)

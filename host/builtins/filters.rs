@@ -1,6 +1,6 @@
 //! Stream compaction.
 
-use upthrust::__private::{InRange, flagged_items, flagged_rows};
+use upthrust::__private::{InRange, flagged_indices, flagged_items, flagged_rows};
 use upthrust::gpu::*;
 
 use super::Word;
@@ -26,4 +26,9 @@ pub fn filter_by_mask<B: Word>(items: Slice<B>, mask: Slice<u8>) -> impl Sequenc
 pub unsafe fn filter_rows_by_mask(rows: Slice<()>, row_bytes: usize, mask: Slice<u8>) -> impl Sequence<u64> {
     // SAFETY: the result is the pipeline's, and the caller vouches for the rows and the output.
     unsafe { flagged_rows(rows, row_bytes, mask) }
+}
+
+#[pipeline(built_in)]
+pub fn filter_indices_by_mask(rows: Slice<()>, mask: Slice<u8>) -> impl Sequence<u64> {
+    flagged_indices(rows, mask)
 }

@@ -20,6 +20,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 pub(crate) use stream::DeferredFree;
 pub use stream::Stream;
 use upthrust_emulator::Emulator;
+use upthrust_kernels::tuning::Tuning;
 
 use self::backend::{Backend, Pool};
 use self::choice::DeviceChoice;
@@ -54,6 +55,7 @@ struct DeviceState {
     default_pool: Pool,
     log: CallLog,
     backend: Backend,
+    tuning: Tuning,
 }
 
 impl Device {
@@ -131,6 +133,19 @@ impl Device {
     }
 
     fn new(name: String, backend: Backend) -> Result<Self> {
+        let tuning = Tuning::of(backend.shared_bytes(), backend.multiprocessors());
+        Self::tuned(name, backend, tuning)
+    }
+
+    /// Another device on the same GPU or emulator, with its tuning changed. It is for the tuning sweep and the tests.
+    #[doc(hidden)]
+    pub fn retuned(&self, change: impl FnOnce(&mut Tuning)) -> Result<Self> {
+        let mut tuning = self.tuning();
+        change(&mut tuning);
+        Self::tuned(format!("{self}, retuned"), self.backend().clone(), tuning)
+    }
+
+    fn tuned(name: String, backend: Backend, tuning: Tuning) -> Result<Self> {
         Ok(Self::of(Arc::new(DeviceState {
             name,
             resources: Mutex::default(),
@@ -139,6 +154,7 @@ impl Device {
             default_pool: backend.new_pool(Retention::QuarterOfGpu)?,
             log: CallLog::new(&backend)?,
             backend,
+            tuning,
         })))
     }
 
@@ -182,6 +198,10 @@ impl Device {
 
     pub(crate) fn backend(&self) -> &Backend {
         &self.0.backend
+    }
+
+    pub(crate) fn tuning(&self) -> Tuning {
+        self.0.tuning
     }
 
     pub(crate) fn default_pool(&self) -> &Pool {

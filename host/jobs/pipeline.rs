@@ -57,7 +57,8 @@ impl Algorithm for Pipeline {
             _ => EarlyExit::Panic,
         };
         let kernel = Kernel { name: self.name, module: self.module, function, early_exit, site };
-        let params = self.params(sizes, outputs);
+        let mut params = self.params(sizes, outputs);
+        params.tuning = device.tuning();
         match sizes.sort {
             Some(request) => kernel.plan_sort(device, params, request),
             None => kernel.plan(device, params, outputs.scratch.is_some() && !outputs.columns.is_empty()),

@@ -9,7 +9,7 @@ use upthrust_kernels::grid::sort::{
 use upthrust_kernels::key::Bits;
 use upthrust_kernels::raw::RawKernel;
 use upthrust_kernels::simt::{Chunk, Global};
-use upthrust_kernels::tuning::{LARGE_TILES, MEDIUM_TILES, MIN_TILES, SMALL_TILES};
+use upthrust_kernels::tuning::{LARGE_TILES, MEDIUM_TILES, MIN_TILES, SMALL_TILES, Tuning};
 
 use super::passes::{Operands, SortKey};
 use super::values::{AnySize, NoValues, ValueKind, Values, Words};
@@ -60,8 +60,10 @@ pub struct RadixSort {
 
 impl RadixSort {
     pub fn choose(device: &Device, key: &SortKey, values: ValueKind, capacity: usize) -> Self {
+        let Tuning { policy, multiprocessors } = device.tuning();
+        let (most_bytes, min_tiles) = (u32::from(policy.radix_sort_kib) << 10, usize::from(multiprocessors) * 3 / 4);
         let kernels = Kernels::fitting(device, key, values)
-            .reduce(|chosen, larger| if capacity >= MIN_TILES * larger.tile_len { larger } else { chosen })
+            .reduce(|chosen, larger| if larger.shared_bytes <= most_bytes && capacity >= min_tiles.max(MIN_TILES) * larger.tile_len { larger } else { chosen })
             .expect("the small tiles fit every GPU");
         Self { kernels, portion_len: DigitStates::MAX_KEYS, capacity }
     }
@@ -94,7 +96,7 @@ where
 
     /// Lists the histogram and the passes. The first launch leaves in the control block what the second needs.
     fn append_to(plan: &RadixSort, list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>) -> Result<()> {
-        let (block, multiprocessors) = (list.control()?, list.stream.device().backend().multiprocessors());
+        let (block, multiprocessors) = (list.control()?, list.stream.device().tuning().grid(1) as u32);
         let (control, buffers) = (block.sort(), Self::buffers(operands));
         let states = if plan.state_bytes() == 0 { control.states() } else { Global::at(operands.scratch) };
         let radix = Radix { encoding: key.kind.encoding(key.descending), first_bit: key.bits.start, end_bit: key.bits.end };
@@ -103,6 +105,7 @@ where
             radix,
             control: block,
             states: states.cast(),
+            multiprocessors,
             state_chunks: plan.tile_state_bytes() / size_of::<Chunk>(),
             options: SortOptions {
                 ties_may_swap: size_of::<Carried<V>>() == 0 && radix.has_all_bits(),

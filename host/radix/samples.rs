@@ -141,7 +141,7 @@ impl SampleSort {
         let lengths = [input.unwrap_or(&keys.current).length(), values.current.length()];
         let sortedness = list.control()?.sort().sortedness();
         let check = OrderCheck { sortedness, order: Global::at(scratch) };
-        let (multiprocessors, mut end) = (list.stream.device().backend().multiprocessors(), scratch + HEADER_BYTES as u64);
+        let (multiprocessors, mut end) = (list.stream.device().tuning().grid(1) as u32, scratch + HEADER_BYTES as u64);
         let (mut from_keys, mut from_values) = (input.unwrap_or(&keys.current), &values.current);
         // Values that move in place go through the alternate buffer, unless other blocks are reading that.
         let staging = Global::at(values.alternate.address);

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use upthrust_kernels::grid::{Faults, Transfer};
-use upthrust_kernels::raw::{Cycle, ItemWords, Permuted, Repeat};
+use upthrust_kernels::raw::{Cycle, ItemWords, Literal, Permuted, Repeat};
 use upthrust_kernels::simt::{Chunk, Global};
 
 use super::Region;
@@ -12,6 +12,9 @@ use crate::launch::{LaunchList, Plan};
 use crate::memory::ScratchLayout;
 
 const CHUNK_BYTES: usize = size_of::<Chunk>();
+
+/// From this size on, two more launches take less time than a fill by narrow words would lose.
+const MIN_FILL_BY_CHUNKS_BYTES: usize = 2 << 20;
 
 /// Evaluates `$body` with `$word` as the widest type, up to 16 bytes, whose size divides `$multiple`.
 macro_rules! with_word {
@@ -78,16 +81,36 @@ pub fn plan_fill<'a>(target: &'a Region, item: &'a [MaybeUninit<u8>]) -> Result<
             repeat(list, target, item);
             return Ok(());
         }
-        // Any other item is first assembled in scratch, a chunk at a time.
-        for (piece, address) in item.chunks(CHUNK_BYTES).zip((scratch..).step_by(CHUNK_BYTES)) {
-            repeat(list, &Region::new(list.stream, address, 1, CHUNK_BYTES), piece);
+        // Any other item is first assembled in scratch.
+        const PIECE_BYTES: usize = Literal::CHUNKS * CHUNK_BYTES;
+        for (piece, address) in item.chunks(PIECE_BYTES).zip((scratch..).step_by(PIECE_BYTES)) {
+            let destination = words(&Region::new(list.stream, address, piece.len().div_ceil(CHUNK_BYTES), CHUNK_BYTES));
+            let mut source = Literal { chunks: [MaybeUninit::uninit(); Literal::CHUNKS], target: destination };
+            // SAFETY: the piece is no longer than the chunks, and both may be uninitialised.
+            unsafe { piece.as_ptr().copy_to_nonoverlapping(source.chunks.as_mut_ptr().cast(), piece.len()) };
+            list.push_raw(Transfer { source, destination, faults: list.faults });
         }
-        with_word!(target.address | item.len() as u64, Word => {
-            let source = Cycle { item: Global::at(scratch), target: words::<Word>(target) };
-            list.push_raw(Transfer { source, destination: source.target, faults: list.faults });
-        });
+        let is_aligned = (target.address | item.len() as u64).is_multiple_of(CHUNK_BYTES as u64);
+        if is_aligned || !target.is_exact() || target.len < 4 * CHUNK_BYTES || target.bytes() < MIN_FILL_BY_CHUNKS_BYTES {
+            cycle(list, target, scratch);
+            return Ok(());
+        }
+        // Sixteen items are a whole number of chunks. So once the two ends are filled, aligned chunks of the front fill the rest.
+        cycle(list, &target.slice(0..2 * CHUNK_BYTES)?, scratch);
+        let (period, first) = (CHUNK_BYTES * item.len(), target.address.next_multiple_of(CHUNK_BYTES as u64));
+        let periods = (target.len - CHUNK_BYTES) / CHUNK_BYTES;
+        cycle(list, &target.slice(periods * CHUNK_BYTES..target.len)?, scratch);
+        cycle(list, &Region::new(list.stream, first + period as u64, periods - 1, period), first);
         Ok(())
     }))
+}
+
+/// Fills `target` with the item at this `address`, which is aligned to a chunk.
+fn cycle(list: &mut LaunchList<'_>, target: &Region, address: u64) {
+    with_word!(target.address | target.item_bytes as u64, Word => {
+        let source = Cycle { item: Global::at(address), target: words::<Word>(target) };
+        list.push_raw(Transfer { source, destination: source.target, faults: list.faults });
+    });
 }
 
 /// Fills items of 1, 2, 4, 8 or 16 bytes, which are aligned to their size, with `pattern` over and over.

@@ -166,6 +166,7 @@ impl MultiPass for FillAndSum {
                 destination,
                 faults,
                 states: TileStates::UNSET,
+tuning: stages.tuning,
             });
         }
     }

@@ -4,6 +4,7 @@ use super::{LengthSource, MAX_COLUMNS};
 use crate::access::{ENDLESS, Span};
 use crate::grid::{Claims, Faults, ScratchBinding, TileStates};
 use crate::simt::Global;
+use crate::tuning::Tuning;
 
 /// All that a launch needs besides the pipeline's arguments.
 ///
@@ -28,6 +29,7 @@ pub struct KernelParams<const OUTPUTS: usize = MAX_COLUMNS> {
     pub only_counts: bool,
     /// Whether a scalar goes to the host's mailbox, and not to a slot on the device.
     pub is_mailbox: bool,
+    pub tuning: Tuning,
     /// The bits that a scalar of `None` leaves in place of a value.
     pub default: u64,
     pub sort: SortColumns,
@@ -65,7 +67,7 @@ impl<const OUTPUTS: usize> KernelParams<OUTPUTS> {
         macro_rules! keeping {
             ($($field:ident)*) => { KernelParams { $($field: self.$field,)* outputs } };
         }
-        keeping!(faults capacity min_len input piece_start piece_len out_capacity count only_counts is_mailbox default sort
+        keeping!(faults capacity min_len input piece_start piece_len out_capacity count only_counts is_mailbox tuning default sort
             states binding claims lengths)
     }
 }
@@ -83,6 +85,7 @@ impl KernelParams {
         count: Span::NONE,
         only_counts: false,
         is_mailbox: false,
+        tuning: Tuning::H100,
         default: 0,
         sort: SortColumns { keys: Global::NULL, indices: Global::NULL, wide_indices: false },
         states: TileStates::UNSET,

@@ -127,6 +127,15 @@ pub unsafe fn read_one_by_one<P: Arrangement, S: Source + ?Sized>(
     )
 }
 
+/// Reads a batch in vectors if the source is aligned for them, and otherwise item by item.
+///
+/// # Safety
+/// Each item meets the conditions of [`Source::read`], and `first` is a whole number of vectors.
+#[inline(always)]
+pub unsafe fn read_at_any_alignment<P: Arrangement, S: Source>(source: &S, first: usize) -> Registers<S::Item> {
+    if source.is_aligned(0, P::VECTOR_WIDTH) { source.read_batch::<P>(first) } else { read_one_by_one::<P, S>(source, first) }
+}
+
 /// What [`Destination::write_batch`] does, however the destination is aligned.
 ///
 /// # Safety

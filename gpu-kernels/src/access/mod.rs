@@ -18,7 +18,7 @@ pub(crate) use any_width::as_typed;
 pub use any_width::{AnyWidth, AnyWidthRows};
 pub use batch::{
     ANY_VECTOR_WIDTH, Arrangement, fit_rows, fit_vector_width, for_each_row, is_awkward_to_store,
-    read_one_by_one, vector_width_for, write_one_by_one,
+    read_at_any_alignment, read_one_by_one, vector_width_for, write_one_by_one,
 };
 pub use computed::{Computed, Indices, Nothing};
 pub use destination::Destination;

@@ -8,7 +8,7 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
 use super::SharedTile;
-use crate::access::{Arrangement, ENDLESS, InShared, Length, Source, Span, fit_rows, fit_vector_width};
+use crate::access::{Arrangement, ENDLESS, InShared, Length, Source, Span, fit_rows, fit_vector_width, read_at_any_alignment};
 use crate::operator::Select;
 use crate::simt::{Global, LANES, Registers, Shared, Vector, lane, opaque, shuffle, sync_warp};
 use crate::tuning::COMPACT_BATCH_BYTES;
@@ -16,7 +16,7 @@ use crate::warp;
 
 /// How a warp reads a source `S` and compacts what `F` keeps of it. As an arrangement, this is one thread's batch.
 ///
-/// Whole, aligned batches are read `WIDE`, and the rest one item at a time.
+/// Whole batches are read `WIDE`, and the rest one item at a time.
 pub struct WarpCompact<S, F, const WIDE: bool = true>(PhantomData<(S, F)>);
 
 /// What a thread keeps of a batch.
@@ -90,8 +90,8 @@ impl<S: Source, F: Select<S::Item, Output: Copy>> WarpCompact<S, F> {
         tile: Shared<F::Output>,
     ) -> SharedTile<F::Output> {
         let (mut done, mut kept) = (0, 0);
-        while source.is_aligned(0, Self::VECTOR_WIDTH) && count - done >= LANES * Self::LEN {
-            let items = source.read_batch::<Self>(start + (done + lane() * Self::VECTOR_WIDTH) as usize);
+        while count - done >= LANES * Self::LEN {
+            let items = read_at_any_alignment::<Self, S>(source, start + (done + lane() * Self::VECTOR_WIDTH) as usize);
             kept += Self::place(&Self::select_batch(select, &items, |_| true), tile.offset(kept));
             done += LANES * Self::LEN;
         }

@@ -8,7 +8,7 @@
 use core::ops::Range;
 
 use super::batch_len;
-use crate::access::{Arrangement, Source, fit_rows, fit_vector_width, read_one_by_one};
+use crate::access::{Arrangement, Source, fit_rows, fit_vector_width, read_at_any_alignment};
 use crate::operator::Operator;
 use crate::simt::{LANES, Registers, lane};
 use crate::tuning::REDUCE;
@@ -39,11 +39,7 @@ impl<S: Source, Op: Operator<Item = S::Item>> Fold<'_, S, Op> {
     #[inline(always)]
     pub unsafe fn batch(&self, folded: Option<Op::Accumulator>, start: usize) -> Option<Op::Accumulator> {
         let first = start + (lane() * if Op::COMMUTATIVE { Self::VECTOR_WIDTH } else { Self::LEN }) as usize;
-        let items = if self.source.is_aligned(0, Self::VECTOR_WIDTH) {
-            self.source.read_batch::<Self>(first)
-        } else {
-            read_one_by_one::<Self, S>(self.source, first)
-        };
+        let items = read_at_any_alignment::<Self, S>(self.source, first);
         let mut own = self.operator.lift(items.take(0));
         unroll!(slot in 0..Self::LEN - 1 => {
             own = self.operator.combine(own, self.operator.lift(items.take(slot + 1)));

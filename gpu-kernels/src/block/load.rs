@@ -1,10 +1,10 @@
 //! Loading a warp's items into registers, for an algorithm that may see them in any order.
 //!
-//! A whole, aligned batch is read as warp-striped vectors. Any other is read one item at a time.
+//! A whole batch is read as warp-striped vectors, with a load for each item if those are not aligned.
 
 use core::marker::PhantomData;
 
-use crate::access::{Arrangement, Source, fit_rows, fit_vector_width};
+use crate::access::{Arrangement, Source, fit_rows, fit_vector_width, read_at_any_alignment};
 use crate::simt::{LANES, lane, opaque};
 use crate::tuning::WARP_LOAD_BATCH_BYTES;
 
@@ -27,8 +27,8 @@ impl<S: Source> WarpLoad<S> {
     /// The source has that length, and `start` is a whole number of batches below it.
     #[inline(always)]
     pub unsafe fn for_each_item(source: &S, start: usize, len: usize, mut visit: impl FnMut(u32, S::Item)) {
-        if len - start >= Self::BATCH && source.is_aligned(0, Self::VECTOR_WIDTH) {
-            let items = source.read_batch::<Self>(start + (lane() * Self::VECTOR_WIDTH) as usize);
+        if len - start >= Self::BATCH {
+            let items = read_at_any_alignment::<Self, S>(source, start + (lane() * Self::VECTOR_WIDTH) as usize);
             return Self::for_each(
                 #[inline(always)]
                 |slot| visit(lane() * Self::VECTOR_WIDTH + Self::offset(slot) as u32, items.take(slot)),

@@ -17,8 +17,8 @@ use crate::key::Bits;
 use crate::search::{find_descent, partition_point};
 use crate::simt::{LANES, Shared, ballot, block_count, keep_rolled, lane, opaque, sync_block, thread_index};
 use crate::tuning::{
-    BOUNDS_TABLE_LEN, CHECKED_AROUND_A_BOUND, CHECKED_FOR_A_NEEDLE, MAX_BLOCKS_WITH_A_TABLE,
-    MAX_STAGE_BLOCKS, MIN_CHECKED, MIN_NEEDLES_FOR_A_TABLE, STAGE_THREADS,
+    BOUNDS_TABLE_LEN, CHECKED_AROUND_A_BOUND, CHECKED_FOR_A_NEEDLE, TABLE_BLOCKS_PER_SM,
+    STAGE_BLOCKS_PER_SM, MIN_CHECKED, MIN_NEEDLES_FOR_A_TABLE, STAGE_THREADS,
 };
 
 /// The pairs of neighbours that each lane compares in a warp tile.
@@ -82,9 +82,9 @@ impl<B: Bits, S: Source<Item = B>, R: Fn(B) -> B, N: Fn(B) -> bool, F> BoundsSea
         let warps = needles.div_ceil(LANES as usize)
             + self.sorted.capacity().min(max_checked(needles)).div_ceil(WARP_TILE);
         let (table_len, max_blocks) = if needles >= MIN_NEEDLES_FOR_A_TABLE {
-            (BOUNDS_TABLE_LEN, MAX_BLOCKS_WITH_A_TABLE)
+            (BOUNDS_TABLE_LEN, stages.tuning.grid(TABLE_BLOCKS_PER_SM))
         } else {
-            (0, MAX_STAGE_BLOCKS)
+            (0, stages.tuning.grid(STAGE_BLOCKS_PER_SM))
         };
         stages.launch(
             warps.div_ceil(STAGE_WARPS).min(max_blocks),

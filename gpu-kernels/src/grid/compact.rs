@@ -10,7 +10,7 @@ use crate::access::{Arrangement, Destination, Source};
 use crate::block::{BlockScan, Broadcast, SharedTile, WarpCompact};
 use crate::operator::{Select, WrappingSum};
 use crate::simt::{Kernel, Shared, SharedArena, lane};
-use crate::tuning::{self, SharedTileShape};
+use crate::tuning::{self, SharedTileShape, Tuning};
 
 /// Writes what `select` keeps of `source` to the front of `destination`.
 #[derive(Clone, Copy)]
@@ -26,6 +26,8 @@ pub struct Compact<S, F, D, C> {
     pub faults: Faults,
     /// A tile state for each block.
     pub states: TileStates,
+    /// What the tiles should suit.
+    pub tuning: Tuning,
     /// Whether the destination is the very memory of the source.
     pub in_place: bool,
 }
@@ -54,13 +56,13 @@ where
             ticket: Broadcast::new(arena),
             scan: BlockScan::new(arena, Self::THREADS, 0),
             look_back: LookBack::new(arena),
-            tile: Tiling::new(Self::SHAPE, self.source.capacity()).take_shared_tile(arena),
+            tile: Tiling::new(self.shape(), self.source.capacity()).take_shared_tile(arena),
         }
     }
 
     #[inline(always)]
     unsafe fn run(&self, storage: Storage<T>) {
-        let tiling = Tiling::new(Self::SHAPE, self.source.count());
+        let tiling = Tiling::new(self.shape(), self.source.count());
         let available = self.destination.available();
         let tile = tiling.take_ticket_for(&self.source, storage.ticket, &self.states);
         // Tile 0 stays even when the input is empty, to write the count.
@@ -100,6 +102,11 @@ where
 impl<S: Source, F: Select<S::Item>, D, C: Destination<Item = usize>> Compact<S, F, D, C> {
     const SHAPE: SharedTileShape = tuning::compact(WarpCompact::<S, F>::ITEM_BYTES, WarpCompact::<S, F>::LEN);
 
+    #[inline(always)]
+    fn shape(&self) -> SharedTileShape {
+        Self::SHAPE.within(self.tuning.policy.filter_tile_kib, size_of::<F::Output>())
+    }
+
     /// Reports the length of the output. One thread of the last tile calls this.
     #[inline(always)]
     unsafe fn report(&self, kept: usize, available: usize) {
@@ -116,7 +123,7 @@ where
 {
     #[inline(always)]
     fn blocks(&self) -> usize {
-        Tiling::max_tiles(Self::SHAPE, self.source.capacity())
+        Tiling::max_tiles(self.shape(), self.source.capacity())
     }
 }
 

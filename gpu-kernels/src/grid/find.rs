@@ -4,20 +4,25 @@
 //! an atomic and stops. The other warps poll that index now and then, and stop once they are past it. The
 //! last block to finish reports the result.
 
-use super::{STAGE_WARPS, Side, Stages, grid_warp};
+use super::{STAGE_WARPS, Side, Stages, TileStates, grid_warp};
 use crate::access::Source;
 use crate::block::WarpLoad;
 use crate::simt::{Global, ballot, block_count, fence, lane, shuffle, sync_block, thread_index};
-use crate::tuning::{BATCHES_BETWEEN_POLLS, FIND_COPIES, MAX_FIND_BLOCKS};
+use crate::tuning::{BATCHES_BETWEEN_POLLS, FIND_COPIES, FIND_BLOCKS_PER_SM};
 use crate::warp;
 
 /// How many words apart the copies of the index are, so that different slices of the L2 cache serve them.
 const COPY_STRIDE: usize = 32;
 
-/// The least index at which a match is known. The index is kept in several copies, to spread the warps'
-/// polls, and with its bits flipped, so that zeroed scratch means no match and an atomic maximum keeps the
-/// least.
-pub struct FirstMatch(Global<u64>);
+/// The least index at which a match is known. The index is kept in several copies, to spread the warps' polls.
+///
+/// A word holds `greatest` less the index, so that an atomic maximum keeps the least. The words are tile states, and `greatest` has
+/// the launch's epoch in its tag. So stale words stand for indices past the end, and nothing has to clear them.
+pub struct FirstMatch {
+    words: Global<u64>,
+    greatest: u64,
+    capacity: usize,
+}
 
 impl FirstMatch {
     /// Adds a stage that searches `source` for the first item that `passes`. One thread then calls `report`
@@ -32,10 +37,15 @@ impl FirstMatch {
         passes: impl Fn(S::Item) -> bool,
         report: impl FnOnce(Option<usize>),
     ) {
-        let found = Self(stages.zeroed(FIND_COPIES as usize * COPY_STRIDE));
-        let arrivals = stages.states::<u8>(0).counter;
+        let (words, capacity) = (FIND_COPIES as usize * COPY_STRIDE, source.capacity());
+        let states = stages.states::<()>(words / TileStates::words_for::<()>());
+        let (mut found, arrivals) = (Self { words: states.words, greatest: states.greatest_word(), capacity }, states.counter);
+        // An index that does not fit below the tag takes the whole of a word that starts as zero.
+        if capacity >> TileStates::UNTAGGED_BITS > 0 {
+            (found.words, found.greatest) = (stages.zeroed(words), u64::MAX);
+        }
         stages.launch(
-            source.capacity().div_ceil(STAGE_WARPS * WarpLoad::<S>::BATCH).min(MAX_FIND_BLOCKS),
+            source.capacity().div_ceil(STAGE_WARPS * WarpLoad::<S>::BATCH).min(stages.tuning.grid(FIND_BLOCKS_PER_SM)),
             |_| (),
             #[inline(always)]
             |()| {
@@ -56,13 +66,13 @@ impl FirstMatch {
     /// The index of the first item that is known to pass.
     #[inline(always)]
     unsafe fn index(&self) -> Option<usize> {
-        let flipped = self.copy(grid_warp()).load();
-        (flipped != 0).then_some(!flipped as usize)
+        let index = (self.greatest - self.copy(grid_warp()).load()) as usize;
+        (index < self.capacity).then_some(index)
     }
 
     #[inline(always)]
     fn copy(&self, number: usize) -> Global<u64> {
-        self.0.offset(number % FIND_COPIES as usize * COPY_STRIDE)
+        self.words.offset(number % FIND_COPIES as usize * COPY_STRIDE)
     }
 
     /// Searches this warp's batches, until the warp finds a match or learns of an earlier one.
@@ -82,7 +92,7 @@ impl FirstMatch {
             if ballot(first != u32::MAX) != 0 {
                 let index = start + shuffle(warp::reduce(first, u32::min), 0) as usize;
                 if lane() < FIND_COPIES {
-                    self.copy(lane() as usize).atomic_max(!(index as u64));
+                    self.copy(lane() as usize).atomic_max(self.greatest - index as u64);
                 }
                 return;
             }

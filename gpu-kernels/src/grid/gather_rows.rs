@@ -3,13 +3,15 @@
 //! The output is seen as words, of the greatest size up to 16 bytes that divides the rows' size and both addresses. Each warp
 //! takes an equal stretch of those words, and neighbouring lanes take neighbouring ones, so that stores always coalesce, and
 //! loads do within a row. A lane divides once to find its first row and column, and then steps by additions.
+//!
+//! If only bytes or pairs of them divide the rows, a lane reads four bytes and joins them for one aligned store.
 
 use core::mem::MaybeUninit;
 
 use super::{Faults, STAGE_WARPS, Side, Sink, Stages, grid_warp};
-use crate::access::Destination;
-use crate::simt::{Chunk, Global, LANES, Registers, block_count, lane};
-use crate::tuning::{MAX_STAGE_BLOCKS, STAGE_THREADS};
+use crate::access::{Destination, MIN_JOINED_RECORD_BYTES, join_bytes};
+use crate::simt::{Chunk, Global, LANES, Registers, block_count, keep_rolled, lane};
+use crate::tuning::{STAGE_BLOCKS_PER_SM, STAGE_THREADS};
 
 /// The rows of a table, at a list of indices.
 pub struct GatherRows<F> {
@@ -55,16 +57,18 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
         // A row of no bytes counts as one word, so that its index is checked too.
         let per_row = (self.row_bytes >> word_bits).max(1);
         let words = self.capacity.min(sink.capacity).saturating_mul(per_row as usize);
-        let per_block = if word_bits > 2 { batch_len(16) } else { batch_len(4) } * STAGE_THREADS;
+        let per_block = if word_bits > 2 { batch_len(16) } else { batch_len(4) << (2 - word_bits) } * STAGE_THREADS;
+        let joins = word_bits < 2 && self.row_bytes as usize >= MIN_JOINED_RECORD_BYTES;
         stages.launch(
             // The grid is large enough that a warp's words can be counted in 32 bits.
-            words.div_ceil(per_block as usize).min(MAX_STAGE_BLOCKS).max(words >> 32),
+            words.div_ceil(per_block as usize).min(stages.tuning.grid(STAGE_BLOCKS_PER_SM)).max(words >> 32),
             |_| (),
             #[inline(always)]
             |()| {
                 let rows = sink.fit(self.len);
                 match word_bits {
                     _ if self.row_bytes == 0 => self.copy::<()>(out, rows, per_row, faults),
+                    _ if joins => self.copy_bytes(Global::at(out), rows, faults),
                     0 => self.copy::<u8>(out, rows, per_row, faults),
                     1 => self.copy::<u16>(out, rows, per_row, faults),
                     2 => self.copy::<u32>(out, rows, per_row, faults),
@@ -73,6 +77,65 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
                 }
             },
         );
+    }
+
+    /// The index for one `row` of the output. Both widths take the same loads, so that a thread's are all in flight together.
+    #[inline(always)]
+    unsafe fn index_for(&self, row: usize) -> usize {
+        let first_half = self.indices.cast::<u32>().offset(row << u32::from(self.is_wide));
+        let (low, high) = (first_half.read(), first_half.offset(self.is_wide.into()).read());
+        if self.is_wide { low as usize | (high as usize) << 32 } else { (self.widen)(low) }
+    }
+
+    /// Copies this warp's stretch of `rows` unaligned rows, as aligned groups of four bytes of the output.
+    #[inline(always)]
+    unsafe fn copy_bytes(&self, out: Global<MaybeUninit<u8>>, rows: usize, faults: Faults) {
+        const BATCH_LEN: u32 = 4;
+        let (size, mut wrong) = (self.row_bytes.max(1), None);
+        let mut source_of = |index: usize| {
+            wrong = if index < self.table_len { wrong } else { Some(index) };
+            self.table.offset(if index < self.table_len { index } else { 0 } * size as usize).cast::<MaybeUninit<u8>>()
+        };
+        let bytes = rows * size as usize;
+        let head = (out.address().wrapping_neg() as usize % 4).min(bytes);
+        let (words, own) = ((bytes - head) / 4, grid_warp() * LANES as usize + lane() as usize);
+
+        // The bytes before the first word are all of the first row, and those after the last word of the last.
+        if own < head {
+            out.offset(own).write(source_of(self.index_for(0)).offset(own).read());
+        }
+        if own < (bytes - head) % 4 {
+            out.offset(bytes - 1 - own).write(source_of(self.index_for(rows - 1)).offset(size as usize - 1 - own).read());
+        }
+
+        let warp_len = (BATCH_LEN * LANES) as usize;
+        let stretch = words.div_ceil((block_count() as usize * STAGE_WARPS * warp_len).max(1)) * warp_len;
+        let (mut word, end) = (grid_warp() * stretch + lane() as usize, words.min((grid_warp() + 1) * stretch));
+        let (mut row, mut column) = ((head + 4 * word) / size as usize, ((head + 4 * word) % size as usize) as u32);
+        let step = Place { row: 4 * LANES / size, column: 4 * LANES % size };
+        while word < end {
+            keep_rolled();
+            // A word past the end takes the last row, which spares the loads a branch.
+            let (mut places, mut batch) = (Registers::uninit(), Registers::uninit());
+            unroll!(slot in 0..BATCH_LEN => {
+                places.set(slot, (self.index_for(row.min(rows - 1)), self.index_for((row + 1).min(rows - 1)), column));
+                (row, column) = (row + step.row as usize, column + step.column);
+                (row, column) = if column < size { (row, column) } else { (row + 1, column - size) };
+            });
+            unroll!(slot in 0..BATCH_LEN => {
+                let (index, next, column) = places.get(slot);
+                batch.set(slot, join_bytes(source_of(index).offset(column as usize), (size - column) as usize, source_of(next)));
+            });
+            unroll!(slot in 0..BATCH_LEN => {
+                if word + ((slot * LANES) as usize) < end {
+                    out.offset(head).cast().offset(word + (slot * LANES) as usize).write(batch.get(slot));
+                }
+            });
+            word += warp_len;
+        }
+        if let Some(index) = wrong {
+            faults.note_index(index, self.table_len);
+        }
     }
 
     /// Copies this warp's stretch of `rows` rows, each of `per_row` words of type `W`, to the address `out`.

@@ -12,7 +12,7 @@ use crate::access::adaptors::Window;
 use crate::access::{Destination, Length, Span};
 use crate::operator::SaturatingSum;
 use crate::simt::{Global, LANES, Registers, block_count, lane, opaque, shuffle};
-use crate::tuning::MAX_STAGE_BLOCKS;
+use crate::tuning::STAGE_BLOCKS_PER_SM;
 use crate::warp;
 
 /// How many flags one load reads.
@@ -68,7 +68,7 @@ impl Nonzero {
     ) {
         let (capacity, tiles) = ((self.capacity + VECTOR) / TILE + 1, self.positions().end / TILE + 1);
         let (blocks, length) =
-            (capacity.div_ceil(STAGE_WARPS).min(MAX_STAGE_BLOCKS), Length::exactly(capacity));
+            (capacity.div_ceil(STAGE_WARPS).min(stages.tuning.grid(STAGE_BLOCKS_PER_SM)), Length::exactly(capacity));
         let bitmap = stages.scratch::<u64>(capacity * LANES as usize);
         let (counts, ends) = (stages.scratch::<usize>(capacity), stages.scratch::<usize>(capacity));
 
@@ -97,6 +97,7 @@ impl Nonzero {
             destination: Span { start: ends, length },
             faults: stages.faults,
             states: TileStates::UNSET,
+tuning: stages.tuning,
         });
 
         // Write as many indices as fit.

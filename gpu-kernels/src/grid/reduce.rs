@@ -2,8 +2,8 @@
 //! to arrive reduces the partials in block order.
 //!
 //! The scheme is that of the CUDA sample `threadFenceReduction`, but the partials travel in [tile
-//! states](super::tile_states), which need no fence. What is combined with what depends only on the length,
-//! so float results are reproducible.
+//! states](super::tile_states), which need no fence. Unless the operator is exact, what is combined with what
+//! depends only on the length, so float results are reproducible.
 
 use super::tile_states::TileStatus;
 use super::{Faults, GridKernel, TileStates, UsesTileState};
@@ -11,7 +11,7 @@ use crate::access::{Destination, Source};
 use crate::block::{BlockScan, Broadcast, Fold};
 use crate::operator::Operator;
 use crate::simt::{Kernel, LANES, SharedArena, back_off, block_index, thread_index, warp_index};
-use crate::tuning::REDUCE;
+use crate::tuning::{REDUCE, Tuning};
 use crate::warp::ForOptions;
 
 /// Writes the reduction of `source`, or `None` if the source is empty, to the first place of `destination`.
@@ -25,6 +25,8 @@ pub struct Reduce<S, Op, D> {
     pub faults: Faults,
     /// A state for each block's partial result.
     pub states: TileStates,
+    /// What the grid should suit.
+    pub tuning: Tuning,
 }
 
 pub struct Storage<T> {
@@ -51,7 +53,7 @@ where
     unsafe fn run(&self, storage: Self::Storage) {
         let join = |a, b| self.operator.join(a, b);
         let len = self.source.count();
-        let blocks = Self::blocks_for(len);
+        let blocks = self.blocks_for(len);
         if block_index() >= blocks {
             return;
         }
@@ -91,9 +93,10 @@ impl<S: Source, Op: Operator<Item = S::Item>, D> Reduce<S, Op, D> {
     const BATCH: usize = Fold::<S, Op>::BATCH;
 
     #[inline(always)]
-    fn blocks_for(len: usize) -> u32 {
+    fn blocks_for(&self, len: usize) -> u32 {
         let batches = len.div_ceil(Self::WARPS * Self::BATCH);
-        if batches <= REDUCE.max_batches_for_one_block { 1 } else { batches.min(REDUCE.max_blocks) as u32 }
+        let most = if Op::EXACT { self.tuning.grid(self.tuning.policy.reduce_blocks.into()) } else { REDUCE.max_blocks };
+        if batches <= REDUCE.max_batches_for_one_block { 1 } else { batches.min(most) as u32 }
     }
 
     /// Reduces this thread's items. For a commutative operator, the warps take batches in a grid-stride loop.
@@ -144,7 +147,7 @@ where
     Self: Kernel,
 {
     fn blocks(&self) -> usize {
-        Self::blocks_for(self.source.capacity()) as usize
+        self.blocks_for(self.source.capacity()) as usize
     }
 }
 

@@ -20,7 +20,7 @@ use crate::access::{Destination, Source};
 use crate::block::{BlockScan, Broadcast, SharedTile};
 use crate::operator::Operator;
 use crate::simt::{Kernel, Shared, SharedArena, Vector};
-use crate::tuning::{self, SharedTileShape};
+use crate::tuning::{self, ROUNDING_TILE_KIB, SharedTileShape, Tuning};
 use crate::warp::ForOptions;
 
 /// Says whether a scan is inclusive or exclusive, and holds an exclusive scan's initial value.
@@ -60,11 +60,21 @@ pub struct Scan<S, Op: Operator, D> {
     pub faults: Faults,
     /// A tile state for each block.
     pub states: TileStates,
+    /// What the tiles should suit.
+    pub tuning: Tuning,
 }
 
 #[inline(always)]
-const fn shape<T: Copy>() -> SharedTileShape {
+const fn largest_shape<T: Copy>() -> SharedTileShape {
     const { tuning::scan(size_of::<T>(), Vector::<T>::LEN) }
+}
+
+impl<S: Source<Item: Copy>, Op: Operator, D> Scan<S, Op, D> {
+    #[inline(always)]
+    fn shape(&self) -> SharedTileShape {
+        let kib = if Op::EXACT { self.tuning.policy.scan_tile_kib } else { ROUNDING_TILE_KIB };
+        largest_shape::<S::Item>().within(kib, size_of::<S::Item>())
+    }
 }
 
 pub struct Storage<Op: Operator> {
@@ -85,8 +95,8 @@ where
     Op: Operator<Item = T, Output = T>,
     D: Destination<Item = T>,
 {
-    const THREADS: u32 = shape::<T>().threads;
-    const MIN_BLOCKS_PER_SM: u32 = shape::<T>().min_blocks_per_sm;
+    const THREADS: u32 = largest_shape::<T>().threads;
+    const MIN_BLOCKS_PER_SM: u32 = largest_shape::<T>().min_blocks_per_sm;
     type Storage = Storage<Op>;
 
     #[inline(always)]
@@ -98,7 +108,7 @@ where
             } else {
                 PrefixStorage::Associative(BlockScan::of_options(arena, Self::THREADS), LookBack::new(arena))
             },
-            tile: Tiling::new(shape::<T>(), self.source.capacity()).take_shared_tile(arena),
+            tile: Tiling::new(self.shape(), self.source.capacity()).take_shared_tile(arena),
         }
     }
 
@@ -106,7 +116,7 @@ where
     unsafe fn run(&self, storage: Storage<Op>) {
         let operator = &self.operator;
         let tiling =
-            Tiling::new(shape::<T>(), self.faults.fit(self.source.count(), self.destination.available()));
+            Tiling::new(self.shape(), self.faults.fit(self.source.count(), self.destination.available()));
         let tile = tiling.take_ticket_for(&self.source, storage.ticket, &self.states);
         if tiling.remaining(tile) == 0 {
             return;
@@ -148,7 +158,7 @@ where
 {
     #[inline(always)]
     fn blocks(&self) -> usize {
-        Tiling::max_tiles(shape::<S::Item>(), self.source.capacity())
+        Tiling::max_tiles(self.shape(), self.source.capacity())
     }
 }
 

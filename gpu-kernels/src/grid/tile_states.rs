@@ -62,6 +62,15 @@ impl TileStates {
     /// After this epoch the words must be zeroed again.
     pub const LAST_EPOCH: u32 = u16::MAX as u32 >> 1;
 
+    /// The bits of a word that lie below its tag.
+    pub const UNTAGGED_BITS: u32 = 48;
+
+    /// The greatest word that has this launch's epoch, and the status of an aggregate. Words from earlier launches have lesser tags.
+    #[inline(always)]
+    pub fn greatest_word(&self) -> u64 {
+        (u64::from(self.epoch << 1 | 1) << Self::UNTAGGED_BITS) - 1
+    }
+
     /// How many words the state of a `T` takes. States are padded to whole 32-byte sectors, since look-backs
     /// are slower if two blocks write one sector.
     pub const fn words_for<T: Copy>() -> usize {
@@ -161,7 +170,7 @@ impl TileCounter {
     /// A placeholder that is never used.
     pub const UNSET: Self = Self { word: Global::NULL, epoch: 0 };
 
-    const BITS: u32 = 48;
+    const BITS: u32 = TileStates::UNTAGGED_BITS;
 
     /// A thread's first [`fetch_add`](Self::fetch_add).
     ///

@@ -1,6 +1,6 @@
 //! How a single-pass kernel divides its input into tiles, and each tile among its warps.
 //!
-//! The tiles' edges depend only on the length, never on the address or the card, so float results are
+//! The tiles' edges depend only on the shape and the length, never on the address, so float results are
 //! reproducible.
 
 use super::TileStates;

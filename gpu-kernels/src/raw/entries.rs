@@ -1,6 +1,6 @@
 //! The list of entry points. Each becomes one PTX module, which is loaded when it is first used.
 
-use super::{Cycle, ItemWords, Permuted, RawKernel, Repeat, Shorter};
+use super::{Cycle, ItemWords, Literal, Permuted, RawKernel, Repeat, Shorter};
 use crate::access::{Gather, Indices, Nothing, Span};
 use crate::grid::Transfer;
 use crate::grid::counting_sort::{CountKeys, FillKeys};
@@ -106,6 +106,7 @@ entries! {
     "sort_ranks_u16" => RankSort<u16, u32>;
     "sort_ranks_u32" => RankSort<u32, u32>;
     "sort_ranks_u64" => RankSort<u64, u64>;
+    "literal" => Transfer<Literal, ItemWords<Chunk>>;
     "length" => Transfer<Shorter, Span<u64>>;
     "indices" => Transfer<Indices, Span<u64>>;
 }

@@ -5,7 +5,7 @@
 mod entries;
 mod words;
 
-pub use words::{Cycle, ItemWords, Permuted, Repeat, Shorter};
+pub use words::{Cycle, ItemWords, Literal, Permuted, Repeat, Shorter};
 
 use crate::grid::GridKernel;
 

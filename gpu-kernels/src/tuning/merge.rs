@@ -10,8 +10,8 @@ pub const fn merge_min_blocks_per_sm(item_bytes: usize) -> u32 {
     }
 }
 
-/// Up to this many searches for partitions get eight threads each, of which one works.
-pub const MAX_SPREAD_SEARCHES: usize = 16_896;
+/// Up to this many searches for partitions on each multiprocessor get eight threads each, of which one works.
+pub const SPREAD_SEARCHES_PER_SM: u32 = 128;
 
 /// How many tiles ahead a block of a merge prefetches.
 pub const MERGE_PREFETCH_DISTANCE: usize = 128;
@@ -38,8 +38,8 @@ pub const fn min_tiles_for_four_way(item_bytes: usize) -> Option<usize> {
     if item_bytes <= 16 { Some(2112) } else { None }
 }
 
-/// The largest grid of a merge pass over segments.
-pub const MAX_SEGMENTED_PASS_BLOCKS: usize = 1056;
+/// The blocks for each multiprocessor in the largest grid of a merge pass over segments.
+pub const SEGMENTED_MERGE_BLOCKS_PER_SM: u32 = 8;
 
 /// A call of binary searches checks the order of this many items, or of all if there are fewer.
 pub const MIN_CHECKED: usize = 1 << 22;
@@ -56,5 +56,5 @@ pub const BOUNDS_TABLE_LEN: u32 = 2048;
 /// From this many needles on, each block has enough to pay for its table.
 pub const MIN_NEEDLES_FOR_A_TABLE: usize = 1 << 19;
 
-/// The largest grid of blocks that have a table. More would thrash the L1 cache.
-pub const MAX_BLOCKS_WITH_A_TABLE: usize = 528;
+/// The blocks for each multiprocessor in the largest grid of blocks that have a table. More would thrash the L1 cache.
+pub const TABLE_BLOCKS_PER_SM: u32 = 4;

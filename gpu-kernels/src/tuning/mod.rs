@@ -1,11 +1,11 @@
 //! Tile shapes, grid sizes and thresholds. They affect speed and the rounding of float sums, and nothing else.
 //!
-//! All were tuned on one card, an H100 80GB HBM3, with `cargo bench`, and every card uses them. Most limits on a grid are
-//! multiples of that card's 132 multiprocessors. All the shapes but the radix sort's [`MEDIUM_TILES`] and [`LARGE_TILES`] fit
-//! the 64 KiB of shared memory that sm_75 gives a block.
+//! The constants were tuned on one card, an H100 80GB HBM3, with `cargo bench`, and every card uses them. Grids follow the number
+//! of multiprocessors, and tiles follow the card's [`Policy`], unless the rounding of floats depends on them.
 
 mod axis;
 mod merge;
+mod policy;
 mod radix_sort;
 mod sample_sort;
 mod segmented_sort;
@@ -15,6 +15,7 @@ mod single_pass;
 
 pub use axis::*;
 pub use merge::*;
+pub use policy::*;
 pub use radix_sort::*;
 pub use sample_sort::*;
 pub use segmented_sort::*;
@@ -35,8 +36,8 @@ pub const fn stage_min_blocks_per_sm(row_bytes: usize) -> u32 {
     }
 }
 
-/// The largest grid of a stage whose threads stride over the items.
-pub const MAX_STAGE_BLOCKS: usize = 8448;
+/// The blocks for each multiprocessor in the largest grid of a stage whose threads stride over the items.
+pub const STAGE_BLOCKS_PER_SM: u32 = 64;
 
 /// `value`, brought into `1..=max`.
 #[inline(always)]

@@ -36,8 +36,8 @@ pub const NARROW_SORT_THREADS: u32 = 64;
 /// From this many chunks on, wider blocks would take more than one wave.
 pub const MIN_NARROW_SORT_CHUNKS: usize = 397;
 
-/// The largest grid of such blocks.
-pub const MAX_SEGMENT_SORT_BLOCKS: usize = 3168;
+/// The blocks for each multiprocessor in the largest grid of such blocks.
+pub const SEGMENT_SORT_BLOCKS_PER_SM: u32 = 24;
 
 /// The largest block of any stage.
 pub const MAX_SEGMENTED_SORT_THREADS: u32 = 512;
@@ -47,11 +47,11 @@ pub const fn segmented_pass_threads(row_bytes: usize) -> u32 {
     if row_bytes <= 4 { MAX_SEGMENTED_SORT_THREADS } else { 384 }
 }
 
-/// The largest grid of a pass. Its blocks are persistent, and two fit on a multiprocessor.
-pub const MAX_SEGMENTED_PASS_GRID: usize = 264;
+/// The blocks for each multiprocessor in the largest grid of a pass. Its blocks are persistent.
+pub const SEGMENTED_PASS_BLOCKS_PER_SM: u32 = 2;
 
-/// The largest grid of the histogram of long segments.
-pub const MAX_SEGMENTED_HISTOGRAM_BLOCKS: usize = 396;
+/// The blocks for each multiprocessor in the largest grid of the histogram of long segments.
+pub const SEGMENTED_HISTOGRAM_BLOCKS_PER_SM: u32 = 3;
 
 /// An input that fills no more than this many half tiles takes those, which spreads it over more multiprocessors.
 pub const MAX_HALF_TILES: usize = 128;

@@ -3,13 +3,17 @@
 use super::{STAGE_THREADS, SharedTileShape, at_least_one, clamp, stage_min_blocks_per_sm};
 
 /// The shape of a segmented scan or a search for runs, in vectors of `batch_len` items that each take this much shared memory.
+/// `kib` is the largest tile if four blocks are to fit on a multiprocessor.
 #[inline(always)]
-pub const fn segments(shared_bytes: u32, batch_len: u32, min_blocks_per_sm: u32) -> SharedTileShape {
-    let tile_bytes = if min_blocks_per_sm > 4 { 40 << 10 } else { 52 << 10 };
-    let fitting = tile_bytes / (STAGE_THREADS * batch_len) as usize / at_least_one(shared_bytes as usize);
-    let max_batches = (clamp(fitting, (32 / batch_len) as usize) as u32 - 1) | 1;
+pub const fn segments(shared_bytes: u32, batch_len: u32, min_blocks_per_sm: u32, kib: u8) -> SharedTileShape {
+    let tile_bytes = kib as u32 * if min_blocks_per_sm > 4 { 800 } else { 1024 };
+    let fitting = tile_bytes / (STAGE_THREADS * batch_len) / at_least_one(shared_bytes as usize) as u32;
+    let max_batches = (clamp(fitting as usize, (32 / batch_len) as usize) as u32 - 1) | 1;
     SharedTileShape { threads: STAGE_THREADS, min_blocks_per_sm, batch_len, max_batches }
 }
+
+/// That `kib`, if the operator may round. It is the same on every card, so that float sums are.
+pub const ROUNDING_SEGMENTS_TILE_KIB: u8 = 52;
 
 /// How many blocks of a segmented scan should fit on a multiprocessor, for items and accumulators of these sizes.
 #[inline(always)]
@@ -31,8 +35,8 @@ pub const MAX_SHARED_KEY_BYTES: usize = 8;
 /// The most bytes of keys that a thread compares at a time.
 pub const KEY_BATCH_BYTES: usize = 64;
 
-/// The largest grid of a stage that checks offsets.
-pub const MAX_CHECK_BLOCKS: usize = 1056;
+/// The blocks for each multiprocessor in the largest grid of a stage that checks offsets.
+pub const CHECK_BLOCKS_PER_SM: u32 = 8;
 
 /// The most merge-path partitions of items and segments, one for each warp. The number does not follow the card, so that float
 /// sums are the same on every card.

@@ -1,6 +1,6 @@
 //! Partitions, histograms, searches for a first match, and top-k.
 
-use super::{STAGE_THREADS, at_least_one, clamp, stage_min_blocks_per_sm};
+use super::{Tuning, STAGE_THREADS, at_least_one, clamp, stage_min_blocks_per_sm};
 use crate::simt::LANES;
 
 /// How many items of this size a thread of a partition has in flight.
@@ -13,26 +13,20 @@ pub const fn partition_items(shared_bytes: usize, rows: u32) -> u32 {
     clamp(192 / (at_least_one(shared_bytes) * rows as usize), 8) as u32 * rows
 }
 
-/// The shape of a histogram.
-pub struct HistogramCounters {
-    /// The largest grid.
-    pub max_blocks: usize,
-    /// Each bin's counter is replicated as often as keeps the number of counters under twice this many.
-    pub with_copies: u32,
-    /// The most bins that all get a counter in shared memory.
-    pub max_in_shared: u32,
-    /// How many counters are cached in shared memory if there are more bins than that.
-    pub cached: u32,
-}
+/// The most bins of a histogram that all get a counter in shared memory.
+pub const MAX_SHARED_BINS: u32 = 16383;
 
-pub const HISTOGRAM_COUNTERS: HistogramCounters =
-    HistogramCounters { max_blocks: 528, with_copies: 4096, max_in_shared: 16383, cached: 4096 };
+/// How many counters a histogram caches in shared memory if it has more bins than that: a power of two.
+pub const CACHED_BINS: u32 = 2048;
+
+/// How many items a thread counts before its block empties that cache, to make room for the bins that have become hot.
+pub const ITEMS_BETWEEN_FLUSHES: u32 = 64;
 
 /// The most bytes that a thread has in flight in a histogram or a search.
 pub const WARP_LOAD_BATCH_BYTES: usize = 64;
 
-/// The largest grid of a search. All its blocks should be resident, or they would not move through the items together.
-pub const MAX_FIND_BLOCKS: usize = 528;
+/// The blocks for each multiprocessor in the largest grid of a search. All its blocks should be resident, or they would not move through the items together.
+pub const FIND_BLOCKS_PER_SM: u32 = 4;
 
 /// The most batches that a warp of a search reads before it asks whether another has found something.
 pub const BATCHES_BETWEEN_POLLS: u32 = 8;
@@ -62,8 +56,8 @@ pub const fn select_shared_bytes(entry_bytes: usize, threads: u32) -> u32 {
 
 /// How many entries the buffer of a top-k should hold. A smaller buffer leaves more of the L1 cache.
 #[inline(always)]
-pub const fn select_capacity(k: u32, threads: u32) -> u32 {
-    3 * k + if threads > LANES { 2048 } else { 256 }
+pub const fn select_capacity(k: u32, spare: u8) -> u32 {
+    3 * k + 256 * spare as u32
 }
 
 /// How many splitters sort the buffer of a top-k.
@@ -106,17 +100,17 @@ pub const fn max_warp_select_len(chunks: usize, k: usize) -> usize {
     }
 }
 
-/// The largest grid of a top-k by blocks of one warp. It is small, since each block first plans the call.
-pub const MAX_WARP_SELECT_BLOCKS: usize = 4224;
+/// The blocks for each multiprocessor in the largest grid of a top-k by blocks of one warp. It is small, since each block first plans the call.
+pub const WARP_SELECT_BLOCKS_PER_SM: u32 = 32;
 
-/// The largest grid of such blocks if the host has made the plan. With several waves, a last one that is half empty costs little.
-pub const MAX_PLANNED_WARP_BLOCKS: usize = 16_896;
+/// The blocks for each multiprocessor in the largest grid of such blocks if the host has made the plan. With several waves, a last one that is half empty costs little.
+pub const PLANNED_WARP_BLOCKS_PER_SM: u32 = 128;
 
 /// A warp prefetches its next chunk if that is no longer than this. Longer ones would evict each other from the L2 cache.
 pub const MAX_PREFETCHED_CHUNK_LEN: u32 = 1024;
 
-/// The largest grid of a top-k by larger blocks.
-pub const MAX_SELECT_BLOCKS: usize = 528;
+/// The blocks for each multiprocessor in the largest grid of a top-k by larger blocks.
+pub const SELECT_BLOCKS_PER_SM: u32 = 4;
 
 /// Long segments are split among about this many blocks in all, which is one wave. It is a power of two.
 pub const SELECT_BLOCKS: usize = 512;
@@ -124,9 +118,10 @@ pub const SELECT_BLOCKS: usize = 512;
 /// Two to the power of this many blocks of `threads` share a few chunks that have `len` keys in all. Each block takes the sample
 /// again, so there is only one for each multiprocessor unless the keys are many.
 #[inline(always)]
-pub const fn select_block_bits(len: usize, threads: u32) -> u32 {
-    let bits = 15 + (len >= 1 << 22) as u32 + (len >= 1 << 25) as u32 - threads.ilog2();
-    if bits < 7 { 7 } else { bits }
+pub const fn select_block_bits(len: usize, threads: u32, tuning: Tuning) -> u32 {
+    // The floor lets the emulator, which claims few multiprocessors, test many parts.
+    let least = (tuning.multiprocessors | 32).ilog2();
+    least + ((len >= 1 << 22) as u32 + (len >= 1 << 25) as u32).saturating_sub((threads / STAGE_THREADS).ilog2())
 }
 
 /// Blocks share a chunk only if that spares each this many keys. Combining the parts takes as long as reading those.

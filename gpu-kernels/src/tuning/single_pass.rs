@@ -6,7 +6,7 @@ use super::{at_least_one, clamp};
 pub struct ReduceShape {
     pub threads: u32,
     pub min_blocks_per_sm: u32,
-    /// The largest grid. The size does not follow the card, so that float sums are the same on every card.
+    /// The largest grid, unless the operator is exact. It does not follow the card, so that float sums are the same on every card.
     pub max_blocks: usize,
     /// The most bytes that a thread has in flight.
     pub batch_bytes: usize,
@@ -41,6 +41,21 @@ pub struct SharedTileShape {
     /// Batches per thread in the largest tile. The number is odd, so that neighbouring threads use different banks.
     pub max_batches: u32,
 }
+
+impl SharedTileShape {
+    /// This shape with tiles of at most `kib`, if each item takes `item_bytes`. A block that is alone on its multiprocessor keeps its tile.
+    #[inline(always)]
+    pub const fn within(self, kib: u8, item_bytes: usize) -> Self {
+        let batch_bytes = self.threads * self.batch_len * at_least_one(item_bytes) as u32;
+        let fitting = ((kib as u32) << 10) / batch_bytes;
+        let fitting = fitting.saturating_sub(1) | 1;
+        if self.min_blocks_per_sm > 1 && fitting < self.max_batches { Self { max_batches: fitting, ..self } } else { self }
+    }
+}
+
+/// The largest tile of a scan whose operator may round. It is the same on every card, so that float sums are.
+/// Two such blocks fit the 100 KiB of a GeForce's multiprocessor.
+pub const ROUNDING_TILE_KIB: u8 = 45;
 
 /// Shared tiles grow with the input, up to the largest shape, so that there are no more than this many.
 pub const TILES_BEFORE_GROWING: usize = 128;

@@ -21,14 +21,19 @@ pub fn flagged_items<T: Copy>(items: Slice<'_, T>, mask: Slice<'_, u8>) -> impl 
     flagged(items.iter().source, mask)
 }
 
+/// The indices of the `rows` whose flag is not zero.
+#[inline(always)]
+pub fn flagged_indices(rows: Slice<'_, ()>, mask: Slice<'_, u8>) -> impl Sequence<u64> {
+    flagged(rows.window(Indices(Length::exactly(rows.capacity))), mask)
+}
+
 /// Compacts the indices of `rows`, and copies each row of `row_bytes` once its place is known.
 ///
 /// # Safety
 /// The slice really holds such rows, the result is the pipeline's, and the host gives it a column of such rows.
 #[inline(always)]
 pub unsafe fn flagged_rows(rows: Slice<'_, ()>, row_bytes: usize, mask: Slice<'_, u8>) -> impl Sequence<u64> {
-    let indices = flagged(rows.window(Indices(Length::exactly(rows.capacity))), mask);
-    GatherRows { indices, from: rows.start.cast(), row_bytes }
+    GatherRows { indices: flagged_indices(rows, mask), from: rows.start.cast(), row_bytes }
 }
 
 struct GatherRows<P> {

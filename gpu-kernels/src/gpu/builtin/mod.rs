@@ -14,7 +14,7 @@ mod top;
 mod totals;
 
 pub use axis::{least_of_lines, scan_lines, sum_lines, transposed};
-pub use filters::{flagged_items, flagged_rows};
+pub use filters::{flagged_indices, flagged_items, flagged_rows};
 pub use group_words::{position_in_groups, sum_groups_as};
 pub use groupings::AnyGrouping;
 pub use helpers::*;
@@ -45,4 +45,4 @@ macro_rules! elements {
 }
 
 elements!(Encoding<B>, InRange<B>, IntegerExtreme<B>, FloatExtreme<B>, AnyGrouping, SetOp, SignBit);
-elements!(ExtremeOrder, Widening, AxisTiling, Lines, ChunkTopPlan);
+elements!(Equality<B>, Ranking<B>, ExtremeOrder, Widening, AxisTiling, Lines, ChunkTopPlan);

@@ -104,18 +104,18 @@ impl<S: Source, F: Select<S::Item>, Op: Operator<Item = F::Output>> Scalar<Optio
         params: &KernelParams,
         out: impl Destination<Item = Option<Op::Output>>,
     ) -> V::Output {
-        let (Iter { source, select }, KernelParams { faults, states, .. }) = (self.items, *params);
+        let (Iter { source, select }, KernelParams { faults, states, tuning, .. }) = (self.items, *params);
         let sizes = SizeInfo::of::<V>(&source);
         let operator = Selecting { select, operator: self.operator, item: PhantomData };
         if const { F::KEEPS_ALL } {
             V::reduce(
                 params,
                 sizes,
-                Reduce { source, operator: Mapping(operator), destination: out, faults, states },
+                Reduce { source, operator: Mapping(operator), destination: out, faults, states, tuning },
             )
         } else {
             let destination = mapped(Option::flatten, out);
-            V::reduce(params, sizes, Reduce { source, operator, destination, faults, states })
+            V::reduce(params, sizes, Reduce { source, operator, destination, faults, states, tuning })
         }
     }
 }

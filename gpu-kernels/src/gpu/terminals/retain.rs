@@ -30,13 +30,13 @@ impl<C: ColumnSet, S: Source, F: Select<S::Item, Output = C::Item>> Scalar<usize
         params: &KernelParams,
         written: impl Destination<Item = usize>,
     ) -> V::Output {
-        let (Self { table, source, select }, KernelParams { faults, states, .. }) = (self, *params);
+        let (Self { table, source, select }, KernelParams { faults, states, tuning, .. }) = (self, *params);
         let sizes = SizeInfo::of::<V>(&source);
         let destination = C::places(table.columns().map(|column| column.span));
         V::compact(
             params,
             sizes,
-            Compact { source, select, destination, written, faults, states, in_place: true },
+            Compact { source, select, destination, written, faults, states, tuning, in_place: true },
         )
     }
 }

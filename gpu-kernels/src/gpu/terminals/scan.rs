@@ -39,8 +39,8 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Sequence<
         params: &KernelParams,
         destination: D,
     ) -> V::Output {
-        let (Self { source, operator, start }, KernelParams { faults, states, .. }) = (self, *params);
+        let (Self { source, operator, start }, KernelParams { faults, states, tuning, .. }) = (self, *params);
         let sizes = SizeInfo::of::<V>(&source);
-        V::scan(params, sizes, Scan { source, operator, start, destination, faults, states })
+        V::scan(params, sizes, Scan { source, operator, start, destination, faults, states, tuning })
     }
 }

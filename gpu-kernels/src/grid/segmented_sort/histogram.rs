@@ -18,7 +18,7 @@ use crate::grid::{Side, Stages};
 use crate::simt::{
     EntryPoint, Shared, block_count, block_index, keep_rolled, opaque, sync_block, thread_index,
 };
-use crate::tuning::MAX_SEGMENTED_HISTOGRAM_BLOCKS;
+use crate::tuning::SEGMENTED_HISTOGRAM_BLOCKS_PER_SM;
 
 struct HistogramEntry<T>(PhantomData<T>);
 
@@ -41,7 +41,7 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
     ) -> DigitCounts {
         let counts = DigitCounts::new(stages, self.offsets, MediumShape::<T>::CAPACITY, self.passes());
         stages.launch_at::<HistogramEntry<T>, _>(
-            long.max_tiles.min(MAX_SEGMENTED_HISTOGRAM_BLOCKS),
+            long.max_tiles.min(stages.tuning.grid(SEGMENTED_HISTOGRAM_BLOCKS_PER_SM)),
             |arena| arena.take::<u32>(K::BITS.div_ceil(DIGIT_BITS).max(1) * DIGITS),
             #[inline(always)]
             |counters| {

@@ -17,7 +17,7 @@ use crate::simt::{
     sync_block, warp_index,
 };
 use crate::tuning::{
-    MAX_SEGMENT_SORT_BLOCKS, MIN_NARROW_SORT_CHUNKS, NARROW_SORT_THREADS, SEGMENT_SORT_THREADS,
+    SEGMENT_SORT_BLOCKS_PER_SM, MIN_NARROW_SORT_CHUNKS, NARROW_SORT_THREADS, SEGMENT_SORT_THREADS,
     radix_rows_per_thread,
 };
 use crate::warp;
@@ -67,7 +67,7 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
         classes: &Classes<'_>,
     ) {
         stages.launch_at::<MediumShape<T, THREADS>, _>(
-            classes.max_medium().min(MAX_SEGMENT_SORT_BLOCKS),
+            classes.max_medium().min(stages.tuning.grid(SEGMENT_SORT_BLOCKS_PER_SM)),
             #[inline(always)]
             |arena| (RankedRows::new(arena), arena.take(THREADS / LANES)),
             #[inline(always)]

@@ -23,7 +23,7 @@ use crate::simt::{
     EntryPoint, Global, LANES, Shared, SharedArena, block_count, opaque, pick, shuffle, sync_block,
     thread_index,
 };
-use crate::tuning::{MAX_HALF_TILES, MAX_SEGMENTED_PASS_GRID, radix_rows_per_thread, segmented_pass_threads};
+use crate::tuning::{MAX_HALF_TILES, SEGMENTED_PASS_BLOCKS_PER_SM, radix_rows_per_thread, segmented_pass_threads};
 
 pub struct PassShape<T>(PhantomData<T>);
 
@@ -109,7 +109,7 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
             #[inline(always)]
             |stages, number| {
                 stages.launch_at::<PassShape<T>, _>(
-                    long.max_tiles.min(MAX_SEGMENTED_PASS_GRID),
+                    long.max_tiles.min(stages.tuning.grid(SEGMENTED_PASS_BLOCKS_PER_SM)),
                     Storage::new,
                     #[inline(always)]
                     |storage| {

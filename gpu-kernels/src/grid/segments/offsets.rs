@@ -6,7 +6,7 @@ use crate::access::{Arrangement, Length};
 use crate::grid::{Faults, STAGE_WARPS, Side, Stages, grid_warp, leads_grid};
 use crate::search::partition_point;
 use crate::simt::{Global, LANES, block_count, lane, opaque, shuffle};
-use crate::tuning::MAX_CHECK_BLOCKS;
+use crate::tuning::CHECK_BLOCKS_PER_SM;
 
 /// Where the segments of `len` items are: either in chunks of one length, or at a list of offsets. Whatever
 /// the list holds, no method gives a range that goes past the items.
@@ -242,7 +242,7 @@ impl SegmentOffsets {
     ) {
         let faults = stages.faults;
         stages.launch(
-            self.max_segments.div_ceil(STAGE_WARPS * Self::BATCH).min(MAX_CHECK_BLOCKS),
+            self.max_segments.div_ceil(STAGE_WARPS * Self::BATCH).min(stages.tuning.grid(CHECK_BLOCKS_PER_SM)),
             |_| (),
             #[inline(always)]
             |()| {

@@ -22,7 +22,7 @@ use crate::grid::tiling::Tiling;
 use crate::grid::{Side, Sink, Stages, TileStates};
 use crate::operator::Operator;
 use crate::simt::{Shared, SharedArena, Vector, lane};
-use crate::tuning::{self, STAGE_THREADS, SharedTileShape};
+use crate::tuning::{self, Policy, ROUNDING_SEGMENTS_TILE_KIB, STAGE_THREADS, SharedTileShape};
 
 /// A segmented scan of the first `len` items of `source`.
 pub struct SegmentedScan<'a, S, Op: Operator> {
@@ -50,7 +50,7 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Segmented
         sink: &Sink<impl Destination<Item = T>>,
     ) {
         if const { Op::FLOAT_ZERO.is_some() } {
-            let states = stages.states::<SumState<Op::Accumulator, ()>>(self.tiles(flags));
+            let states = stages.states::<SumState<Op::Accumulator, ()>>(self.tiles(flags, stages.tuning.policy));
             self.launch(
                 stages,
                 flags,
@@ -63,7 +63,7 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Segmented
                 },
             );
         } else {
-            let states = stages.states::<Carry<Op::Accumulator>>(self.tiles(flags));
+            let states = stages.states::<Carry<Op::Accumulator>>(self.tiles(flags, stages.tuning.policy));
             self.launch(
                 stages,
                 flags,
@@ -114,7 +114,7 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Segmented
         sink: &Sink<impl Destination<Item = (K::Key, T)>>,
     ) {
         if const { Op::FLOAT_ZERO.is_some() } {
-            let states = stages.states::<SumState<Op::Accumulator, usize>>(self.tiles(keys));
+            let states = stages.states::<SumState<Op::Accumulator, usize>>(self.tiles(keys, stages.tuning.policy));
             self.launch(
                 stages,
                 keys,
@@ -136,7 +136,7 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Segmented
                 },
             );
         } else {
-            let states = stages.states::<Carry<Op::Accumulator>>(self.tiles(keys));
+            let states = stages.states::<Carry<Op::Accumulator>>(self.tiles(keys, stages.tuning.policy));
             self.launch(
                 stages,
                 keys,
@@ -196,14 +196,15 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Segmented
     }
 
     #[inline(always)]
-    fn shape(flags: &impl TailFlags) -> SharedTileShape {
+    fn shape(flags: &impl TailFlags, policy: Policy) -> SharedTileShape {
         let item_bytes = size_of::<T>() as u32 + flags.shared_item_bytes();
-        tuning::segments(item_bytes, Vector::<T>::LEN, Self::MIN_BLOCKS_PER_SM)
+        let kib = if Op::EXACT { policy.segments_tile_kib } else { ROUNDING_SEGMENTS_TILE_KIB };
+        tuning::segments(item_bytes, Vector::<T>::LEN, Self::MIN_BLOCKS_PER_SM, kib)
     }
 
     #[inline(always)]
-    fn tiles(&self, flags: &impl TailFlags) -> usize {
-        Tiling::max_tiles(Self::shape(flags), self.source.capacity())
+    fn tiles(&self, flags: &impl TailFlags, policy: Policy) -> usize {
+        Tiling::max_tiles(Self::shape(flags, policy), self.source.capacity())
     }
 
     /// Adds a stage that takes a tile, loads it to shared memory and finds its tail flags. Each thread then
@@ -217,10 +218,10 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Segmented
         storage: impl Fn(&mut SharedArena) -> Storage,
         scan_tile: impl FnOnce(Storage, u32, &FlagTile, SharedTile<T>, ThreadItems<T>),
     ) {
-        let shape = Self::shape(flags);
+        let shape = Self::shape(flags, stages.tuning.policy);
         let largest = Tiling::new(shape, self.source.capacity());
         stages.launch(
-            self.tiles(flags),
+            self.tiles(flags, stages.tuning.policy),
             #[inline(always)]
             |arena| {
                 let (ticket, storage, shared) =

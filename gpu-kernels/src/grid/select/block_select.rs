@@ -56,10 +56,11 @@ impl<K: WideKey, const THREADS: u32> BlockSelect<K, THREADS> {
     const SAMPLERS: u32 = SampleSort::<Entry<K>, THREADS>::SPLITTERS;
 
     /// Takes the memory for `k` results, or for [`MAX_K`](Self::MAX_K) if that is less, from ranges of up to `max_len`.
+    /// `spare` is as a [`Policy`](crate::tuning::Policy) gives it.
     #[inline(always)]
-    pub fn new(arena: &mut SharedArena, k: usize, max_len: usize) -> Self {
+    pub fn new(arena: &mut SharedArena, k: usize, max_len: usize, spare: u8) -> Self {
         let k = k.min(Self::MAX_K as usize) as u32;
-        let capacity = max_len.min(select_capacity(k, THREADS) as usize) as u32;
+        let capacity = max_len.min(select_capacity(k, spare) as usize) as u32;
         let (count, is_full, found) = (arena.take(1), arena.take(2), arena.take(1));
         Self { count, is_full, found, buffer: SampleSort::new(arena, k, capacity) }
     }

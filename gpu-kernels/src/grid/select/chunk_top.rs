@@ -14,8 +14,8 @@ use crate::access::{Destination, Source, Span};
 use crate::grid::segments::SegmentOffsets;
 use crate::grid::{Side, Sink, Stages, leads_grid};
 use crate::simt::{LANES, block_count, block_index, keep_rolled, lane, opaque};
-use crate::tuning::{
-    MAX_PLANNED_CHUNK_LEN, MAX_PLANNED_WARP_BLOCKS, MAX_PREFETCHED_CHUNK_LEN, STAGE_THREADS,
+use crate::tuning::{Tuning, 
+    MAX_PLANNED_CHUNK_LEN, PLANNED_WARP_BLOCKS_PER_SM, MAX_PREFETCHED_CHUNK_LEN, STAGE_THREADS,
     WIDE_SELECT_THREADS, suits_wide_select,
 };
 
@@ -49,7 +49,7 @@ pub struct ChunkTopPlan {
 
 impl ChunkTopPlan {
     /// The plan for the `k` least of each chunk of `len` keys that are loaded as `B`s, if one launch can find those.
-    pub fn new<B: Copy, K: WideKey>(len: usize, chunk_len: usize, k: usize) -> Option<Self> {
+    pub fn new<B: Copy, K: WideKey>(len: usize, chunk_len: usize, k: usize, tuning: Tuning) -> Option<Self> {
         let offsets = SegmentOffsets::even(len, len, chunk_len);
         let (chunks, k) = (offsets.max_segments, k.min(offsets.chunk_len));
         let is_too_large =
@@ -58,13 +58,13 @@ impl ChunkTopPlan {
             return None;
         }
         let in_parts = |worker, threads| {
-            let bits = part_bits::<Span<B>>(chunks, offsets.chunk_len, threads);
+            let bits = part_bits::<Span<B>>(chunks, offsets.chunk_len, threads, tuning);
             (worker, chunks << bits, bits)
         };
         let (worker, blocks, part_bits) = if suits_a_thread::<K>(&offsets, k, offsets.chunk_len) {
-            (Worker::Thread, chunks.div_ceil(LANES as usize).min(MAX_PLANNED_WARP_BLOCKS), 0)
+            (Worker::Thread, chunks.div_ceil(LANES as usize).min(tuning.grid(PLANNED_WARP_BLOCKS_PER_SM)), 0)
         } else if offsets.chunk_len <= warp_len::<K>(&offsets, k) {
-            (Worker::Warp, chunks.min(MAX_PLANNED_WARP_BLOCKS), 0)
+            (Worker::Warp, chunks.min(tuning.grid(PLANNED_WARP_BLOCKS_PER_SM)), 0)
         } else if suits_wide_select(len, chunks, k) {
             in_parts(Worker::WideBlocks, WIDE_SELECT_THREADS)
         } else {
@@ -162,12 +162,12 @@ impl<K: WideKey, S: Source<Item = K>> ChunkTopK<S> {
         sink: &Sink<impl Destination<Item = Found<K>>>,
     ) {
         let (plan, keys) = (&self.plan, &Keys::of(&self.keys));
-        let candidates = stages.scratch(plan.candidates);
+        let (candidates, spare) = (stages.scratch(plan.candidates), stages.tuning.policy.top_k_spare);
         let states = stages.states::<()>(if plan.part_bits > 0 { plan.chunks as usize } else { 0 });
         stages.launch_at::<BlockSelect<K, THREADS>, _>(
             plan.blocks as usize,
             #[inline(always)]
-            |arena| BlockSelect::<K, THREADS>::new(arena, plan.k as usize, plan.chunk_len as usize),
+            |arena| BlockSelect::<K, THREADS>::new(arena, plan.k as usize, plan.chunk_len as usize, spare),
             #[inline(always)]
             |select| {
                 self.report(sink);

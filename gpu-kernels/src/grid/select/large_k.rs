@@ -109,7 +109,7 @@ pub unsafe fn select<M: Side, K: WideKey, S: Source<Item = K>>(
         let max_tasks = if placement.has_work { splits.max_tasks } else { 0 };
         let select = SegmentedSelect::find(stages, &keys, (&offsets, splits, max_tasks), k);
         stages.launch_at::<SelectEntry, _>(
-            Splits::blocks(splits.max_tasks),
+            Splits::blocks(splits.max_tasks, stages.tuning),
             Compaction::new::<S>,
             #[inline(always)]
             |compaction| {

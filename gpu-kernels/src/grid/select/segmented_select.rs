@@ -75,7 +75,7 @@ impl<K: WideKey> SegmentedSelect<K> {
             #[inline(always)]
             |stages, round| {
                 stages.launch_at::<SelectEntry, _>(
-                    Splits::blocks(tasks),
+                    Splits::blocks(tasks, stages.tuning),
                     #[inline(always)]
                     |arena| (arena.take(DIGITS), BlockScan::new(arena, STAGE_THREADS, [0; 2])),
                     #[inline(always)]

@@ -21,8 +21,8 @@ use crate::grid::{Side, Sink, Stages, TileStates, leads_grid};
 use crate::simt::{
     EntryPoint, Global, LANES, ballot, block_count, block_index, lane, pick, shuffle, sync_block,
 };
-use crate::tuning::{
-    MAX_MERGED_ENTRIES, MAX_THREAD_SELECT_LEN, MAX_WARP_SELECT_BLOCKS, MIN_KEYS_SPARED_BY_PARTS,
+use crate::tuning::{Tuning, 
+    MAX_MERGED_ENTRIES, MAX_THREAD_SELECT_LEN, WARP_SELECT_BLOCKS_PER_SM, MIN_KEYS_SPARED_BY_PARTS,
     MIN_SHARED_SPLIT_LEN, MIN_THREAD_SELECT_CHUNKS, STAGE_THREADS, max_warp_select_len, select_block_bits,
 };
 
@@ -59,9 +59,9 @@ pub fn split_lens<S: Source>(offsets: &SegmentOffsets, k: usize) -> (usize, usiz
 
 /// Two to the power of this many blocks of `threads` share each of so many `ranges` of `len` keys.
 #[inline(always)]
-pub fn part_bits<S: Source>(ranges: usize, len: usize, threads: u32) -> u32 {
+pub fn part_bits<S: Source>(ranges: usize, len: usize, threads: u32, tuning: Tuning) -> u32 {
     let tiles = len.div_ceil(KeyTile::<S, STAGE_THREADS, false>::TILE_LEN as usize);
-    let bits = select_block_bits(ranges * len, threads)
+    let bits = select_block_bits(ranges * len, threads, tuning)
         .saturating_sub(log2_at_least(ranges))
         .min(log2_at_least(tiles));
     if len - (len >> bits) >= MIN_KEYS_SPARED_BY_PARTS { bits } else { 0 }
@@ -124,7 +124,7 @@ unsafe fn by_warps<M: Side, K: WideKey, S: Source<Item = K>>(
         if suits_a_thread(offsets.chunk_len) && offsets.chunk_len > 0 { LANES.ilog2() } else { 0 };
     let at_a_time = 1 << at_a_time_bits;
     stages.launch_at::<WarpSelect<K>, _>(
-        ((offsets.max_segments + at_a_time - 1) >> at_a_time_bits).min(MAX_WARP_SELECT_BLOCKS),
+        ((offsets.max_segments + at_a_time - 1) >> at_a_time_bits).min(stages.tuning.grid(WARP_SELECT_BLOCKS_PER_SM)),
         #[inline(always)]
         |arena| WarpSelect::<K>::with_columns(arena, *k, max_len),
         #[inline(always)]
@@ -216,7 +216,8 @@ pub unsafe fn by_blocks<E: EntryPoint, M: Side, K: WideKey, S: Source<Item = K>>
         fan_in_bits = split_bits.div_ceil(merge_rounds.max(1));
     }
     let part_bits =
-        part_bits::<S>(splits.max_tasks, placement.offsets.chunk_len >> split_bits, STAGE_THREADS);
+        part_bits::<S>(splits.max_tasks, placement.offsets.chunk_len >> split_bits, STAGE_THREADS, stages.tuning);
+    let spare = stages.tuning.policy.top_k_spare;
     let room = Part::<K>::room(k as u32) as usize;
     let (mut candidates, mut states) = (Global::NULL, TileStates::UNSET);
     if (part_bits > 0) & (splits.max_tasks > 0) {
@@ -233,9 +234,9 @@ pub unsafe fn by_blocks<E: EntryPoint, M: Side, K: WideKey, S: Source<Item = K>>
             let (max_tasks, part_bits) =
                 if round == 0 { (splits.max_tasks, part_bits) } else { (splits.split_tasks, 0) };
             stages.launch_at::<E, _>(
-                Splits::blocks(max_tasks) << part_bits,
+                Splits::blocks(max_tasks, stages.tuning) << part_bits,
                 #[inline(always)]
-                |arena| BlockSelect::<K, STAGE_THREADS>::new(arena, k, placement.offsets.max_len()),
+                |arena| BlockSelect::<K, STAGE_THREADS>::new(arena, k, placement.offsets.max_len(), spare),
                 #[inline(always)]
                 |select| {
                     let fitting = room_for_results(placement, sink, round == merge_rounds);

@@ -9,7 +9,7 @@ use core::ops::Range;
 use crate::grid::segments::SegmentOffsets;
 use crate::grid::{Side, Stages};
 use crate::simt::{Global, block_count, block_index};
-use crate::tuning::{MAX_SELECT_BLOCKS, SELECT_BLOCKS};
+use crate::tuning::{Tuning, SELECT_BLOCKS_PER_SM, SELECT_BLOCKS};
 
 /// Places within a split have 32 bits, and a split is under twice as long as this.
 const MAX_SPLIT_LEN: usize = 1 << 30;
@@ -122,8 +122,8 @@ impl Splits {
 
     /// The grid of a stage that goes through the tasks below `max_tasks`.
     #[inline(always)]
-    pub fn blocks(max_tasks: usize) -> usize {
-        max_tasks.min(MAX_SELECT_BLOCKS)
+    pub fn blocks(max_tasks: usize, tuning: Tuning) -> usize {
+        max_tasks.min(tuning.grid(SELECT_BLOCKS_PER_SM))
     }
 
     #[inline(always)]

@@ -15,7 +15,7 @@ impl<K: WideKey> BlockSelect<K, LANES> {
     /// Like [`new`](Self::new), with room for the threads' columns.
     #[inline(always)]
     pub fn with_columns(arena: &mut SharedArena, k: usize, max_len: usize) -> Self {
-        Self::new(arena, k, max_len.max((LANES * Self::COLUMN_LEN) as usize))
+        Self::new(arena, k, max_len.max((LANES * Self::COLUMN_LEN) as usize), 1)
     }
 }
 

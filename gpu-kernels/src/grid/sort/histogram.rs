@@ -32,6 +32,8 @@ pub struct DigitHistogram<K> {
     pub states: Global<Chunk>,
     pub state_chunks: usize,
     pub options: SortOptions,
+    /// The number of the GPU's multiprocessors, which affects only speed.
+    pub multiprocessors: u32,
 }
 
 pub struct Storage {
@@ -181,6 +183,6 @@ impl<K: Bits> GridKernel for DigitHistogram<K> {
         let capacity = self.keys.span.capacity();
         let tiles = capacity.div_ceil(InputKeys::<K>::tile_len(THREADS));
         // A block's counters have 32 bits, so a block takes at most 2^31 keys.
-        tiles.clamp(1, DIGIT_HISTOGRAM.max_blocks).max(capacity.div_ceil(1 << 31))
+        tiles.clamp(1, (self.multiprocessors * Self::MIN_BLOCKS_PER_SM) as usize).max(capacity.div_ceil(1 << 31))
     }
 }

@@ -6,7 +6,7 @@ use super::{STAGE_WARPS, Side, Stages, grid_warp, leads_grid};
 use crate::access::{Destination, Source};
 use crate::block::{batch_len, copy_batch};
 use crate::simt::{LANES, block_count, block_index, lane, opaque, thread_index};
-use crate::tuning::{MAX_SPREAD_SEARCHES, MAX_STAGE_BLOCKS, STAGE_THREADS};
+use crate::tuning::{SPREAD_SEARCHES_PER_SM, STAGE_BLOCKS_PER_SM, STAGE_THREADS};
 
 impl<M: Side> Stages<M> {
     /// A stage that calls `visit` for each index below `count`, which is at most `capacity`.
@@ -16,7 +16,7 @@ impl<M: Side> Stages<M> {
     #[inline(always)]
     pub unsafe fn for_each(&mut self, capacity: usize, count: impl FnOnce() -> usize, visit: impl Fn(usize)) {
         self.launch(
-            capacity.div_ceil(STAGE_THREADS as usize).min(MAX_STAGE_BLOCKS),
+            capacity.div_ceil(STAGE_THREADS as usize).min(self.tuning.grid(STAGE_BLOCKS_PER_SM)),
             |_| (),
             #[inline(always)]
             |()| {
@@ -37,7 +37,7 @@ impl<M: Side> Stages<M> {
     /// The conditions of [`launch`](Self::launch) hold.
     #[inline(always)]
     pub unsafe fn for_each_search(&mut self, count: usize, search: impl Fn(usize)) {
-        let spacing_bits = if count <= MAX_SPREAD_SEARCHES { 3 } else { 0 };
+        let spacing_bits = if count <= self.tuning.grid(SPREAD_SEARCHES_PER_SM) { 3 } else { 0 };
         self.for_each(
             count << spacing_bits,
             || count << spacing_bits,
@@ -104,7 +104,7 @@ impl<M: Side> Stages<M> {
     ) {
         let warp_len = (batch_len::<T>() * LANES) as usize;
         self.launch(
-            capacity.div_ceil(STAGE_WARPS * warp_len).min(MAX_STAGE_BLOCKS),
+            capacity.div_ceil(STAGE_WARPS * warp_len).min(self.tuning.grid(STAGE_BLOCKS_PER_SM)),
             |_| (),
             #[inline(always)]
             |()| {

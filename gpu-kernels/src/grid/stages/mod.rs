@@ -20,7 +20,7 @@ use crate::simt::{
     EntryPoint, Global, Kernel, LANES, SharedArena, block_index, finish_thread, is_entry_point, thread_index,
     warp_index,
 };
-use crate::tuning::STAGE_THREADS;
+use crate::tuning::{STAGE_THREADS, Tuning};
 
 /// Warps in a block of a stage that has no block size of its own.
 pub const STAGE_WARPS: usize = (STAGE_THREADS / LANES) as usize;
@@ -110,13 +110,15 @@ pub struct Stages<M> {
     control_words: usize,
     /// Where to report.
     pub faults: Faults,
+    /// What the grids and the tiles should suit.
+    pub tuning: Tuning,
     side: PhantomData<M>,
 }
 
 impl<M: Side> Stages<M> {
     /// `control` must have a fresh epoch.
     #[inline(always)]
-    pub fn new(given: ScratchBinding, shared: SharedArena, control: TileStates, faults: Faults) -> Self {
+    pub fn new(given: ScratchBinding, shared: SharedArena, control: TileStates, faults: Faults, tuning: Tuning) -> Self {
         let (found, control_words) = (ScratchBinding::NONE.needs, Control::TILE_WORDS);
         // Only the sink's count is that of the results.
         let faults = Faults { notes_written: false, ..faults };
@@ -128,6 +130,7 @@ impl<M: Side> Stages<M> {
             control,
             control_words,
             faults,
+            tuning,
             side: PhantomData,
         }
     }

@@ -12,7 +12,7 @@ use crate::grid::{Counter, STAGE_WARPS, Side, Stages, grid_warp};
 use crate::simt::{
     Global, LANES, block_count, block_index, fence, keep_rolled, lane, opaque, thread_index, warp_index,
 };
-use crate::tuning::{MAX_SEGMENTED_PASS_BLOCKS, MAX_TILES_THAT_SEARCH};
+use crate::tuning::{SEGMENTED_MERGE_BLOCKS_PER_SM, MAX_TILES_THAT_SEARCH};
 
 /// The scratch in which the passes detect and record a failure.
 #[derive(Clone, Copy)]
@@ -103,7 +103,7 @@ impl<T: Copy, B: Table<Row = T>, F: Fn(&T, &T) -> bool> MergeSort<B, F> {
     ) {
         if self.rollback.is_some() && self.has_partition_stage() {
             stages.launch(
-                self.max_tiles().div_ceil(STAGE_WARPS).min(MAX_SEGMENTED_PASS_BLOCKS),
+                self.max_tiles().div_ceil(STAGE_WARPS).min(stages.tuning.grid(SEGMENTED_MERGE_BLOCKS_PER_SM)),
                 |_| (),
                 #[inline(always)]
                 |()| self.copy_back(segments, is_four_way, grid_warp(), block_count()),

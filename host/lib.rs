@@ -112,5 +112,3 @@ struct Manual;
 #[doc = include_str!("../gpu-kernels/doc/value.md")]
 #[doc = include_str!("../gpu-kernels/doc/warp.md")]
 struct DeviceExamples;
-#[doc(hidden)]
-pub use radix::samples::KNOBS;

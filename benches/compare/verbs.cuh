@@ -68,3 +68,6 @@ THRUST_PEER(reverse, u32, thrust::reverse(policy, first, last))
 THRUST_PEER(swap, u32, thrust::swap_ranges(policy, first, last, values))
 THRUST_PEER(replace, u32, thrust::replace_if(policy, first, last, InLowerHalf(), 7u))
 THRUST_PEER(sequence, u32, thrust::sequence(policy, output, output + len, 5u, 3u))
+
+// The views start `figure` items in. The flags are the first bytes of the second input.
+CUB_PEER(filter_by_mask, u32, cub::DeviceSelect::Flagged(SCRATCH, items + call.figure, (bool *)values + call.figure, output, result, len - call.figure, call.stream))

@@ -69,6 +69,17 @@ pub fn moves(run: &mut Run) -> Result<()> {
             on.input.deduped().with_scratch(scratch).write_to_counted(&mut on.output, &mut on.count)
         })
     })?;
+    for skipped in [0, 1] {
+        let task = Task::<u32>::on_bits("filter_by_mask", Shape::Selected, |on, scratch| {
+            let (items, mask) = (on.figure..on.input.len(), cast::<u32, bool>(&mut on.values)?);
+            let (items, mask) = (on.input.slice(items.clone()), mask.slice(items));
+            items.filter_by_mask(&mask).with_scratch(scratch).write_to_counted(&mut on.output, &mut on.count)
+        });
+        let flags = |on: &mut Buffers<u32>| {
+            cast::<u32, u8>(&mut on.input_values)?.fill_uniform(0..2, fastrand::u64(..))
+        };
+        run.add(task.prepared(flags).with_figure(skipped))?;
+    }
     run.add(Task::<u32>::on_bits("differences", Shape::Mapped, |on, _| {
         on.input.differences().write_to(&mut on.output)
     }))?;

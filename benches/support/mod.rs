@@ -1,4 +1,4 @@
-//! What both benchmarks need: inputs, and a stopwatch on the GPU.
+//! What the benchmarks need: inputs, and a stopwatch on the GPU.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,12 @@ pub struct Stopwatch {
 
 impl Stopwatch {
     pub fn new() -> Result<Self> {
-        let stream = Device::cuda(0)?.stream();
+        Self::on(&Device::cuda(0)?)
+    }
+
+    /// `device` must be on the first GPU.
+    pub fn on(device: &Device) -> Result<Self> {
+        let stream = device.stream();
         let context: Arc<CudaContext> = CudaContext::new(0)?;
         let event = || context.new_event(Some(sys::CUevent_flags::CU_EVENT_DEFAULT));
         Ok(Self { stream, start: event()?, stop: event()? })

@@ -9,7 +9,9 @@ use core::ops::{BitAnd, BitOr, BitXor};
 use crate::simt::opaque;
 
 /// An unsigned integer that holds the bits of a number.
-pub trait Bits: Copy + Ord + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Into<u64> {
+pub trait Bits:
+    Copy + Ord + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Into<u64>
+{
     const ONES: Self;
 
     /// The narrowest word of 32 or 64 bits that holds these.
@@ -212,7 +214,8 @@ impl<B: Bits> Ranking<B> {
     /// The ranks of four numbers. A branch spares most orders the tests for zeros and NaNs.
     #[inline(always)]
     pub fn rank_four(self, [a, b, c, d]: [B; 4]) -> [B; 4] {
-        let (plain, tested) = (|number| self.encoding.encode(number) & self.mask, |number| self.rank(opaque(number)));
+        let (plain, tested) =
+            (|number| self.encoding.encode(number) & self.mask, |number| self.rank(opaque(number)));
         if self.equality.magnitude == B::ONES {
             [plain(a), plain(b), plain(c), plain(d)]
         } else {

@@ -6,9 +6,9 @@ use upthrust_kernels::__private::{ElementLayout, SignBit, SizeInfo};
 
 use super::closures::Test;
 use crate::builtins::{filters, moves};
-use crate::memory::ScratchLayout;
 use crate::jobs::{Algorithm, Call, Outputs, ScalarJob, SequenceJob};
 use crate::launch::Plan;
+use crate::memory::ScratchLayout;
 use crate::slice::Region;
 use crate::{
     CallSite, Device, DeviceSlice, DeviceVec, Element, Error, Is, MemoryResource, Number, Result, Sequence,
@@ -151,7 +151,8 @@ impl ByMask {
 
     fn plan_gather(&self, outputs: Outputs<'_>) -> Result<Plan<'static>> {
         let (Self { items, mask }, out) = (self, outputs.columns[0].clone());
-        let (items, mask, count, piece) = (items.clone(), mask.clone(), outputs.count.cloned(), outputs.piece);
+        let (items, mask, count, piece) =
+            (items.clone(), mask.clone(), outputs.count.cloned(), outputs.piece);
         let (mut layout, len) = (ScratchLayout::EMPTY, items.len.min(piece.1));
         let parts = [layout.add(len, size_of::<u64>())?, layout.add(1, size_of::<usize>())?];
         let phases = move |scratch: u64| -> Result<[Plan<'static>; 2]> {
@@ -162,15 +163,26 @@ impl ByMask {
             // gather reads only the indices that the filter has written, and the output holds such rows.
             unsafe {
                 let (rows, mask) = (DeviceSlice::from_region(&items), DeviceSlice::from_region(&mask));
-                let gather = moves::gather_rows(rows, items.item_bytes as u32, DeviceSlice::from_region(&listed), true, SignBit(0));
+                let gather = moves::gather_rows(
+                    rows,
+                    items.item_bytes as u32,
+                    DeviceSlice::from_region(&listed),
+                    true,
+                    SignBit(0),
+                );
                 Ok([
-                    filters::filter_indices_by_mask(rows, mask).plan(Outputs { count: Some(&kept), piece, ..Outputs::to(&[&indices]) })?,
+                    filters::filter_indices_by_mask(rows, mask).plan(Outputs {
+                        count: Some(&kept),
+                        piece,
+                        ..Outputs::to(&[&indices])
+                    })?,
                     gather.plan(Outputs { count: count.as_ref(), ..Outputs::to(&columns) })?,
                 ])
             }
         };
         // The phases run one after another, so they share one part. No plan's size depends on where the scratch is.
-        let shared = layout.add(phases(0)?.iter().map(|phase| phase.scratch.bytes()).fold(0, usize::max), 1)?;
+        let shared =
+            layout.add(phases(0)?.iter().map(|phase| phase.scratch.bytes()).fold(0, usize::max), 1)?;
         Ok(Plan::new(layout, move |list, scratch| {
             phases(scratch)?.into_iter().try_for_each(|phase| phase.append_to(list, shared.address(scratch)))
         }))

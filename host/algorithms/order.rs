@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use upthrust_kernels::key::{Bits, Encoding};
+use upthrust_kernels::key::Encoding;
 
 use crate::builtins::{Equality, Ranking};
 use crate::kind::Kind;
@@ -98,9 +98,7 @@ impl Order {
     /// The order for a kernel. The result means nothing unless the order passes [`check`](Self::check).
     pub(super) fn ranking<T: Number>(self) -> Ranking<T::DeviceBits> {
         let bits = self.bit_range(Kind::of::<T>()).unwrap_or_default();
-        let mask = Bits::truncate(!u64::MAX.unbounded_shl(bits.end) & u64::MAX.unbounded_shl(bits.start));
-        let equality = equality_of(Kind::of::<T>().infinity().filter(|_| self.nan_last));
-        Ranking { encoding: self.encoding::<T>(), mask, equality }
+        self.sort_key(Kind::of::<T>(), bits).ranking()
     }
 
     /// The order for searches and sets, in which the two zeros are one key. A part of a key's bits is no float, and has no zeros.
@@ -123,13 +121,5 @@ impl Order {
 
 /// Tells numbers of type `T` apart as `==` does.
 pub fn equality<T: Number>() -> Equality<T::DeviceBits> {
-    equality_of(Kind::of::<T>().infinity())
-}
-
-/// The equality of floats that have these bits for infinity, or else of integers.
-fn equality_of<B: Bits>(infinity: Option<u64>) -> Equality<B> {
-    match infinity {
-        Some(infinity) => Equality { magnitude: B::ONES.shifted_down(1), greatest: B::truncate(infinity) },
-        None => Equality { magnitude: B::ONES, greatest: B::ONES },
-    }
+    Equality::new(Kind::of::<T>().infinity())
 }

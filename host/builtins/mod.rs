@@ -19,8 +19,9 @@ pub mod reductions;
 pub mod runs;
 pub mod searches;
 
-use upthrust::__private::{Bits, Encoding, at_top};
-use upthrust::gpu::{Element, Float, Integer, Number, bf16, f16};
+use upthrust::__private::Bits;
+pub use upthrust::__private::{Equality, Ranking};
+use upthrust::gpu::{Float, Integer, Number, bf16, f16};
 
 /// The bits of a number.
 pub trait Word: Bits + Integer {}
@@ -45,4 +46,3 @@ macro_rules! reals {
 }
 
 reals!(f16: f16::from_f64, bf16: bf16::from_f64, f32: |value| value as f32, f64: Self::from);
-

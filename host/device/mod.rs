@@ -200,7 +200,9 @@ impl Device {
         &self.0.backend
     }
 
-    pub(crate) fn tuning(&self) -> Tuning {
+    /// The policy that the device follows. It is public for the tuning sweep.
+    #[doc(hidden)]
+    pub fn tuning(&self) -> Tuning {
         self.0.tuning
     }
 

@@ -118,6 +118,11 @@ impl<'a> LaunchList<'a> {
 
     /// Loads every kernel in the list. This can fail, and changes none of the user's memory.
     pub fn load(&mut self) -> Result<()> {
+        #[cfg(test)]
+        super::residency::intercept(self.commands.iter().filter_map(|command| match command {
+            Command::Launch(launch) => Some(launch.header),
+            _ => None,
+        }))?;
         self.commands.iter_mut().try_for_each(|command| match command {
             Command::Launch(launch) => launch.load(self.stream.queue()),
             _ => Ok(()),

@@ -4,6 +4,8 @@
 
 mod list;
 #[cfg(test)]
+mod residency;
+#[cfg(test)]
 pub mod tests;
 
 pub use list::{LaunchList, Mode};

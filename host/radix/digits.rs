@@ -29,7 +29,11 @@ pub struct Kernels {
 
 impl Kernels {
     /// The kernels whose tiles fit the device, from the smallest on.
-    pub fn fitting(device: &Device, key: &SortKey, values: ValueKind) -> impl DoubleEndedIterator<Item = Self> {
+    pub fn fitting(
+        device: &Device,
+        key: &SortKey,
+        values: ValueKind,
+    ) -> impl DoubleEndedIterator<Item = Self> {
         macro_rules! sizes {
             ($key:ty, $values:ty) => {
                 [
@@ -61,9 +65,17 @@ pub struct RadixSort {
 impl RadixSort {
     pub fn choose(device: &Device, key: &SortKey, values: ValueKind, capacity: usize) -> Self {
         let Tuning { policy, multiprocessors } = device.tuning();
-        let (most_bytes, min_tiles) = (u32::from(policy.radix_sort_kib) << 10, usize::from(multiprocessors) * 3 / 4);
+        let (most_bytes, min_tiles) =
+            (u32::from(policy.radix_sort_kib) << 10, usize::from(multiprocessors) * 3 / 4);
         let kernels = Kernels::fitting(device, key, values)
-            .reduce(|chosen, larger| if larger.shared_bytes <= most_bytes && capacity >= min_tiles.max(MIN_TILES) * larger.tile_len { larger } else { chosen })
+            .reduce(|chosen, larger| {
+                if larger.shared_bytes <= most_bytes && capacity >= min_tiles.max(MIN_TILES) * larger.tile_len
+                {
+                    larger
+                } else {
+                    chosen
+                }
+            })
             .expect("the small tiles fit every GPU");
         Self { kernels, portion_len: DigitStates::MAX_KEYS, capacity }
     }
@@ -77,7 +89,12 @@ impl RadixSort {
         self.capacity.div_ceil(self.kernels.tile_len) * DigitStates::BYTES_PER_TILE
     }
 
-    pub(super) fn append_to(&self, list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>) -> Result<()> {
+    pub(super) fn append_to(
+        &self,
+        list: &mut LaunchList<'_>,
+        key: &SortKey,
+        operands: Operands<'_>,
+    ) -> Result<()> {
         (self.kernels.append_to)(self, list, key, operands)
     }
 }
@@ -95,11 +112,20 @@ where
     }
 
     /// Lists the histogram and the passes. The first launch leaves in the control block what the second needs.
-    fn append_to(plan: &RadixSort, list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>) -> Result<()> {
+    fn append_to(
+        plan: &RadixSort,
+        list: &mut LaunchList<'_>,
+        key: &SortKey,
+        operands: Operands<'_>,
+    ) -> Result<()> {
         let (block, multiprocessors) = (list.control()?, list.stream.device().tuning().grid(1) as u32);
         let (control, buffers) = (block.sort(), Self::buffers(operands));
         let states = if plan.state_bytes() == 0 { control.states() } else { Global::at(operands.scratch) };
-        let radix = Radix { encoding: key.kind.encoding(key.descending), first_bit: key.bits.start, end_bit: key.bits.end };
+        let radix = Radix {
+            encoding: key.kind.encoding(key.descending),
+            first_bit: key.bits.start,
+            end_bit: key.bits.end,
+        };
         list.push_raw(DigitHistogram {
             keys: buffers.input,
             radix,
@@ -113,7 +139,14 @@ where
             },
         });
         let portion_tiles = (plan.portion_len / plan.kernels.tile_len) as u32;
-        list.push_raw(Onesweep::<_, _, _, SIZE> { buffers, radix, portion_tiles, multiprocessors, states, control });
+        list.push_raw(Onesweep::<_, _, _, SIZE> {
+            buffers,
+            radix,
+            portion_tiles,
+            multiprocessors,
+            states,
+            control,
+        });
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 mod counting;
 mod digits;
 mod passes;
-mod ranks;
-pub mod samples;
+mod samples;
+mod short;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -29,7 +29,8 @@ pub fn plan_in_place<'a>(passes: Passes, keys: &'a Region, values: &'a Region) -
     Ok(Plan::new(layout, move |list, scratch| {
         // The launches need no taint, and a clone of it would cost two atomics.
         let buffers_of = |own: &Region, other: u64| {
-            let [current, alternate] = [own.address, other].map(|address| own.resized(address, own.item_bytes));
+            let [current, alternate] =
+                [own.address, other].map(|address| own.resized(address, own.item_bytes));
             DoubleBuffer { current, alternate }
         };
         let (mut keys, mut values) = (

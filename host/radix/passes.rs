@@ -6,12 +6,12 @@ use upthrust_kernels::block::DIGIT_BITS;
 use upthrust_kernels::grid::sample_sort::MAX_LEN;
 use upthrust_kernels::grid::sort::InputKeys;
 use upthrust_kernels::key::{Bits, Equality, Ranking};
-use upthrust_kernels::tuning::{MAX_RANK_SORT_LEN, MAX_RANK_SORT_VALUE_BYTES};
+use upthrust_kernels::tuning::{MAX_RANK_SORT_LEN, MAX_RANK_SORT_VALUE_BYTES, TILE_SORT};
 
-use super::{counting, ranks};
 use super::digits::RadixSort;
 use super::samples::SampleSort;
 use super::values::ValueKind;
+use super::{counting, short};
 use crate::kind::Kind;
 use crate::launch::LaunchList;
 use crate::slice::Region;
@@ -31,12 +31,18 @@ pub struct SortKey {
 impl SortKey {
     /// The ascending order of unsigned keys of so many `bytes`.
     pub fn unsigned(bytes: usize, bits: Range<u32>) -> Self {
-        Self { kind: Kind { class: crate::kind::Class::Unsigned, bytes }, descending: false, bits, nan_last: false }
+        Self {
+            kind: Kind { class: crate::kind::Class::Unsigned, bytes },
+            descending: false,
+            bits,
+            nan_last: false,
+        }
     }
 
     /// The order for a kernel, whose `B` is as wide as the keys.
     pub fn ranking<B: Bits>(&self) -> Ranking<B> {
-        let mask = B::truncate(!u64::MAX.unbounded_shl(self.bits.end) & u64::MAX.unbounded_shl(self.bits.start));
+        let mask =
+            B::truncate(!u64::MAX.unbounded_shl(self.bits.end) & u64::MAX.unbounded_shl(self.bits.start));
         let equality = Equality::new(self.kind.infinity().filter(|_| self.nan_last));
         Ranking { encoding: self.kind.encoding(self.descending), mask, equality }
     }
@@ -77,11 +83,16 @@ pub(super) struct Operands<'a> {
 
 impl Operands<'_> {
     pub fn input_keys<K: Bits>(&self) -> InputKeys<K> {
-        InputKeys { span: self.input.unwrap_or(&self.keys.current).span(), value_count: self.values.current.length() }
+        InputKeys {
+            span: self.input.unwrap_or(&self.keys.current).span(),
+            value_count: self.values.current.length(),
+        }
     }
 }
 
 pub enum Method {
+    /// One block makes the passes of a radix sort.
+    Tile,
     /// Counts the keys that come before each key.
     Ranks,
     /// Counts the copies of each key, and writes that many.
@@ -102,8 +113,11 @@ impl Passes {
     /// The key must have bits. Its ties are left out of the order, unless the result [`keeps_ties`](Self::keeps_ties).
     pub fn choose(device: &Device, key: SortKey, values: ValueKind, capacity: usize) -> Self {
         // A radix sort of two digits moves the items twice, and a sample sort usually three times.
-        let is_radix_quicker = key.digits() <= 2 && !matches!(values, ValueKind::AnySize(_));
-        let method = if capacity <= MAX_RANK_SORT_LEN && values.bytes() <= MAX_RANK_SORT_VALUE_BYTES {
+        let has_words = !matches!(values, ValueKind::AnySize(_));
+        let is_radix_quicker = key.digits() <= 2 && has_words;
+        let method = if key.kind.bytes <= 2 && has_words && capacity <= TILE_SORT.tile_len() {
+            Method::Tile
+        } else if capacity <= MAX_RANK_SORT_LEN && values.bytes() <= MAX_RANK_SORT_VALUE_BYTES {
             Method::Ranks
         } else if key.kind.bytes >= 4 && capacity <= MAX_LEN && !is_radix_quicker {
             Method::Samples(SampleSort::choose(device, &key, values, capacity as u32))
@@ -115,14 +129,14 @@ impl Passes {
         let ends_in_alternate = match method {
             Method::Ranks => true,
             Method::Digits(_) => key.digits() % 2 == 1,
-            Method::Counting | Method::Samples(_) => false,
+            Method::Tile | Method::Counting | Method::Samples(_) => false,
         };
         Self { method, key, values, ends_in_alternate }
     }
 
     /// Whether the method lets the zeros and the NaNs of a key that [has ties](SortKey::has_ties) tie.
     pub fn keeps_ties(&self) -> bool {
-        matches!(self.method, Method::Ranks | Method::Samples(_))
+        matches!(self.method, Method::Tile | Method::Ranks | Method::Samples(_))
     }
 
     /// Has the sort end in the buffer where it starts. The device makes a copy for that only if it has to.
@@ -138,13 +152,13 @@ impl Passes {
 
     /// Whether the sort uses the `alternate` buffers.
     pub fn writes_alternate(&self) -> bool {
-        !matches!(self.method, Method::Counting)
+        !matches!(self.method, Method::Tile | Method::Counting)
     }
 
     /// Whether the keys' `current` buffer may be written, even if the keys come from elsewhere.
     pub fn writes_current(&self) -> bool {
         match &self.method {
-            Method::Ranks => false,
+            Method::Tile | Method::Ranks => false,
             Method::Digits(_) => !self.ends_in_alternate || self.key.digits() > 1,
             Method::Counting | Method::Samples(_) => true,
         }
@@ -153,10 +167,10 @@ impl Passes {
     /// The scratch for the method's own state.
     pub fn state_bytes(&self) -> usize {
         match &self.method {
-            Method::Ranks => 0,
+            Method::Tile | Method::Ranks => 0,
             Method::Counting => counting::state_bytes(&self.key),
             Method::Digits(sort) => sort.state_bytes(),
-            Method::Samples(sort) => sort.state_bytes(self.key.kind.bytes),
+            Method::Samples(sort) => sort.state_bytes(),
         }
     }
 
@@ -174,12 +188,15 @@ impl Passes {
     ) -> Result<()> {
         let operands = Operands { input, keys, values, scratch, ends_in_alternate: self.ends_in_alternate };
         match &self.method {
-            Method::Ranks => ranks::append_to(list, &self.key, operands),
+            Method::Tile => short::append_tile_sort(list, &self.key, operands),
+            Method::Ranks => short::append_rank_sort(list, &self.key, operands),
             Method::Counting => counting::append_to(list, &self.key, operands),
             Method::Digits(sort) => sort.append_to(list, &self.key, operands)?,
             Method::Samples(sort) => sort.append_to(list, &self.key, self.values, operands)?,
         }
-        for DoubleBuffer { current, alternate } in [keys, values].into_iter().filter(|_| self.ends_in_alternate) {
+        for DoubleBuffer { current, alternate } in
+            [keys, values].into_iter().filter(|_| self.ends_in_alternate)
+        {
             std::mem::swap(current, alternate);
         }
         Ok(())

@@ -4,12 +4,16 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
 use upthrust_kernels::grid::sample_sort::{
-    ChooseSplitters, Columns, Level, LocalSort, MAX_BUCKETS, NoValues, OrderCheck, Partition, Records, Table, Words,
+    ChooseSplitters, Columns, Level, LocalSort, MAX_BUCKETS, NoValues, OrderCheck, Partition, Records, Table,
+    Words,
 };
 use upthrust_kernels::grid::sort::InputKeys;
 use upthrust_kernels::key::Bits;
 use upthrust_kernels::simt::Global;
-use upthrust_kernels::tuning::{self, SortShape};
+use upthrust_kernels::tuning::{
+    self, EARLY_FAN_OUT, LARGE_BUCKETS, LARGE_TILES, MEDIUM_TILES, OVERSAMPLING, SAMPLES, SMALL_BUCKETS,
+    SMALL_TILES, SortShape, Tuning,
+};
 
 use super::passes::{DoubleBuffer, Operands, SortKey};
 use super::values::ValueKind;
@@ -23,10 +27,8 @@ static SEED: LazyLock<u32> = LazyLock::new(|| RandomState::new().hash_one(()) as
 /// The size of the scratch before the levels' tables, which holds the input's order.
 const HEADER_BYTES: usize = 16;
 
-pub static KNOBS: [std::sync::atomic::AtomicU32; 8] = [const { std::sync::atomic::AtomicU32::new(u32::MAX) }; 8];
-fn knob(index: usize, default: u32) -> u32 {
-    match KNOBS[index].load(std::sync::atomic::Ordering::Relaxed) { u32::MAX => default, it => it }
-}
+/// This many levels suit the longest input.
+const MAX_LEVELS: u32 = 3;
 
 /// How one sample sort is to run.
 pub struct SampleSort {
@@ -39,22 +41,21 @@ pub struct SampleSort {
     pub seed: u32,
     /// Names the shape of a partition's tiles.
     pub partition_size: u8,
-    /// Names the shape of the blocks that sort samples and buckets.
+    /// Names the shape of the blocks that sort buckets.
     pub local_size: u8,
+    /// Names the shape of the blocks that sort samples.
+    pub sample_size: u8,
     capacity: u32,
     /// The sizes of a key, and of what stands for a value in a partition.
     item_bytes: (usize, usize),
 }
 
-/// Evaluates `$body` with `$name` as a constant that has the value of `$size`.
+/// Evaluates `$body` with `$name` as a constant that has the value of `$size`, which is one of the `$sizes`.
 macro_rules! with_size {
-    ($size:expr, $name:ident => $body:expr) => {
-        with_size!($size, $name => $body, 0, 1, 2)
-    };
-    ($size:expr, $name:ident => $body:expr, $($value:literal),*) => {
+    ($size:expr, $($sizes:ident)|*, $name:ident => $body:expr) => {
         match $size {
-            $($value => {
-                const $name: u8 = $value;
+            $($sizes => {
+                const $name: u8 = $sizes;
                 $body
             })*
             _ => unreachable!("each size has its kernels"),
@@ -89,26 +90,54 @@ macro_rules! with_values {
 
 impl SampleSort {
     /// The keys must have 32 or 64 bits.
-    pub fn choose(_device: &Device, key: &SortKey, values: ValueKind, capacity: u32) -> Self {
-        let key_bytes = key.kind.bytes;
-        let local_size = knob(1, u32::from(capacity >= 1 << 24)) as u8;
-        let partition_size = knob(0, if capacity < 1 << 21 { 0 } else if capacity < 1 << 26 { 1 } else { 2 }) as u8;
-        let tile_len = tuning::local_sort_shape(local_size, key_bytes, local_values(key, values).carried_bytes()).tile_len() as u32;
-        let fill = knob(2, if capacity < 1 << 24 { 420 } else { 533 });
-        let (usual_len, longest) = (tile_len * fill / 1000, tile_len * if capacity < 1 << 24 { fill } else { 600 } / 1000);
-        let reach = |levels: u32| u64::from(MAX_BUCKETS).pow(levels) * u64::from(longest);
-        let levels = (1..3).find(|&levels| u64::from(capacity) <= reach(levels)).unwrap_or(3);
-        let bucket_len = usual_len.max(u64::from(capacity).div_ceil(u64::from(MAX_BUCKETS).pow(levels)) as u32);
-        // The earlier levels take more than their share, so that the last can cut a long segment into more buckets.
+    pub fn choose(device: &Device, key: &SortKey, values: ValueKind, capacity: u32) -> Self {
+        let (key_bytes, local_bytes) = (key.kind.bytes, local_values(key, values).carried_bytes());
+        let Tuning { policy, multiprocessors } = device.tuning();
+        let fits = |bytes: u32| {
+            bytes <= (u32::from(policy.sample_sort_kib) << 10).min(device.backend().shared_bytes())
+        };
+        // Only the size of what a block carries decides its shared memory.
+        macro_rules! shared_bytes {
+            ($kernel:ident, $value_bytes:expr, $size:expr) => {
+                with_type!(key_bytes, Key => with_type!($value_bytes, Carried => $kernel::<Key, Carried, $size>::shared_bytes(),
+                    0 => NoValues, 4 => Words<u32>, _ => Words<u64>), 4 => u32, _ => u64)
+            };
+        }
+        let partition_size = match tuning::partition_size(capacity, multiprocessors.into()) {
+            LARGE_TILES if fits(shared_bytes!(Partition, values.carried_bytes(), LARGE_TILES)) => LARGE_TILES,
+            LARGE_TILES | MEDIUM_TILES
+                if fits(shared_bytes!(Partition, values.carried_bytes(), MEDIUM_TILES)) =>
+            {
+                MEDIUM_TILES
+            }
+            _ => SMALL_TILES,
+        };
+        let local_size = match tuning::bucket_size(capacity, key_bytes + local_bytes) {
+            LARGE_BUCKETS if fits(shared_bytes!(LocalSort, local_bytes, LARGE_BUCKETS)) => LARGE_BUCKETS,
+            _ => SMALL_BUCKETS,
+        };
+        let sample_bytes =
+            with_type!(key_bytes, Key => ChooseSplitters::<Key, SAMPLES>::shared_bytes(), 4 => u32, _ => u64);
+
+        let (tile_len, (usual_fill, most_fill)) = (
+            tuning::local_sort_shape(local_size, key_bytes, local_bytes).tile_len() as u32,
+            tuning::bucket_fill(capacity),
+        );
+        let shortest = |levels: u32| capacity.div_ceil(MAX_BUCKETS.pow(levels));
+        let levels = (1..MAX_LEVELS)
+            .find(|&levels| shortest(levels) <= tile_len * most_fill / 1000)
+            .unwrap_or(MAX_LEVELS);
+        let bucket_len = shortest(levels).max(tile_len * usual_fill / 1000);
         let even_fan_out = (f64::from(capacity) / f64::from(bucket_len)).powf(f64::from(levels).recip());
         Self {
             levels,
-            fan_out: ((f64::from(knob(3, 125)) / 100.0 * even_fan_out).ceil() as u32).min(MAX_BUCKETS),
+            fan_out: ((EARLY_FAN_OUT * even_fan_out).ceil() as u32).min(MAX_BUCKETS),
             bucket_len,
-            oversampling: knob(4, 32),
+            oversampling: OVERSAMPLING,
             seed: *SEED,
             partition_size,
             local_size,
+            sample_size: if fits(sample_bytes) { SAMPLES } else { SMALL_BUCKETS },
             capacity,
             item_bytes: (key_bytes, values.carried_bytes()),
         }
@@ -122,7 +151,11 @@ impl SampleSort {
     fn levels<K: Bits>(&self, end: &mut u64) -> impl Iterator<Item = Level<K>> {
         let tile_len = self.partition_shape().tile_len() as u32;
         (1..=self.levels).scan(Level::NONE, move |level, depth| {
-            let bucket_len = if depth == self.levels { self.bucket_len } else { self.capacity.div_ceil(self.fan_out.pow(depth)) };
+            let bucket_len = if depth == self.levels {
+                self.bucket_len
+            } else {
+                self.capacity.div_ceil(self.fan_out.pow(depth))
+            };
             *level = level.next(self.capacity, tile_len, bucket_len, |Table { entries, entry_bytes }| {
                 std::mem::replace(end, *end + (entries * entry_bytes).next_multiple_of(16) as u64)
             });
@@ -130,61 +163,63 @@ impl SampleSort {
         })
     }
 
-    pub(super) fn state_bytes(&self, key_bytes: usize) -> usize {
+    pub(super) fn state_bytes(&self) -> usize {
         let mut end = HEADER_BYTES as u64;
-        with_type!(key_bytes, Key => self.levels::<Key>(&mut end).for_each(drop), 4 => u32, _ => u64);
+        with_type!(self.item_bytes.0, Key => self.levels::<Key>(&mut end).for_each(drop), 4 => u32, _ => u64);
         end as usize
     }
 
-    pub(super) fn append_to(&self, list: &mut LaunchList<'_>, key: &SortKey, kind: ValueKind, operands: Operands<'_>) -> Result<()> {
+    pub(super) fn append_to(
+        &self,
+        list: &mut LaunchList<'_>,
+        key: &SortKey,
+        kind: ValueKind,
+        operands: Operands<'_>,
+    ) -> Result<()> {
         let Operands { input, keys, values, scratch, .. } = operands;
         let lengths = [input.unwrap_or(&keys.current).length(), values.current.length()];
         let sortedness = list.control()?.sort().sortedness();
         let check = OrderCheck { sortedness, order: Global::at(scratch) };
-        let (multiprocessors, mut end) = (list.stream.device().tuning().grid(1) as u32, scratch + HEADER_BYTES as u64);
+        let (multiprocessors, mut end) =
+            (list.stream.device().tuning().grid(1) as u32, scratch + HEADER_BYTES as u64);
         let (mut from_keys, mut from_values) = (input.unwrap_or(&keys.current), &values.current);
-        // Values that move in place go through the alternate buffer, unless other blocks are reading that.
+        // The first level may move its values in place, and can stage them in the alternate buffer.
         let staging = Global::at(values.alternate.address);
 
-        macro_rules! partition {
-            ($key:ty) => {{
-                let (ranking, mut previous) = (key.ranking::<$key>(), Level::NONE);
-                for (later_levels, level) in (0..self.levels).rev().zip(self.levels(&mut end)) {
-                    with_size!(knob(5, 2), SIZE => list.push_raw(ChooseSplitters::<$key, SIZE> {
-                        keys: InputKeys { span: Region::span(from_keys), value_count: lengths[1] },
-                        ranking,
-                        previous,
-                        level,
-                        check,
-                        is_last_level: later_levels == 0,
-                        oversampling: self.oversampling,
-                        seed: self.seed,
-                        multiprocessors,
-                    }), 0, 2);
-                    let [to_keys, to_values] = [keys, values].map(|buffers| output_of(buffers, later_levels));
-                    with_size!(self.partition_size, SIZE => with_values!(kind, (from_values, to_values, staging), values => {
-                        let columns = Columns { keys: words(from_keys, to_keys), values };
-                        list.push_raw(Partition::<$key, _, SIZE> { columns, lengths, ranking, previous, level, check, prefetch_distance: if later_levels + 1 == self.levels { 0 } else { knob(6, 96) } })
-                    }), 0, 1, 2);
-                    (from_keys, from_values, previous) = (to_keys, to_values, level);
-                }
-                previous
-            }};
-        }
-        macro_rules! finish {
-            ($key:ty, $level:expr, $($size:literal),*) => {{
-                let (level, staging) = ($level, Global::NULL);
-                with_size!(self.local_size, SIZE => with_values!(local_values(key, kind), (from_values, &values.current, staging), values => {
-                    let columns = Columns { keys: words(from_keys, &keys.current), values };
-                    let (ranking, writes_keys) = (key.ranking(), input.is_none());
-                    list.push_raw(LocalSort::<$key, _, SIZE> { columns, lengths, ranking, level, check, writes_keys, prefetch_distance: knob(7, 132) })
-                }), $($size),*)
-            }};
-        }
-        match key.kind.bytes {
-            4 => finish!(u32, partition!(u32), 0, 1),
-            _ => finish!(u64, partition!(u64), 0, 1),
-        }
+        with_type!(key.kind.bytes, Key => {
+            let (ranking, mut previous) = (key.ranking::<Key>(), Level::NONE);
+            for (later_levels, level) in (0..self.levels).rev().zip(self.levels(&mut end)) {
+                with_size!(self.sample_size, SMALL_BUCKETS | SAMPLES, SIZE => list.push_raw(ChooseSplitters::<Key, SIZE> {
+                    keys: InputKeys { span: Region::span(from_keys), value_count: lengths[1] },
+                    ranking,
+                    previous,
+                    level,
+                    check,
+                    is_last_level: later_levels == 0,
+                    oversampling: self.oversampling,
+                    seed: self.seed,
+                    multiprocessors,
+                }));
+                let [to_keys, to_values] = [keys, values].map(|buffers| output_of(buffers, later_levels));
+                let prefetch_distance = if later_levels + 1 == self.levels { 0 } else { multiprocessors * 3 / 4 };
+                with_values!(kind, (from_values, to_values, staging), values => {
+                    let columns = Columns { keys: words(from_keys, to_keys), values };
+                    with_size!(self.partition_size, SMALL_TILES | MEDIUM_TILES | LARGE_TILES, SIZE => list.push_raw(
+                        Partition::<Key, _, SIZE> { columns, lengths, ranking, previous, level, check, prefetch_distance }
+                    ))
+                });
+                (from_keys, from_values, previous) = (to_keys, to_values, level);
+            }
+
+            // The local sort has no staging buffer, since other blocks are reading the alternate one.
+            let (level, writes_keys, prefetch_distance) = (previous, input.is_none(), multiprocessors);
+            with_values!(local_values(key, kind), (from_values, &values.current, Global::NULL), values => {
+                let columns = Columns { keys: words(from_keys, &keys.current), values };
+                with_size!(self.local_size, SMALL_BUCKETS | LARGE_BUCKETS, SIZE => list.push_raw(
+                    LocalSort::<Key, _, SIZE> { columns, lengths, ranking, level, check, writes_keys, prefetch_distance }
+                ))
+            });
+        }, 4 => u32, _ => u64);
         Ok(())
     }
 }
@@ -201,6 +236,7 @@ fn local_values(key: &SortKey, values: ValueKind) -> ValueKind {
 
 /// The addresses are null if the regions' items take no memory.
 fn words<W: Copy>(from: &Region, to: &Region) -> Words<W> {
-    let [from, to] = [from, to].map(|region| Global::at(if region.item_bytes == 0 { 0 } else { region.address }));
+    let [from, to] =
+        [from, to].map(|region| Global::at(if region.item_bytes == 0 { 0 } else { region.address }));
     Words { from, to }
 }

@@ -84,14 +84,20 @@ pub fn plan_fill<'a>(target: &'a Region, item: &'a [MaybeUninit<u8>]) -> Result<
         // Any other item is first assembled in scratch.
         const PIECE_BYTES: usize = Literal::CHUNKS * CHUNK_BYTES;
         for (piece, address) in item.chunks(PIECE_BYTES).zip((scratch..).step_by(PIECE_BYTES)) {
-            let destination = words(&Region::new(list.stream, address, piece.len().div_ceil(CHUNK_BYTES), CHUNK_BYTES));
-            let mut source = Literal { chunks: [MaybeUninit::uninit(); Literal::CHUNKS], target: destination };
+            let destination =
+                words(&Region::new(list.stream, address, piece.len().div_ceil(CHUNK_BYTES), CHUNK_BYTES));
+            let mut source =
+                Literal { chunks: [MaybeUninit::uninit(); Literal::CHUNKS], target: destination };
             // SAFETY: the piece is no longer than the chunks, and both may be uninitialised.
             unsafe { piece.as_ptr().copy_to_nonoverlapping(source.chunks.as_mut_ptr().cast(), piece.len()) };
             list.push_raw(Transfer { source, destination, faults: list.faults });
         }
         let is_aligned = (target.address | item.len() as u64).is_multiple_of(CHUNK_BYTES as u64);
-        if is_aligned || !target.is_exact() || target.len < 4 * CHUNK_BYTES || target.bytes() < MIN_FILL_BY_CHUNKS_BYTES {
+        if is_aligned
+            || !target.is_exact()
+            || target.len < 4 * CHUNK_BYTES
+            || target.bytes() < MIN_FILL_BY_CHUNKS_BYTES
+        {
             cycle(list, target, scratch);
             return Ok(());
         }

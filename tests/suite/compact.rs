@@ -107,7 +107,9 @@ fn a_mask_filters_items_of_any_size() {
     check_mask(5_000, records::<4>);
     check_mask(5_000, records::<12>);
     check_mask(5_000, records::<16>);
+    check_mask(3_000, records::<9>);
     check_mask(1_000, records::<132>);
+    check_mask(40, records::<4097>);
     check_mask(5_000, |len, _| vec![(); len]);
 }
 

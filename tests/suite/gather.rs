@@ -26,7 +26,9 @@ fn rows_of<const BYTES: usize>() {
 
 #[test]
 fn short_rows() {
+    rows_of::<2>();
     rows_of::<3>();
+    rows_of::<6>();
     rows_of::<8>();
     rows_of::<12>();
 }

@@ -161,3 +161,17 @@ fn senseless_bins_are_refused() {
     assert!(matches!(whole.histogram(.., usize::MAX).to_vec(), Err(Error::CapacityOverflow { .. })));
     assert_eq!(whole.histogram(.., 2).to_vec(), Ok(vec![1, 0]));
 }
+
+#[test]
+fn hot_bins_are_counted_across_flushes_of_the_cache() {
+    const BINS: u32 = 1 << 17;
+    let (mut random, len) = (rng(), scaled(300_000, 40_000_000));
+    // Cold bins come first, and then hot ones that agree in their low bits.
+    let bin = |index| if index < len / 3 { random.u32(..BINS + 9) } else { random.u32(..8) << 14 };
+    let (items, mut expected) = ((0..len).map(bin).collect_vec(), vec![0; BINS as usize]);
+    items.iter().filter(|&&bin| bin < BINS).for_each(|&bin| expected[bin as usize] += 1);
+    assert_same_bits(
+        &upload(&stream(), &items).histogram(0..BINS, BINS as usize).to_vec().unwrap(),
+        &expected,
+    );
+}

@@ -26,6 +26,7 @@ mod moves;
 mod nan_last;
 mod nths;
 mod partition;
+mod policies;
 mod process;
 mod promises;
 mod random;

@@ -170,3 +170,11 @@ fn lengths_on_the_device_count() {
     assert_eq!((front.mismatch(&items).get(), front.equals(&items).get()), (Ok(None), Ok(false)));
     assert_eq!(items.equals(&items.slice(1..)).get(), Err(Error::LengthMismatch { expected: 4, found: 3 }));
 }
+
+#[test]
+fn an_earlier_match_of_an_earlier_search_is_not_found_again() {
+    let items = upload(&stream(), &Vec::from_iter(0..9000u32));
+    for wanted in [0, 8999, 9000, 1, 9001] {
+        assert_eq!(items.position(Is::eq(wanted)).get().unwrap(), (wanted < 9000).then_some(wanted as usize));
+    }
+}

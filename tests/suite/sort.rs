@@ -26,7 +26,7 @@ fn sort_matches_std<T: TestNumber>() {
         on_device.assert_holds(&gather(&keys, &stable_order(&keys, descending)));
     };
     let mut random = rng();
-    lengths_around(&[4096, 8192]).into_iter().for_each(|len| check(len, 0, &mut random));
+    lengths_around(&[5120, 8192]).into_iter().for_each(|len| check(len, 0, &mut random));
     check_property(20_000, check);
 }
 
@@ -64,16 +64,17 @@ fn check_pairs<T: TestNumber, V: Element + bytemuck::Pod>(stream: &Stream, value
 
 fn values_of_every_size_follow_their_keys<T: TestNumber>() {
     let (stream, random) = (stream(), &mut rng());
-    for len in [0, 1, 777, 2048, 2049, 4096, 4097, scaled(9_001, 2_000_003)] {
+    for len in [0, 1, 777, 5120, 5121, scaled(9_001, 2_000_003)] {
         check_pairs::<T, _>(&stream, &whole::<u32>(len, random), random);
         check_pairs::<T, _>(&stream, &whole::<u64>(len, random), random);
         check_pairs::<T, _>(&stream, &records::<3>(len, random), random);
     }
-    for len in [100, 5_000] {
+    for len in [100, 8_193] {
         check_pairs::<T, _>(&stream, &vec![(); len], random);
         check_pairs::<T, _>(&stream, &whole::<u8>(len, random), random);
         check_pairs::<T, _>(&stream, &records::<12>(len, random), random);
-        check_pairs::<T, _>(&stream, &records::<384>(len, random), random);
+        check_pairs::<T, _>(&stream, &records::<65>(len, random), random);
+        check_pairs::<T, _>(&stream, &records::<384>(len / 4, random), random);
     }
 }
 
@@ -104,7 +105,7 @@ fn a_bit_range_counts_the_bits_of_the_ordered_key() {
 fn nan_and_signed_zero_have_their_places_at_every_size() {
     let stream = stream();
     let six = [1.0, -f32::NAN, f32::NEG_INFINITY, f32::NAN, 0.0, -0.0];
-    for copies in [1, 682, 683, scaled(3_000, 400_000)] {
+    for copies in [1, 1365, 1366, scaled(3_000, 400_000)] {
         let mut keys = upload(&stream, &six.repeat(copies));
         let expected = [1, 2, 5, 4, 0, 3].into_iter().flat_map(|first| (first..6 * copies).step_by(6));
         assert!(keys.argsort().to_vec().unwrap().into_iter().eq(expected));

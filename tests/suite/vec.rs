@@ -162,3 +162,17 @@ fn every_algorithm_takes_an_empty_input() {
     assert_eq!(empty.argsort().with_scratch(&scratch).to_vec().unwrap(), []);
     assert_eq!((empty.try_clone().unwrap().len(), scratch.requests()), (0, vec![]));
 }
+
+#[test]
+fn long_fills_of_odd_and_large_items_write_each_byte_once() {
+    fn check<const BYTES: usize>(len: usize, offset: usize) {
+        let (item, stream) = (records::<BYTES>(1, &mut rng())[0], stream());
+        let mut bytes = Guarded::<u8>::blank(&stream, len * BYTES, offset);
+        bytes.view_mut().cast_mut().unwrap().fill(item).unwrap();
+        bytes.assert_holds(&item.repeat(len));
+    }
+    check::<3>(700_007, 1);
+    check::<65>(32_800, 0);
+    check::<4097>(527, 15);
+    check::<20_001>(2, 3);
+}

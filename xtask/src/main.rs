@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use cargo_metadata::Message;
-use upthrust_build::{Builder, bundle};
+use upthrust_build::bundle;
 use upthrust_kernels::SOURCE_DIR;
 
 type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
@@ -77,8 +77,7 @@ fn check(typical_only: bool) -> Result<()> {
 }
 
 fn clippy() -> Result<()> {
-    bundle::builder(&work_dir()).feature("gpu").clippy()?;
-    Ok(Builder::krate(in_workspace("benches/tune/kernels")).work_dir(work_dir()).clippy()?)
+    Ok(bundle::builder(&work_dir()).feature("gpu").clippy()?)
 }
 
 /// A built-in's modules, and its family in [`inspect`], go by its name without its file.

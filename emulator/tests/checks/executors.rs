@@ -166,7 +166,7 @@ impl MultiPass for FillAndSum {
                 destination,
                 faults,
                 states: TileStates::UNSET,
-tuning: stages.tuning,
+                tuning: stages.tuning,
             });
         }
     }

@@ -54,7 +54,13 @@ impl<Layout: LayoutHash> Executor for Execute<Layout> {
             #[inline(always)]
             |shared| {
                 algorithm.stages(
-                    &mut Stages::<Self>::new(params.binding, shared, params.states, params.faults, params.tuning),
+                    &mut Stages::<Self>::new(
+                        params.binding,
+                        shared,
+                        params.states,
+                        params.faults,
+                        params.tuning,
+                    ),
                     sink,
                 )
             },

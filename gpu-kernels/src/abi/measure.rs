@@ -86,8 +86,13 @@ impl<Layout: LayoutHash> Executor for Measure<Layout> {
         sink: &Sink<impl Destination<Item = P::Item>>,
     ) -> LaunchConfig {
         let config = Self::launch(params, sizes, MultiKernel::<P, _>::new(|_| ()));
-        let mut stages =
-            Stages::<Self>::new(params.binding, SharedArena::default(), params.states, params.faults, params.tuning);
+        let mut stages = Stages::<Self>::new(
+            params.binding,
+            SharedArena::default(),
+            params.states,
+            params.faults,
+            params.tuning,
+        );
         if config.sizes.invalid.is_none() {
             algorithm.stages(&mut stages, sink);
         }

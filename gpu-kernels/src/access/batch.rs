@@ -132,8 +132,15 @@ pub unsafe fn read_one_by_one<P: Arrangement, S: Source + ?Sized>(
 /// # Safety
 /// Each item meets the conditions of [`Source::read`], and `first` is a whole number of vectors.
 #[inline(always)]
-pub unsafe fn read_at_any_alignment<P: Arrangement, S: Source>(source: &S, first: usize) -> Registers<S::Item> {
-    if source.is_aligned(0, P::VECTOR_WIDTH) { source.read_batch::<P>(first) } else { read_one_by_one::<P, S>(source, first) }
+pub unsafe fn read_at_any_alignment<P: Arrangement, S: Source>(
+    source: &S,
+    first: usize,
+) -> Registers<S::Item> {
+    if source.is_aligned(0, P::VECTOR_WIDTH) {
+        source.read_batch::<P>(first)
+    } else {
+        read_one_by_one::<P, S>(source, first)
+    }
 }
 
 /// What [`Destination::write_batch`] does, however the destination is aligned.

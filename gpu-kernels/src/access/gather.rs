@@ -68,7 +68,11 @@ pub const MIN_JOINED_RECORD_BYTES: usize = 3;
 /// # Safety
 /// `left` is not zero, and the next record has at least [`MIN_JOINED_RECORD_BYTES`].
 #[inline(always)]
-pub unsafe fn join_bytes(first: Global<MaybeUninit<u8>>, left: usize, next: Global<MaybeUninit<u8>>) -> FourBytes {
+pub unsafe fn join_bytes(
+    first: Global<MaybeUninit<u8>>,
+    left: usize,
+    next: Global<MaybeUninit<u8>>,
+) -> FourBytes {
     let left = left.min(4) as u32;
     let before_next = Global::at(next.address().wrapping_sub(left.into()));
     let byte = |index: u32| if index < left { first } else { before_next }.offset(index as usize).read();

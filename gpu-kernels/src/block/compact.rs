@@ -8,7 +8,9 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
 use super::SharedTile;
-use crate::access::{Arrangement, ENDLESS, InShared, Length, Source, Span, fit_rows, fit_vector_width, read_at_any_alignment};
+use crate::access::{
+    Arrangement, ENDLESS, InShared, Length, Source, Span, fit_rows, fit_vector_width, read_at_any_alignment,
+};
 use crate::operator::Select;
 use crate::simt::{Global, LANES, Registers, Shared, Vector, lane, opaque, shuffle, sync_warp};
 use crate::tuning::COMPACT_BATCH_BYTES;
@@ -91,7 +93,10 @@ impl<S: Source, F: Select<S::Item, Output: Copy>> WarpCompact<S, F> {
     ) -> SharedTile<F::Output> {
         let (mut done, mut kept) = (0, 0);
         while count - done >= LANES * Self::LEN {
-            let items = read_at_any_alignment::<Self, S>(source, start + (done + lane() * Self::VECTOR_WIDTH) as usize);
+            let items = read_at_any_alignment::<Self, S>(
+                source,
+                start + (done + lane() * Self::VECTOR_WIDTH) as usize,
+            );
             kept += Self::place(&Self::select_batch(select, &items, |_| true), tile.offset(kept));
             done += LANES * Self::LEN;
         }

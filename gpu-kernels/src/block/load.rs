@@ -28,7 +28,8 @@ impl<S: Source> WarpLoad<S> {
     #[inline(always)]
     pub unsafe fn for_each_item(source: &S, start: usize, len: usize, mut visit: impl FnMut(u32, S::Item)) {
         if len - start >= Self::BATCH {
-            let items = read_at_any_alignment::<Self, S>(source, start + (lane() * Self::VECTOR_WIDTH) as usize);
+            let items =
+                read_at_any_alignment::<Self, S>(source, start + (lane() * Self::VECTOR_WIDTH) as usize);
             return Self::for_each(
                 #[inline(always)]
                 |slot| visit(lane() * Self::VECTOR_WIDTH + Self::offset(slot) as u32, items.take(slot)),

@@ -11,8 +11,8 @@ use core::mem::replace;
 
 use super::BlockScan;
 use crate::simt::{
-    Chunk, LANES, Shared, SharedArena, earlier_lanes, lane, match_byte, match_byte_in_branch, sync_block, sync_warp, thread_index,
-    warp_index,
+    Chunk, LANES, Shared, SharedArena, earlier_lanes, lane, match_byte, match_byte_in_branch, sync_block,
+    sync_warp, thread_index, warp_index,
 };
 
 pub const DIGIT_BITS: u32 = 8;

@@ -17,8 +17,8 @@ use crate::key::Bits;
 use crate::search::{find_descent, partition_point};
 use crate::simt::{LANES, Shared, ballot, block_count, keep_rolled, lane, opaque, sync_block, thread_index};
 use crate::tuning::{
-    BOUNDS_TABLE_LEN, CHECKED_AROUND_A_BOUND, CHECKED_FOR_A_NEEDLE, TABLE_BLOCKS_PER_SM,
-    STAGE_BLOCKS_PER_SM, MIN_CHECKED, MIN_NEEDLES_FOR_A_TABLE, STAGE_THREADS,
+    BOUNDS_TABLE_LEN, CHECKED_AROUND_A_BOUND, CHECKED_FOR_A_NEEDLE, MIN_CHECKED, MIN_NEEDLES_FOR_A_TABLE,
+    STAGE_BLOCKS_PER_SM, STAGE_THREADS, TABLE_BLOCKS_PER_SM,
 };
 
 /// The pairs of neighbours that each lane compares in a warp tile.

@@ -10,8 +10,8 @@ use crate::block::BlockScan;
 use crate::key::{Bits, Encoding};
 use crate::search::partition_point;
 use crate::simt::{
-    Chunk, Global, Kernel, LANES, Registers, Shared, SharedArena, Vector, block_count, block_index, keep_rolled, lane,
-    opaque, sync_block, thread_index,
+    Chunk, Global, Kernel, LANES, Registers, Shared, SharedArena, Vector, block_count, block_index,
+    keep_rolled, lane, opaque, sync_block, thread_index,
 };
 use crate::tuning::{COUNTING_SORT, FILL_TILE_BYTES};
 use crate::warp;
@@ -92,9 +92,12 @@ impl<K: Bits> Kernel for CountKeys<K> {
 
         // Phase 1: count the keys of the block's slice. They are read in aligned vectors, except at the two ends.
         let (table, keys, len) = (&self.table, self.table.keys.span.start, self.table.keys.count() as u32);
-        let (first_key, own_copy) = (block_index() % Self::SLICES * Self::SLICE_LEN, counters.offset(lane() % Self::COPIES));
-        let (own, stride) =
-            (block_index() / Self::SLICES * Self::THREADS + thread_index(), block_count() / Self::SLICES * Self::THREADS);
+        let (first_key, own_copy) =
+            (block_index() % Self::SLICES * Self::SLICE_LEN, counters.offset(lane() % Self::COPIES));
+        let (own, stride) = (
+            block_index() / Self::SLICES * Self::THREADS + thread_index(),
+            block_count() / Self::SLICES * Self::THREADS,
+        );
         let head = (keys.address().wrapping_neg() as u32 % 16 / size_of::<K>() as u32).min(len);
         let (mut vector, vectors) = (own, (len - head) / Vector::<K>::LEN);
         while vector < vectors {
@@ -144,7 +147,8 @@ impl<K: Bits> GridKernel for CountKeys<K> {
         // A block's keys should outnumber the counts that it adds to the table.
         let share = (Self::THREADS * Self::ROWS * Vector::<K>::LEN).max(Self::SLICES * Self::SLICE_LEN);
         let most = (self.resident_blocks / Self::SLICES).max(1);
-        self.table.keys.span.capacity().div_ceil(share as usize).clamp(1, most as usize) * Self::SLICES as usize
+        self.table.keys.span.capacity().div_ceil(share as usize).clamp(1, most as usize)
+            * Self::SLICES as usize
     }
 }
 
@@ -181,7 +185,11 @@ impl<K: Bits> Kernel for FillKeys<K> {
 
     #[inline(always)]
     fn storage(&self, arena: &mut SharedArena) -> FillStorage {
-        FillStorage { scan: BlockScan::new(arena, Self::THREADS, 0), group: arena.take(1), ends: arena.take(GROUP_LEN) }
+        FillStorage {
+            scan: BlockScan::new(arena, Self::THREADS, 0),
+            group: arena.take(1),
+            ends: arena.take(GROUP_LEN),
+        }
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use super::{STAGE_WARPS, Side, Stages, TileStates, grid_warp};
 use crate::access::Source;
 use crate::block::WarpLoad;
 use crate::simt::{Global, ballot, block_count, fence, lane, shuffle, sync_block, thread_index};
-use crate::tuning::{BATCHES_BETWEEN_POLLS, FIND_COPIES, FIND_BLOCKS_PER_SM};
+use crate::tuning::{BATCHES_BETWEEN_POLLS, FIND_BLOCKS_PER_SM, FIND_COPIES};
 use crate::warp;
 
 /// How many words apart the copies of the index are, so that different slices of the L2 cache serve them.
@@ -39,13 +39,17 @@ impl FirstMatch {
     ) {
         let (words, capacity) = (FIND_COPIES as usize * COPY_STRIDE, source.capacity());
         let states = stages.states::<()>(words / TileStates::words_for::<()>());
-        let (mut found, arrivals) = (Self { words: states.words, greatest: states.greatest_word(), capacity }, states.counter);
+        let (mut found, arrivals) =
+            (Self { words: states.words, greatest: states.greatest_word(), capacity }, states.counter);
         // An index that does not fit below the tag takes the whole of a word that starts as zero.
         if capacity >> TileStates::UNTAGGED_BITS > 0 {
             (found.words, found.greatest) = (stages.zeroed(words), u64::MAX);
         }
         stages.launch(
-            source.capacity().div_ceil(STAGE_WARPS * WarpLoad::<S>::BATCH).min(stages.tuning.grid(FIND_BLOCKS_PER_SM)),
+            source
+                .capacity()
+                .div_ceil(STAGE_WARPS * WarpLoad::<S>::BATCH)
+                .min(stages.tuning.grid(FIND_BLOCKS_PER_SM)),
             |_| (),
             #[inline(always)]
             |()| {

@@ -57,7 +57,8 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
         // A row of no bytes counts as one word, so that its index is checked too.
         let per_row = (self.row_bytes >> word_bits).max(1);
         let words = self.capacity.min(sink.capacity).saturating_mul(per_row as usize);
-        let per_block = if word_bits > 2 { batch_len(16) } else { batch_len(4) << (2 - word_bits) } * STAGE_THREADS;
+        let per_block =
+            if word_bits > 2 { batch_len(16) } else { batch_len(4) << (2 - word_bits) } * STAGE_THREADS;
         let joins = word_bits < 2 && self.row_bytes as usize >= MIN_JOINED_RECORD_BYTES;
         stages.launch(
             // The grid is large enough that a warp's words can be counted in 32 bits.
@@ -94,7 +95,9 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
         let (size, mut wrong) = (self.row_bytes.max(1), None);
         let mut source_of = |index: usize| {
             wrong = if index < self.table_len { wrong } else { Some(index) };
-            self.table.offset(if index < self.table_len { index } else { 0 } * size as usize).cast::<MaybeUninit<u8>>()
+            self.table
+                .offset(if index < self.table_len { index } else { 0 } * size as usize)
+                .cast::<MaybeUninit<u8>>()
         };
         let bytes = rows * size as usize;
         let head = (out.address().wrapping_neg() as usize % 4).min(bytes);
@@ -105,13 +108,16 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
             out.offset(own).write(source_of(self.index_for(0)).offset(own).read());
         }
         if own < (bytes - head) % 4 {
-            out.offset(bytes - 1 - own).write(source_of(self.index_for(rows - 1)).offset(size as usize - 1 - own).read());
+            out.offset(bytes - 1 - own)
+                .write(source_of(self.index_for(rows - 1)).offset(size as usize - 1 - own).read());
         }
 
         let warp_len = (BATCH_LEN * LANES) as usize;
         let stretch = words.div_ceil((block_count() as usize * STAGE_WARPS * warp_len).max(1)) * warp_len;
-        let (mut word, end) = (grid_warp() * stretch + lane() as usize, words.min((grid_warp() + 1) * stretch));
-        let (mut row, mut column) = ((head + 4 * word) / size as usize, ((head + 4 * word) % size as usize) as u32);
+        let (mut word, end) =
+            (grid_warp() * stretch + lane() as usize, words.min((grid_warp() + 1) * stretch));
+        let (mut row, mut column) =
+            ((head + 4 * word) / size as usize, ((head + 4 * word) % size as usize) as u32);
         let step = Place { row: 4 * LANES / size, column: 4 * LANES % size };
         while word < end {
             keep_rolled();

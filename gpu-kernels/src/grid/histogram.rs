@@ -8,7 +8,10 @@ use super::{STAGE_WARPS, Side, Stages, grid_warp};
 use crate::access::Source;
 use crate::block::WarpLoad;
 use crate::operator::Select;
-use crate::simt::{Global, LANES, Shared, SharedArena, block_count, block_index, keep_rolled, lane, opaque, sync_block, thread_index};
+use crate::simt::{
+    Global, LANES, Shared, SharedArena, block_count, block_index, keep_rolled, lane, opaque, sync_block,
+    thread_index,
+};
 use crate::tuning::{CACHED_BINS, ITEMS_BETWEEN_FLUSHES, MAX_SHARED_BINS, STAGE_THREADS};
 
 /// Counts the items of `source` in each bin. An item whose bin is out of range is not counted.
@@ -52,8 +55,7 @@ impl Counters {
             };
         }
         let bins = bins as u32;
-        let spare_bits =
-            bins.max(1).leading_zeros().saturating_sub((u32::from(kib) << 7).leading_zeros());
+        let spare_bits = bins.max(1).leading_zeros().saturating_sub((u32::from(kib) << 7).leading_zeros());
         let copy_bits = spare_bits.min(LANES.ilog2());
         Self { words: arena.take((bins + 1) << copy_bits), tags: None, bins, copy_bits, salt: 1 }
     }
@@ -108,7 +110,8 @@ impl Counters {
             if count > 0 {
                 let bin = self.tags.map_or(counter as usize, |tags| {
                     let tag = tags.offset(counter).read();
-                    (tag as usize - 1) * CACHED_BINS as usize + (counter.wrapping_sub(self.rotation(tag)) % CACHED_BINS) as usize
+                    (tag as usize - 1) * CACHED_BINS as usize
+                        + (counter.wrapping_sub(self.rotation(tag)) % CACHED_BINS) as usize
                 });
                 counts.offset(bin).atomic_add(count.into());
             }
@@ -171,9 +174,16 @@ impl<S: Source> CountBins<'_, S> {
 
     /// Counts this thread's items of one period in the cache. The loads are not batched, since the atomics take longer.
     #[inline(always)]
-    unsafe fn count_period(&self, counters: &Counters, tags: Shared<u32>, period: usize, select: &impl Select<S::Item, Output = usize>) {
+    unsafe fn count_period(
+        &self,
+        counters: &Counters,
+        tags: Shared<u32>,
+        period: usize,
+        select: &impl Select<S::Item, Output = usize>,
+    ) {
         let start = period * self.period_len();
-        let (mut index, end) = (start + thread_index() as usize, (start + self.period_len()).min(self.source.count()));
+        let (mut index, end) =
+            (start + thread_index() as usize, (start + self.period_len()).min(self.source.count()));
         while index < end {
             if let Some(bin) = select.select(self.source.read(index)).filter(|&bin| bin < self.bins) {
                 counters.count_cached(tags, bin, self.counts);

@@ -30,6 +30,7 @@ pub mod select;
 pub mod sort;
 mod stages;
 mod thread_items;
+pub mod tile_sort;
 mod tile_states;
 mod tiling;
 mod transfer;

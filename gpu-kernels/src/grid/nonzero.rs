@@ -67,8 +67,10 @@ impl Nonzero {
         sink: &Sink<impl Destination<Item = usize>>,
     ) {
         let (capacity, tiles) = ((self.capacity + VECTOR) / TILE + 1, self.positions().end / TILE + 1);
-        let (blocks, length) =
-            (capacity.div_ceil(STAGE_WARPS).min(stages.tuning.grid(STAGE_BLOCKS_PER_SM)), Length::exactly(capacity));
+        let (blocks, length) = (
+            capacity.div_ceil(STAGE_WARPS).min(stages.tuning.grid(STAGE_BLOCKS_PER_SM)),
+            Length::exactly(capacity),
+        );
         let bitmap = stages.scratch::<u64>(capacity * LANES as usize);
         let (counts, ends) = (stages.scratch::<usize>(capacity), stages.scratch::<usize>(capacity));
 
@@ -97,7 +99,7 @@ impl Nonzero {
             destination: Span { start: ends, length },
             faults: stages.faults,
             states: TileStates::UNSET,
-tuning: stages.tuning,
+            tuning: stages.tuning,
         });
 
         // Write as many indices as fit.

@@ -78,7 +78,9 @@ impl<K: Bits, W: Bits> Kernel for RankSort<K, W> {
         if part == 0 && !self.sorted_keys.is_null() {
             self.sorted_keys.offset(place as usize).write(key);
         }
-        if (self.values.address() | self.sorted_values.address() | u64::from(self.value_bytes)).is_multiple_of(4) {
+        if (self.values.address() | self.sorted_values.address() | u64::from(self.value_bytes))
+            .is_multiple_of(4)
+        {
             self.move_value::<MaybeUninit<u32>>(index, place, part);
         } else {
             self.move_value::<MaybeUninit<u8>>(index, place, part);
@@ -90,7 +92,8 @@ impl<K: Bits, W: Bits> RankSort<K, W> {
     /// Counts the keys in this warp's rows that come before the lane's item. The warps take turns at the rows.
     #[inline(always)]
     unsafe fn count_before(&self, len: u32, ranks: Shared<W>) -> u32 {
-        let key_of = |row: u32| self.keys.span.start.offset((row * LANES + lane()).min(len - 1) as usize).read();
+        let key_of =
+            |row: u32| self.keys.span.start.offset((row * LANES + lane()).min(len - 1) as usize).read();
         let rank_of = |key: K| self.ranking.rank(at_top(key));
         let load = |first: u32| {
             let mut keys = Registers::uninit();

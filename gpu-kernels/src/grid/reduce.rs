@@ -95,7 +95,11 @@ impl<S: Source, Op: Operator<Item = S::Item>, D> Reduce<S, Op, D> {
     #[inline(always)]
     fn blocks_for(&self, len: usize) -> u32 {
         let batches = len.div_ceil(Self::WARPS * Self::BATCH);
-        let most = if Op::EXACT { self.tuning.grid(self.tuning.policy.reduce_blocks.into()) } else { REDUCE.max_blocks };
+        let most = if Op::EXACT {
+            self.tuning.grid(self.tuning.policy.reduce_blocks.into())
+        } else {
+            REDUCE.max_blocks
+        };
         if batches <= REDUCE.max_batches_for_one_block { 1 } else { batches.min(most) as u32 }
     }
 

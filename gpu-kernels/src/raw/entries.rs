@@ -7,8 +7,9 @@ use crate::grid::counting_sort::{CountKeys, FillKeys};
 use crate::grid::rank_sort::RankSort;
 use crate::grid::sample_sort::{ChooseSplitters, LocalSort, NoValues, Partition, Records, Words};
 use crate::grid::sort::{DigitHistogram, Onesweep};
+use crate::grid::tile_sort::TileSort;
 use crate::simt::{Chunk, run_kernel};
-use crate::tuning::{LARGE_TILES, MEDIUM_TILES, SMALL_TILES};
+use crate::tuning::{LARGE_BUCKETS, LARGE_TILES, MEDIUM_TILES, SAMPLES, SMALL_BUCKETS, SMALL_TILES};
 
 macro_rules! entries {
     ($($name:expr => $kernel:ty;)*) => {$(
@@ -50,29 +51,22 @@ macro_rules! sorts {
     )*};
 }
 
-/// Lists a kernel of the sample sort for each kind of value.
-macro_rules! by_values {
-    ($name:literal, $kernel:ident<$key:ident, $size:literal>) => {
-        entries! {
-            concat!($name, $size, "_", stringify!($key)) => $kernel<$key, NoValues, $size>;
-            concat!($name, $size, "_", stringify!($key), "_u32") => $kernel<$key, Words<u32>, $size>;
-            concat!($name, $size, "_", stringify!($key), "_u64") => $kernel<$key, Words<u64>, $size>;
-            concat!($name, $size, "_", stringify!($key), "_any") => $kernel<$key, Records, $size>;
-        }
-    };
-}
-
 macro_rules! sample_sorts {
     ($($key:ident),*) => {$(
-        sample_sorts!(@splitters $key: 0, 2);
-        sample_sorts!(@each "sort_partition_", Partition<$key>: 0, 1, 2);
-        sample_sorts!(@each "sort_local_", LocalSort<$key>: 0, 1);
+        entries! {
+            concat!("sort_splitters_small_", stringify!($key)) => ChooseSplitters<$key, SMALL_BUCKETS>;
+            concat!("sort_splitters_large_", stringify!($key)) => ChooseSplitters<$key, SAMPLES>;
+        }
+        sample_sorts!(@values $key, "": NoValues, "_u32": Words<u32>, "_u64": Words<u64>, "_any": Records);
     )*};
-    (@splitters $key:ident: $($size:literal),*) => {$(
-        entries! { concat!("sort_splitters_", $size, "_", stringify!($key)) => ChooseSplitters<$key, $size>; }
-    )*};
-    (@each $name:literal, $kernel:ident<$key:ident>: $($size:literal),*) => {$(
-        by_values!($name, $kernel<$key, $size>);
+    (@values $key:ident, $($name:literal: $values:ty),*) => {$(
+        entries! {
+            concat!("sort_partition_small_", stringify!($key), $name) => Partition<$key, $values, SMALL_TILES>;
+            concat!("sort_partition_medium_", stringify!($key), $name) => Partition<$key, $values, MEDIUM_TILES>;
+            concat!("sort_partition_large_", stringify!($key), $name) => Partition<$key, $values, LARGE_TILES>;
+            concat!("sort_local_small_", stringify!($key), $name) => LocalSort<$key, $values, SMALL_BUCKETS>;
+            concat!("sort_local_large_", stringify!($key), $name) => LocalSort<$key, $values, LARGE_BUCKETS>;
+        }
     )*};
 }
 
@@ -81,6 +75,9 @@ macro_rules! narrow_sorts {
         entries! {
             concat!("sort_count_", stringify!($key)) => CountKeys<$key>;
             concat!("sort_fill_", stringify!($key)) => FillKeys<$key>;
+            concat!("sort_one_tile_", stringify!($key)) => TileSort<$key, ()>;
+            concat!("sort_one_tile_", stringify!($key), "_u32") => TileSort<$key, u32>;
+            concat!("sort_one_tile_", stringify!($key), "_u64") => TileSort<$key, u64>;
         }
     )*};
 }

@@ -1,4 +1,4 @@
-//! The entry points that are not pipelines: the radix sort, and copies, fills and permutations of items of any size.
+//! The entry points that are not pipelines: the sorts by a key's bits, and copies, fills and permutations of items of any size.
 //!
 //! The host picks these kernels by sizes and addresses at run time, and passes each kernel's struct as its parameter.
 

@@ -11,6 +11,7 @@ mod sample_sort;
 mod segmented_sort;
 mod segments;
 mod select;
+mod short_sorts;
 mod single_pass;
 
 pub use axis::*;
@@ -21,6 +22,7 @@ pub use sample_sort::*;
 pub use segmented_sort::*;
 pub use segments::*;
 pub use select::*;
+pub use short_sorts::*;
 pub use single_pass::*;
 
 /// Threads in a block of any algorithm that takes [`Stages`](crate::grid::Stages).

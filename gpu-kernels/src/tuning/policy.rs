@@ -57,7 +57,10 @@ impl Tuning {
     /// The tuning of a card that gives a block up to `shared_bytes`.
     pub fn of(shared_bytes: u32, multiprocessors: u32) -> Self {
         let policy = POLICIES.into_iter().rfind(|policy| u32::from(policy.shared_kib) << 10 <= shared_bytes);
-        Self { policy: policy.unwrap_or(POLICIES[0]), multiprocessors: multiprocessors.clamp(1, u16::MAX.into()) as u16 }
+        Self {
+            policy: policy.unwrap_or(POLICIES[0]),
+            multiprocessors: multiprocessors.clamp(1, u16::MAX.into()) as u16,
+        }
     }
 
     /// The size of a grid with so many blocks for each multiprocessor.

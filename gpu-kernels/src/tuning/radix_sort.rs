@@ -15,8 +15,7 @@ impl DigitHistogramShape {
     }
 }
 
-pub const DIGIT_HISTOGRAM: DigitHistogramShape =
-    DigitHistogramShape { threads: 512, min_blocks_per_sm: 2 };
+pub const DIGIT_HISTOGRAM: DigitHistogramShape = DigitHistogramShape { threads: 512, min_blocks_per_sm: 2 };
 
 /// The shape of a sort's tile.
 #[derive(Clone, Copy)]

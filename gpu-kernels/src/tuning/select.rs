@@ -1,6 +1,6 @@
 //! Partitions, histograms, searches for a first match, and top-k.
 
-use super::{Tuning, STAGE_THREADS, at_least_one, clamp, stage_min_blocks_per_sm};
+use super::{STAGE_THREADS, Tuning, at_least_one, clamp, stage_min_blocks_per_sm};
 use crate::simt::LANES;
 
 /// How many items of this size a thread of a partition has in flight.
@@ -121,7 +121,9 @@ pub const SELECT_BLOCKS: usize = 512;
 pub const fn select_block_bits(len: usize, threads: u32, tuning: Tuning) -> u32 {
     // The floor lets the emulator, which claims few multiprocessors, test many parts.
     let least = (tuning.multiprocessors | 32).ilog2();
-    least + ((len >= 1 << 22) as u32 + (len >= 1 << 25) as u32).saturating_sub((threads / STAGE_THREADS).ilog2())
+    least
+        + ((len >= 1 << 22) as u32 + (len >= 1 << 25) as u32)
+            .saturating_sub((threads / STAGE_THREADS).ilog2())
 }
 
 /// Blocks share a chunk only if that spares each this many keys. Combining the parts takes as long as reading those.

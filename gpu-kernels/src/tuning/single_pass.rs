@@ -49,7 +49,11 @@ impl SharedTileShape {
         let batch_bytes = self.threads * self.batch_len * at_least_one(item_bytes) as u32;
         let fitting = ((kib as u32) << 10) / batch_bytes;
         let fitting = fitting.saturating_sub(1) | 1;
-        if self.min_blocks_per_sm > 1 && fitting < self.max_batches { Self { max_batches: fitting, ..self } } else { self }
+        if self.min_blocks_per_sm > 1 && fitting < self.max_batches {
+            Self { max_batches: fitting, ..self }
+        } else {
+            self
+        }
     }
 }
 

@@ -42,7 +42,12 @@ impl<'a, T: Number, K> Groups<'a, T, K> {
         let (items, ranking) = (self.items.bits(), order.ranking::<T>());
         let plan = match self.grouping {
             Grouping::Every(chunk_len) if items.region().is_exact() => {
-                ChunkTopPlan::new::<T::DeviceBits, Rank<T::DeviceBits>>(items.len(), chunk_len, k, items.device().tuning())
+                ChunkTopPlan::new::<T::DeviceBits, Rank<T::DeviceBits>>(
+                    items.len(),
+                    chunk_len,
+                    k,
+                    items.device().tuning(),
+                )
             }
             _ => None,
         };

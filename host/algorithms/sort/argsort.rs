@@ -50,8 +50,13 @@ impl<T: Number> Algorithm for Argsort<T> {
         let mut add_parts = |passes: &Passes| -> Result<_> {
             let current_len = if passes.writes_current() || sorts_ranks { keys.len } else { 0 };
             let alternate_len = if passes.writes_alternate() { keys.len } else { 0 };
-            let key_parts = [layout.add(current_len, keys.item_bytes)?, layout.add(alternate_len, keys.item_bytes)?];
-            Ok((key_parts, layout.add(alternate_len.min(out.len), out.item_bytes)?, layout.add(passes.state_bytes(), 1)?))
+            let key_parts =
+                [layout.add(current_len, keys.item_bytes)?, layout.add(alternate_len, keys.item_bytes)?];
+            Ok((
+                key_parts,
+                layout.add(alternate_len.min(out.len), out.item_bytes)?,
+                layout.add(passes.state_bytes(), 1)?,
+            ))
         };
         let parts = passes.as_ref().map(&mut add_parts).transpose()?;
 

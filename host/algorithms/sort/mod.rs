@@ -137,5 +137,6 @@ fn no_values(keys: &Region) -> Region {
 fn choose_passes(keys: &Region, kind: Kind, order: Order, values: &Region) -> Result<Option<Passes>> {
     let (bits, value_kind) = (order.bit_range(kind)?, ValueKind::of(values.address, values.item_bytes));
     let has_work = keys.len > 1 && !bits.is_empty();
-    Ok(has_work.then(|| Passes::choose(keys.stream.device(), order.sort_key(kind, bits), value_kind, keys.len)))
+    Ok(has_work
+        .then(|| Passes::choose(keys.stream.device(), order.sort_key(kind, bits), value_kind, keys.len)))
 }

@@ -5,7 +5,12 @@ use crate::radix::digits::{Kernels, RadixSort};
 use crate::radix::passes::Method;
 
 /// Returns the number of passes. A GPU with too little shared memory for tiles of this `size` takes its largest.
-fn passes<K: Bits + Number, Item: Element + PartialEq>(keys: &[u64], descending: bool, size: usize, value: impl Fn(u32) -> Item) -> u32 {
+fn passes<K: Bits + Number, Item: Element + PartialEq>(
+    keys: &[u64],
+    descending: bool,
+    size: usize,
+    value: impl Fn(u32) -> Item,
+) -> u32 {
     let (key, stream) = (key_of::<K>(descending), stream());
     check::<K, _>(keys, &key, value, |passes, values, capacity| {
         let mut sort = RadixSort::choose(stream.device(), &key, values, capacity);

@@ -2,8 +2,8 @@
 
 mod counting;
 mod digits;
-mod ranks;
 mod samples;
+mod short;
 
 use std::mem::MaybeUninit;
 

@@ -32,7 +32,7 @@ use crate::extremes::{ExtremeOrder, FloatExtreme, IntegerExtreme};
 use crate::grid::axis::{AxisTiling, Lines};
 use crate::grid::merge::SetOp;
 use crate::grid::select::ChunkTopPlan;
-use crate::key::{Encoding, InRange};
+use crate::key::{Encoding, Equality, InRange, Ranking};
 use crate::widening::Widening;
 
 macro_rules! elements {

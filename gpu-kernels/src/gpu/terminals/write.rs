@@ -25,7 +25,8 @@ impl<S: Source, F: Select<S::Item>> Iter<S, F> {
         if const { F::KEEPS_ALL && !(D::IS_PLAIN && is_awkward_to_store(D::ITEM_BYTES)) } {
             return self.transfer::<V>(params, destination);
         }
-        let (Self { source, select }, KernelParams { faults, states, tuning, count: written, .. }) = (self, *params);
+        let (Self { source, select }, KernelParams { faults, states, tuning, count: written, .. }) =
+            (self, *params);
         let sizes = SizeInfo { selects: !F::KEEPS_ALL, ..SizeInfo::of::<V>(&source) };
         let source = Window::trim(source, params.piece_start, 0).cut((params.piece_len, params.piece_len));
         V::compact(

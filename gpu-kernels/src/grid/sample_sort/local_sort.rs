@@ -46,8 +46,7 @@ impl<K: Bits, V: Values, const SIZE: u8> Kernel for LocalSort<K, V, SIZE> {
 
     #[inline(always)]
     fn storage(&self, arena: &mut SharedArena) -> Self::Storage {
-        let map = RunMap::new(arena, (Self::THREADS, Self::LEN), |arena| arena.take(Self::THREADS + 1));
-        Storage { map, sort: BlockSort::new(arena) }
+        Self::lay_out(arena)
     }
 
     #[inline(always)]
@@ -71,9 +70,20 @@ impl<K: Bits, V: Values, const SIZE: u8> Kernel for LocalSort<K, V, SIZE> {
 }
 
 impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
-    pub const SHAPE: SortShape = BlockSort::<K, V::Item, SIZE>::SHAPE;
+    const SHAPE: SortShape = BlockSort::<K, V::Item, SIZE>::SHAPE;
     const LEN: u32 = Self::SHAPE.tile_len() as u32;
     const THREADS_AND_ROWS: (u32, u32) = (Self::SHAPE.threads, Self::SHAPE.items_per_thread);
+
+    /// The shared memory of a block.
+    pub fn shared_bytes() -> u32 {
+        SharedArena::measure(Self::lay_out)
+    }
+
+    #[inline(always)]
+    fn lay_out(arena: &mut SharedArena) -> Storage<K, V::Item, SIZE> {
+        let map = RunMap::new(arena, (Self::THREADS, Self::LEN), |arena| arena.take(Self::THREADS + 1));
+        Storage { map, sort: BlockSort::new(arena) }
+    }
 
     #[inline(always)]
     unsafe fn len(&self) -> u32 {
@@ -102,11 +112,15 @@ impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
         }
         let bucket = self.level.buckets.offset(block_index() as usize).read();
         let ahead = |steps: u32| {
-            self.level.buckets.offset((block_index() + steps * self.prefetch_distance).min(self.level.bucket_count - 1) as usize)
+            self.level
+                .buckets
+                .offset((block_index() + steps * self.prefetch_distance).min(self.level.bucket_count - 1)
+                    as usize)
         };
         ahead(2).prefetch_line();
         let later = ahead(1).read();
-        let later = Runs { count: if later.bounds.is_one_rank() { 0 } else { later.runs.count }, ..later.runs };
+        let later =
+            Runs { count: if later.bounds.is_one_rank() { 0 } else { later.runs.count }, ..later.runs };
         (bucket.runs.count > 0).then_some((bucket, later))
     }
 
@@ -116,7 +130,8 @@ impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
         let (table, index) = (&self.level.runs, thread_index());
         let slots = table.slots(runs, index);
         map.clear();
-        let totals = map.append(&mut table.run(runs, index, &slots), slots.start, runs.count, Totals::ZERO, Self::LEN);
+        let totals =
+            map.append(&mut table.run(runs, index, &slots), slots.start, runs.count, Totals::ZERO, Self::LEN);
         Run { start: runs.origin + totals.extra, len: totals.items }
     }
 
@@ -132,7 +147,8 @@ impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
         while index < all.count {
             keep_rolled();
             let slots = table.slots(all, index);
-            (lower, index) = (lower + if index < first { slots.end } else { slots.start }, index + Self::THREADS);
+            (lower, index) =
+                (lower + if index < first { slots.end } else { slots.start }, index + Self::THREADS);
         }
         let mut run = Run::EMPTY;
         let mut is_drained = true;
@@ -164,9 +180,16 @@ impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
 
     /// Sorts the items that the map lists, and writes them to `items`. The keys of the `later` run are prefetched.
     #[inline(always)]
-    unsafe fn sort(&self, Storage { map, sort }: &Storage<K, V::Item, SIZE>, items: Run, bounds: Option<Bounds<K>>, later: Run) {
+    unsafe fn sort(
+        &self,
+        Storage { map, sort }: &Storage<K, V::Item, SIZE>,
+        items: Run,
+        bounds: Option<Bounds<K>>,
+        later: Run,
+    ) {
         // Phase 1: load and sort the keys. The values wait in the L2 cache, since the sort needs the registers.
-        let (Columns { keys, values }, slots) = (&self.columns, ThreadSlots::<K, V::Item, SIZE>::new(items.len));
+        let (Columns { keys, values }, slots) =
+            (&self.columns, ThreadSlots::<K, V::Item, SIZE>::new(items.len));
         let (has_values, mut own_keys) = (values.are_present(), Registers::uninit());
         slots.for_each(
             #[inline(always)]
@@ -227,7 +250,9 @@ impl<K: Bits, V: Values, const SIZE: u8> LocalSort<K, V, SIZE> {
                     slot = opaque(slot + Self::THREADS);
                 }
                 sync_block();
-                values.store(Self::THREADS_AND_ROWS, step.start, step.len, |slot| sort.values().offset(slot).read());
+                values.store(Self::THREADS_AND_ROWS, step.start, step.len, |slot| {
+                    sort.values().offset(slot).read()
+                });
             }
             (first, end) = match first + step.len < end {
                 true => (first + Self::LEN / 2, end),

@@ -65,14 +65,7 @@ impl<K: Bits, V: Values, const SIZE: u8> Kernel for Partition<K, V, SIZE> {
 
     #[inline(always)]
     fn storage(&self, arena: &mut SharedArena) -> Self::Storage {
-        const { assert!(Self::THREADS >= MAX_BUCKETS && Self::ROWS.is_multiple_of(4) && Self::LEN < 1 << 16) };
-        Storage {
-            tree: SearchTree::new(arena),
-            rank: BlockRadixRank::new(arena, Self::THREADS),
-            map: RunMap::new(arena, (Self::THREADS, Self::LEN), |arena| arena.overlay(|arena| arena.take(Self::LEN + 1))),
-            keys: arena.take(Self::LEN),
-            values: arena.take(Self::LEN),
-        }
+        Self::lay_out(arena)
     }
 
     #[inline(always)]
@@ -99,7 +92,10 @@ impl<K: Bits, V: Values, const SIZE: u8> Kernel for Partition<K, V, SIZE> {
         } else if tile.len == Self::LEN {
             self.load(|_| true, |row| storage.map.lane_index(Slot { own: first_slot, rows: row }))
         } else {
-            self.load(|row| first_slot + row * LANES < tile.len, |row| storage.map.lane_index(Slot { own: first_slot, rows: row }))
+            self.load(
+                |row| first_slot + row * LANES < tile.len,
+                |row| storage.map.lane_index(Slot { own: first_slot, rows: row }),
+            )
         };
         let later = self.previous.runs.run(later, thread_index(), &later_slots);
         self.columns.keys.prefetch_run(later);
@@ -133,9 +129,28 @@ impl<K: Bits, V: Values, const SIZE: u8> Kernel for Partition<K, V, SIZE> {
 }
 
 impl<K: Bits, V: Values, const SIZE: u8> Partition<K, V, SIZE> {
-    pub const SHAPE: SortShape = tuning::partition_shape(SIZE, size_of::<K>(), size_of::<V::Item>());
+    const SHAPE: SortShape = tuning::partition_shape(SIZE, size_of::<K>(), size_of::<V::Item>());
     const ROWS: u32 = Self::SHAPE.items_per_thread;
     const LEN: u32 = Self::SHAPE.tile_len() as u32;
+
+    /// The shared memory of a block.
+    pub fn shared_bytes() -> u32 {
+        SharedArena::measure(Self::lay_out)
+    }
+
+    #[inline(always)]
+    fn lay_out(arena: &mut SharedArena) -> Storage<K, V::Item> {
+        const { assert!(Self::THREADS >= MAX_BUCKETS && Self::ROWS.is_multiple_of(4) && Self::LEN < 1 << 16) };
+        Storage {
+            tree: SearchTree::new(arena),
+            rank: BlockRadixRank::new(arena, Self::THREADS),
+            map: RunMap::new(arena, (Self::THREADS, Self::LEN), |arena| {
+                arena.overlay(|arena| arena.take(Self::LEN + 1))
+            }),
+            keys: arena.take(Self::LEN),
+            values: arena.take(Self::LEN),
+        }
+    }
 
     /// Whether tied items are identical, so that their order cannot be seen.
     #[inline(always)]
@@ -151,8 +166,10 @@ impl<K: Bits, V: Values, const SIZE: u8> Partition<K, V, SIZE> {
             if block_index() == 0 && thread_index() == 0 {
                 self.check.order.write(order);
             }
-            let (start, len) = (block_index() * Self::LEN, self.lengths[0].get().min(self.lengths[1].get()) as u32);
-            let len = if order == InputOrder::Unsorted { len.saturating_sub(start).min(Self::LEN) } else { 0 };
+            let (start, len) =
+                (block_index() * Self::LEN, self.lengths[0].get().min(self.lengths[1].get()) as u32);
+            let len =
+                if order == InputOrder::Unsorted { len.saturating_sub(start).min(Self::LEN) } else { 0 };
             Tile { runs: Runs { entry: 0, count: 1, origin: start }, skipped: 0, start, len, segment: 0 }
         } else if self.check.order.read() == InputOrder::Unsorted {
             self.level.tiles.offset(block_index() as usize).read()
@@ -169,9 +186,12 @@ impl<K: Bits, V: Values, const SIZE: u8> Partition<K, V, SIZE> {
         if size_of::<V::Item>() > 0 || self.prefetch_distance == 0 {
             return Runs { count: 0, ..tile.runs };
         }
-        let ahead = |tiles: u32| self.level.tiles.offset((block_index() + tiles).min(self.level.runs.tiles - 1) as usize);
+        let ahead = |tiles: u32| {
+            self.level.tiles.offset((block_index() + tiles).min(self.level.runs.tiles - 1) as usize)
+        };
         ahead(2 * self.prefetch_distance).prefetch_line();
-        let (Tile { runs, len, .. }, next) = (ahead(self.prefetch_distance).read(), ahead(self.prefetch_distance + 1).read().runs);
+        let (Tile { runs, len, .. }, next) =
+            (ahead(self.prefetch_distance).read(), ahead(self.prefetch_distance + 1).read().runs);
         Runs { count: if len > 0 { runs.count.min(next.entry.wrapping_sub(runs.entry)) } else { 0 }, ..runs }
     }
 
@@ -210,7 +230,8 @@ impl<K: Bits, V: Values, const SIZE: u8> Partition<K, V, SIZE> {
 
     #[inline(always)]
     unsafe fn load(&self, has_row: impl Fn(u32) -> bool, index_of: impl Fn(u32) -> u32) -> Items<K, V::Item> {
-        let mut items = Items { keys: Registers::blank(), values: Registers::blank(), buckets: Registers::blank() };
+        let mut items =
+            Items { keys: Registers::blank(), values: Registers::blank(), buckets: Registers::blank() };
         unroll!(row in 0..Self::ROWS => {
             if has_row(row) {
                 let index = index_of(row);
@@ -224,7 +245,13 @@ impl<K: Bits, V: Values, const SIZE: u8> Partition<K, V, SIZE> {
     /// Finds the items' buckets. The tile has `left` slots from this thread's first on, and later slots get the last of all
     /// buckets, which keeps them at the end.
     #[inline(always)]
-    unsafe fn classify(&self, items: &mut Items<K, V::Item>, classifier: &Classifier<K>, tree: &SearchTree<K>, left: u32) {
+    unsafe fn classify(
+        &self,
+        items: &mut Items<K, V::Item>,
+        classifier: &Classifier<K>,
+        tree: &SearchTree<K>,
+        left: u32,
+    ) {
         unroll!(word in 0..Self::ROWS / 4 => {
             let key = |index: u32| items.keys.get(4 * word + index);
             let [a, b, c, d] = self.ranking.rank_four([key(0), key(1), key(2), key(3)]);
@@ -260,7 +287,13 @@ impl<K: Bits, V: Values, const SIZE: u8> Partition<K, V, SIZE> {
 
     /// Writes the warp's items to their slots in shared memory. `is_whole` says that they include no padding.
     #[inline(always)]
-    unsafe fn rank(&self, items: &mut Items<K, V::Item>, storage: &Storage<K, V::Item>, bin: DigitBin, is_whole: bool) {
+    unsafe fn rank(
+        &self,
+        items: &mut Items<K, V::Item>,
+        storage: &Storage<K, V::Item>,
+        bin: DigitBin,
+        is_whole: bool,
+    ) {
         // This adds nothing. If ptxas saw the same buckets, it would keep each row's counter in a register from the counting on.
         unroll!(word in 0..Self::ROWS / 4 => {
             items.buckets.set(word, items.buckets.get(word) + (bin.count >> 31));
@@ -276,7 +309,11 @@ impl<K: Bits, V: Values, const SIZE: u8> Partition<K, V, SIZE> {
     }
 
     #[inline(always)]
-    unsafe fn write_ranked(items: &Items<K, V::Item>, storage: &Storage<K, V::Item>, rank_of: impl Fn(u32) -> u32) {
+    unsafe fn write_ranked(
+        items: &Items<K, V::Item>,
+        storage: &Storage<K, V::Item>,
+        rank_of: impl Fn(u32) -> u32,
+    ) {
         unroll!(row in 0..Self::ROWS => {
             let slot = rank_of(items.bucket(row));
             storage.keys.offset(slot).write(items.keys.get(row));

@@ -53,7 +53,13 @@ impl Values for Records {
     unsafe fn prefetch(&self, _: u32) {}
 
     #[inline(always)]
-    unsafe fn store(&self, (threads, rows): (u32, u32), start: u32, count: u32, item_at: impl Fn(u32) -> u32) {
+    unsafe fn store(
+        &self,
+        (threads, rows): (u32, u32),
+        start: u32,
+        count: u32,
+        item_at: impl Fn(u32) -> u32,
+    ) {
         let mut stages = self.is_in_place();
         if stages && self.staging.is_null() {
             return if self.is_aligned_to(4) {
@@ -104,7 +110,11 @@ impl Place {
     #[inline(always)]
     fn add(self, step: Self, per_record: usize) -> Self {
         let (slot, word) = (self.slot + step.slot, self.word + step.word);
-        if word >= per_record { Self { slot: slot + 1, word: word - per_record } } else { Self { slot, word } }
+        if word >= per_record {
+            Self { slot: slot + 1, word: word - per_record }
+        } else {
+            Self { slot, word }
+        }
     }
 }
 
@@ -134,7 +144,13 @@ impl Records {
     }
 
     #[inline(always)]
-    unsafe fn gather_words<W: Copy>(&self, threads: u32, start: u32, count: u32, index_at: impl Fn(u32) -> u32) {
+    unsafe fn gather_words<W: Copy>(
+        &self,
+        threads: u32,
+        start: u32,
+        count: u32,
+        index_at: impl Fn(u32) -> u32,
+    ) {
         let per_record = self.record_bytes / size_of::<W>();
         let (mut place, step) = (Place::at(thread_index(), per_record), Place::at(threads, per_record));
         let mut to = self.record::<W>(self.to, start).offset(thread_index() as usize);
@@ -171,7 +187,8 @@ impl Records {
         if own < (bytes - head) % 4 {
             output.offset(bytes - 1 - own).write(record(count - 1).offset(size - 1 - own).read());
         }
-        let (mut place, step) = (Place::at(head as u32 + 4 * thread_index(), size), Place::at(4 * threads, size));
+        let (mut place, step) =
+            (Place::at(head as u32 + 4 * thread_index(), size), Place::at(4 * threads, size));
         let mut word = own;
         while word < words {
             keep_rolled();
@@ -191,7 +208,13 @@ impl Records {
 
     /// Permutes values where they are, by reading one word of all of them before it writes that word of any.
     #[inline(always)]
-    unsafe fn permute<W: Copy>(&self, (threads, rows): (u32, u32), start: u32, count: u32, index_at: impl Fn(u32) -> u32) {
+    unsafe fn permute<W: Copy>(
+        &self,
+        (threads, rows): (u32, u32),
+        start: u32,
+        count: u32,
+        index_at: impl Fn(u32) -> u32,
+    ) {
         let mut word = 0;
         while word < self.record_bytes / size_of::<W>() {
             keep_rolled();

@@ -37,7 +37,11 @@ impl Totals {
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        Self { items: self.items + other.items, runs: self.runs + other.runs, extra: self.extra + other.extra }
+        Self {
+            items: self.items + other.items,
+            runs: self.runs + other.runs,
+            extra: self.extra + other.extra,
+        }
     }
 }
 
@@ -61,7 +65,8 @@ impl RunMap {
         (threads, len): (u32, u32),
         take_offsets: impl FnOnce(&mut SharedArena) -> Shared<u32>,
     ) -> Self {
-        let (rows, warp_totals, totals) = (arena.take(len / LANES + 1), arena.take(threads / LANES), arena.take(1));
+        let (rows, warp_totals, totals) =
+            (arena.take(len / LANES + 1), arena.take(threads / LANES), arena.take(1));
         Self { rows, warp_totals, totals, offsets: take_offsets(arena), len, threads }
     }
 
@@ -85,7 +90,14 @@ impl RunMap {
     /// Collective over the block, after [`clear`](Self::clear). `run_count` is not zero, and the other threads' runs are empty.
     /// `limit` is within the map's length.
     #[inline(always)]
-    pub unsafe fn append(&self, run: &mut Run, extra: u32, run_count: u32, before: Totals, limit: u32) -> Totals {
+    pub unsafe fn append(
+        &self,
+        run: &mut Run,
+        extra: u32,
+        run_count: u32,
+        before: Totals,
+        limit: u32,
+    ) -> Totals {
         // Phase 1: scan within each warp that has runs.
         let last_warp = (run_count.min(self.threads) - 1) / LANES;
         let mut own = Totals::ZERO;
@@ -100,7 +112,8 @@ impl RunMap {
 
         // Phase 2: add the earlier warps' sums, and mark the runs.
         if warp_index() <= last_warp {
-            let posted = if lane() < warp_index() { self.warp_totals.offset(lane()).read() } else { Totals::ZERO };
+            let posted =
+                if lane() < warp_index() { self.warp_totals.offset(lane()).read() } else { Totals::ZERO };
             own = own.add(before).add(shuffle(warp::reduce(posted, Totals::add), 0));
             let first_slot = own.items - run.len;
             if run.len > 0 && first_slot < limit {
@@ -143,7 +156,11 @@ impl RunMap {
     /// That slot has been mapped.
     #[inline(always)]
     pub unsafe fn lane_index(&self, Slot { own, rows }: Slot) -> u32 {
-        self.index_in_row(self.rows.offset(own / LANES).offset(rows).read(), through_lane(), own + rows * LANES)
+        self.index_in_row(
+            self.rows.offset(own / LANES).offset(rows).read(),
+            through_lane(),
+            own + rows * LANES,
+        )
     }
 
     #[inline(always)]

@@ -89,7 +89,13 @@ impl GatheredSegment {
     /// # Safety
     /// Collective over the block. A block barrier must follow before the indices are read.
     #[inline(always)]
-    pub unsafe fn locate<K: Bits>(&self, level: &Level<K>, segment: u32, sample: &Sample, indices: Shared<u32>) {
+    pub unsafe fn locate<K: Bits>(
+        &self,
+        level: &Level<K>,
+        segment: u32,
+        sample: &Sample,
+        indices: Shared<u32>,
+    ) {
         let (Self { table, runs, items, .. }, (mut first, end)) = (*self, self.share);
         let (tile_len, first_tile) = (level.runs.tile_len, level.tiles_of(segment, items).start);
         let (mut position, mut next) = (self.before_warp, table.slots(runs, first + lane()));

@@ -62,8 +62,7 @@ impl<K: Bits, const SIZE: u8> Kernel for ChooseSplitters<K, SIZE> {
 
     #[inline(always)]
     fn storage(&self, arena: &mut SharedArena) -> Self::Storage {
-        let scan = BlockScan::new(arena, Self::THREADS, 0);
-        Storage { scan, splitters: arena.take(MAX_BUCKETS), sort: BlockSort::new(arena) }
+        Self::lay_out(arena)
     }
 
     #[inline(always)]
@@ -80,8 +79,13 @@ impl<K: Bits, const SIZE: u8> Kernel for ChooseSplitters<K, SIZE> {
         // Phase 1: find the segment, its tiles and its sample.
         let (segment, sample) = self.locate(&storage);
         let first_splitter = self.level.buckets_of(segment.index, segment.items).start;
-        let mut classifier =
-            Classifier { buckets: segment.buckets, depth: 0, first_splitter, is_one_rank: segment.bounds.is_one_rank(), map: LinearMap::new(segment.bounds, 1) };
+        let mut classifier = Classifier {
+            buckets: segment.buckets,
+            depth: 0,
+            first_splitter,
+            is_one_rank: segment.bounds.is_one_rank(),
+            map: LinearMap::new(segment.bounds, 1),
+        };
         if thread_index() == 0 {
             storage.splitters.write(segment.bounds.min);
         }
@@ -113,6 +117,17 @@ impl<K: Bits, const SIZE: u8> Kernel for ChooseSplitters<K, SIZE> {
 impl<K: Bits, const SIZE: u8> ChooseSplitters<K, SIZE> {
     const SHAPE: SortShape = BlockSort::<K, (), SIZE>::SHAPE;
 
+    /// The shared memory of a block.
+    pub fn shared_bytes() -> u32 {
+        SharedArena::measure(Self::lay_out)
+    }
+
+    #[inline(always)]
+    fn lay_out(arena: &mut SharedArena) -> Storage<K, SIZE> {
+        let scan = BlockScan::new(arena, Self::THREADS, 0);
+        Storage { scan, splitters: arena.take(MAX_BUCKETS), sort: BlockSort::new(arena) }
+    }
+
     /// Returns the block's segment and its sample, whose indices it leaves in the block sort's words if the segment is gathered.
     #[inline(always)]
     unsafe fn locate(&self, storage: &Storage<K, SIZE>) -> (Segment<K>, Sample) {
@@ -121,7 +136,11 @@ impl<K: Bits, const SIZE: u8> ChooseSplitters<K, SIZE> {
             let wanted = quotient_up(items.len, level.bucket_len).clamp(1, MAX_BUCKETS);
             let buckets = if bounds.is_one_rank() { 1 } else { wanted };
             let samples = (buckets * self.oversampling).min(Self::SHAPE.tile_len() as u32);
-            let sample = Sample::new(if buckets > 1 { items.len } else { 0 }, samples, self.seed.wrapping_add(items.start));
+            let sample = Sample::new(
+                if buckets > 1 { items.len } else { 0 },
+                samples,
+                self.seed.wrapping_add(items.start),
+            );
             (Segment { index, items, bounds, buckets }, sample)
         };
         if self.previous.is_none() {
@@ -136,7 +155,13 @@ impl<K: Bits, const SIZE: u8> ChooseSplitters<K, SIZE> {
         let mut spare = tiles.start + quotient_up(segment.items.len, level.runs.tile_len) + thread_index();
         while spare < tiles.end {
             keep_rolled();
-            level.tiles.offset(spare as usize).write(Tile { runs, skipped: 0, start: 0, len: 0, segment: index });
+            level.tiles.offset(spare as usize).write(Tile {
+                runs,
+                skipped: 0,
+                start: 0,
+                len: 0,
+                segment: index,
+            });
             spare += Self::THREADS;
         }
         sync_block();
@@ -150,7 +175,11 @@ impl<K: Bits, const SIZE: u8> ChooseSplitters<K, SIZE> {
         slots.for_each(
             #[inline(always)]
             |row, slot| {
-                let index = if self.previous.is_none() { sample.position(slot.index()) } else { indices.offset(slot.index()).read() };
+                let index = if self.previous.is_none() {
+                    sample.position(slot.index())
+                } else {
+                    indices.offset(slot.index()).read()
+                };
                 ranks.set(row, self.keys.span.start.offset(index as usize).read());
             },
         );
@@ -225,7 +254,8 @@ impl<K: Bits, const SIZE: u8> ChooseSplitters<K, SIZE> {
             entries.end = partition_point(bucket..segment.buckets, |other| splitter(other) <= min);
         }
         let is_last = entries.end == segment.buckets;
-        let max = if is_last { segment.bounds.max } else { splitter(entries.end).wrapping_sub(K::truncate(1)) };
+        let max =
+            if is_last { segment.bounds.max } else { splitter(entries.end).wrapping_sub(K::truncate(1)) };
         (entries, Bounds { min, max })
     }
 
@@ -241,12 +271,15 @@ impl<K: Bits, const SIZE: u8> ChooseSplitters<K, SIZE> {
         let mut own = thread_index();
         while own < entries.end - entries.start {
             keep_rolled();
-            let mut bucket = Bucket { runs: none, part: 0, parts: 1, is_tight: false, bounds: segment.bounds };
+            let mut bucket =
+                Bucket { runs: none, part: 0, parts: 1, is_tight: false, bounds: segment.bounds };
             if segment.bounds.is_one_rank() {
                 // A segment of one rank is in order, so its tiles are dealt out among all its entries.
                 let per_entry = quotient_up(tiles, entries.end - entries.start);
                 if own * per_entry < tiles {
-                    bucket.runs = level.runs.slice(runs_of(0), own * per_entry..(own * per_entry + per_entry).min(tiles));
+                    bucket.runs = level
+                        .runs
+                        .slice(runs_of(0), own * per_entry..(own * per_entry + per_entry).min(tiles));
                 }
             } else if own < segment.buckets {
                 let (sharing, bounds) = Self::entries_of(segment, splitters, own);

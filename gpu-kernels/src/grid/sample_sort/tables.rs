@@ -183,7 +183,13 @@ impl<K: Bits> Level<K> {
 
     /// The level that follows this one in a sort of up to `capacity` items. `place` gives the address of each of its tables, which
     /// must be a multiple of 16.
-    pub fn next(&self, capacity: u32, tile_len: u32, bucket_len: u32, mut place: impl FnMut(Table) -> u64) -> Self {
+    pub fn next(
+        &self,
+        capacity: u32,
+        tile_len: u32,
+        bucket_len: u32,
+        mut place: impl FnMut(Table) -> u64,
+    ) -> Self {
         let segments = self.bucket_count;
         let (tiles, buckets) = (capacity / tile_len + segments, capacity / bucket_len + segments);
         let rows = capacity.div_ceil(bucket_len).clamp(1, MAX_BUCKETS) + 1;

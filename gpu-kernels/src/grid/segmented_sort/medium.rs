@@ -17,7 +17,7 @@ use crate::simt::{
     sync_block, warp_index,
 };
 use crate::tuning::{
-    SEGMENT_SORT_BLOCKS_PER_SM, MIN_NARROW_SORT_CHUNKS, NARROW_SORT_THREADS, SEGMENT_SORT_THREADS,
+    MIN_NARROW_SORT_CHUNKS, NARROW_SORT_THREADS, SEGMENT_SORT_BLOCKS_PER_SM, SEGMENT_SORT_THREADS,
     radix_rows_per_thread,
 };
 use crate::warp;

@@ -23,7 +23,9 @@ use crate::simt::{
     EntryPoint, Global, LANES, Shared, SharedArena, block_count, opaque, pick, shuffle, sync_block,
     thread_index,
 };
-use crate::tuning::{MAX_HALF_TILES, SEGMENTED_PASS_BLOCKS_PER_SM, radix_rows_per_thread, segmented_pass_threads};
+use crate::tuning::{
+    MAX_HALF_TILES, SEGMENTED_PASS_BLOCKS_PER_SM, radix_rows_per_thread, segmented_pass_threads,
+};
 
 pub struct PassShape<T>(PhantomData<T>);
 

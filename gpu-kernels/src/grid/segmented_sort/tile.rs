@@ -9,8 +9,8 @@ use super::rows::{read_row, write_row};
 use crate::access::{Arrangement, Source};
 use crate::block::{BlockRadixRank, DIGITS};
 use crate::simt::{
-    EntryPoint, LANES, Registers, Shared, SharedArena, keep_rolled, lane, opaque,
-    shuffle, thread_index, warp_index,
+    EntryPoint, LANES, Registers, Shared, SharedArena, keep_rolled, lane, opaque, shuffle, thread_index,
+    warp_index,
 };
 
 /// The block that holds a tile, and the warp-striped arrangement of each thread's rows.

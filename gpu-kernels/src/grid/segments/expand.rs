@@ -141,7 +141,7 @@ pub unsafe fn scan_counts<M: Side, S: Source>(
         destination: Span { start: ends, length: Length::exactly(source.capacity()) },
         faults: stages.faults,
         states: TileStates::UNSET,
-tuning: stages.tuning,
+        tuning: stages.tuning,
     });
     ends
 }

@@ -242,7 +242,9 @@ impl SegmentOffsets {
     ) {
         let faults = stages.faults;
         stages.launch(
-            self.max_segments.div_ceil(STAGE_WARPS * Self::BATCH).min(stages.tuning.grid(CHECK_BLOCKS_PER_SM)),
+            self.max_segments
+                .div_ceil(STAGE_WARPS * Self::BATCH)
+                .min(stages.tuning.grid(CHECK_BLOCKS_PER_SM)),
             |_| (),
             #[inline(always)]
             |()| {

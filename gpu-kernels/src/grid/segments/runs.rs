@@ -42,7 +42,12 @@ pub unsafe fn find_runs<M: Side, K: KeyTailFlags, D: Destination>(
     result: impl Fn(K::Key, Range<usize>) -> D::Item,
 ) {
     let min_blocks_per_sm = tuning::stage_min_blocks_per_sm(size_of::<K::Key>());
-    let shape = tuning::segments(keys.shared_item_bytes(), KeyVector::LEN, min_blocks_per_sm, stages.tuning.policy.segments_tile_kib);
+    let shape = tuning::segments(
+        keys.shared_item_bytes(),
+        KeyVector::LEN,
+        min_blocks_per_sm,
+        stages.tuning.policy.segments_tile_kib,
+    );
     let (largest, tiles) = (Tiling::new(shape, capacity), Tiling::max_tiles(shape, capacity));
     let states = stages.states::<RunCarry>(tiles);
     stages.launch(

@@ -50,7 +50,8 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Segmented
         sink: &Sink<impl Destination<Item = T>>,
     ) {
         if const { Op::FLOAT_ZERO.is_some() } {
-            let states = stages.states::<SumState<Op::Accumulator, ()>>(self.tiles(flags, stages.tuning.policy));
+            let states =
+                stages.states::<SumState<Op::Accumulator, ()>>(self.tiles(flags, stages.tuning.policy));
             self.launch(
                 stages,
                 flags,
@@ -114,7 +115,8 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Segmented
         sink: &Sink<impl Destination<Item = (K::Key, T)>>,
     ) {
         if const { Op::FLOAT_ZERO.is_some() } {
-            let states = stages.states::<SumState<Op::Accumulator, usize>>(self.tiles(keys, stages.tuning.policy));
+            let states =
+                stages.states::<SumState<Op::Accumulator, usize>>(self.tiles(keys, stages.tuning.policy));
             self.launch(
                 stages,
                 keys,

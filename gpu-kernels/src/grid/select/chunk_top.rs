@@ -14,8 +14,8 @@ use crate::access::{Destination, Source, Span};
 use crate::grid::segments::SegmentOffsets;
 use crate::grid::{Side, Sink, Stages, leads_grid};
 use crate::simt::{LANES, block_count, block_index, keep_rolled, lane, opaque};
-use crate::tuning::{Tuning, 
-    MAX_PLANNED_CHUNK_LEN, PLANNED_WARP_BLOCKS_PER_SM, MAX_PREFETCHED_CHUNK_LEN, STAGE_THREADS,
+use crate::tuning::{
+    MAX_PLANNED_CHUNK_LEN, MAX_PREFETCHED_CHUNK_LEN, PLANNED_WARP_BLOCKS_PER_SM, STAGE_THREADS, Tuning,
     WIDE_SELECT_THREADS, suits_wide_select,
 };
 

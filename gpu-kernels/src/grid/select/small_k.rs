@@ -21,9 +21,10 @@ use crate::grid::{Side, Sink, Stages, TileStates, leads_grid};
 use crate::simt::{
     EntryPoint, Global, LANES, ballot, block_count, block_index, lane, pick, shuffle, sync_block,
 };
-use crate::tuning::{Tuning, 
-    MAX_MERGED_ENTRIES, MAX_THREAD_SELECT_LEN, WARP_SELECT_BLOCKS_PER_SM, MIN_KEYS_SPARED_BY_PARTS,
-    MIN_SHARED_SPLIT_LEN, MIN_THREAD_SELECT_CHUNKS, STAGE_THREADS, max_warp_select_len, select_block_bits,
+use crate::tuning::{
+    MAX_MERGED_ENTRIES, MAX_THREAD_SELECT_LEN, MIN_KEYS_SPARED_BY_PARTS, MIN_SHARED_SPLIT_LEN,
+    MIN_THREAD_SELECT_CHUNKS, STAGE_THREADS, Tuning, WARP_SELECT_BLOCKS_PER_SM, max_warp_select_len,
+    select_block_bits,
 };
 
 /// A selection by a block of one warp.
@@ -124,7 +125,8 @@ unsafe fn by_warps<M: Side, K: WideKey, S: Source<Item = K>>(
         if suits_a_thread(offsets.chunk_len) && offsets.chunk_len > 0 { LANES.ilog2() } else { 0 };
     let at_a_time = 1 << at_a_time_bits;
     stages.launch_at::<WarpSelect<K>, _>(
-        ((offsets.max_segments + at_a_time - 1) >> at_a_time_bits).min(stages.tuning.grid(WARP_SELECT_BLOCKS_PER_SM)),
+        ((offsets.max_segments + at_a_time - 1) >> at_a_time_bits)
+            .min(stages.tuning.grid(WARP_SELECT_BLOCKS_PER_SM)),
         #[inline(always)]
         |arena| WarpSelect::<K>::with_columns(arena, *k, max_len),
         #[inline(always)]
@@ -215,8 +217,12 @@ pub unsafe fn by_blocks<E: EntryPoint, M: Side, K: WideKey, S: Source<Item = K>>
             split_bits.div_ceil(MAX_MERGED_ENTRIES.ilog2().saturating_sub(log2_at_least(k)).max(1));
         fan_in_bits = split_bits.div_ceil(merge_rounds.max(1));
     }
-    let part_bits =
-        part_bits::<S>(splits.max_tasks, placement.offsets.chunk_len >> split_bits, STAGE_THREADS, stages.tuning);
+    let part_bits = part_bits::<S>(
+        splits.max_tasks,
+        placement.offsets.chunk_len >> split_bits,
+        STAGE_THREADS,
+        stages.tuning,
+    );
     let spare = stages.tuning.policy.top_k_spare;
     let room = Part::<K>::room(k as u32) as usize;
     let (mut candidates, mut states) = (Global::NULL, TileStates::UNSET);

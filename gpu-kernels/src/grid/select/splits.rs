@@ -9,7 +9,7 @@ use core::ops::Range;
 use crate::grid::segments::SegmentOffsets;
 use crate::grid::{Side, Stages};
 use crate::simt::{Global, block_count, block_index};
-use crate::tuning::{Tuning, SELECT_BLOCKS_PER_SM, SELECT_BLOCKS};
+use crate::tuning::{SELECT_BLOCKS, SELECT_BLOCKS_PER_SM, Tuning};
 
 /// Places within a split have 32 bits, and a split is under twice as long as this.
 const MAX_SPLIT_LEN: usize = 1 << 30;

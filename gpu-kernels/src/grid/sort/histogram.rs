@@ -13,8 +13,8 @@ use crate::block::{Broadcast, DIGIT_BITS, DIGITS};
 use crate::grid::{Control, GridKernel};
 use crate::key::Bits;
 use crate::simt::{
-    Chunk, Global, Kernel, LANES, Registers, Shared, SharedArena, ballot, block_count, block_index, fence, lane,
-    sync_block, thread_index, warp_index,
+    Chunk, Global, Kernel, LANES, Registers, Shared, SharedArena, ballot, block_count, block_index, fence,
+    lane, sync_block, thread_index, warp_index,
 };
 use crate::tuning::DIGIT_HISTOGRAM;
 use crate::warp;
@@ -183,6 +183,8 @@ impl<K: Bits> GridKernel for DigitHistogram<K> {
         let capacity = self.keys.span.capacity();
         let tiles = capacity.div_ceil(InputKeys::<K>::tile_len(THREADS));
         // A block's counters have 32 bits, so a block takes at most 2^31 keys.
-        tiles.clamp(1, (self.multiprocessors * Self::MIN_BLOCKS_PER_SM) as usize).max(capacity.div_ceil(1 << 31))
+        tiles
+            .clamp(1, (self.multiprocessors * Self::MIN_BLOCKS_PER_SM) as usize)
+            .max(capacity.div_ceil(1 << 31))
     }
 }

@@ -162,7 +162,12 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
         let end = schedule.passes().read() * pass_tiles;
         let pass = schedule.pass(pass_index.min(MAX_PLACES)).read();
         if ticket >= end {
-            return storage.portion.write(Portion { first_tile: 0, tiles: 0, first_ticket: 0, last_count: 0 });
+            return storage.portion.write(Portion {
+                first_tile: 0,
+                tiles: 0,
+                first_ticket: 0,
+                last_count: 0,
+            });
         }
 
         let last_count =

@@ -25,7 +25,12 @@ pub struct SortOptions {
 /// # Safety
 /// Collective over one warp, after every block of the histogram has added its results to the control block.
 #[inline(always)]
-pub unsafe fn choose_passes<K: Bits>(radix: &Radix<K>, options: SortOptions, control: SortControl, varies: bool) {
+pub unsafe fn choose_passes<K: Bits>(
+    radix: &Radix<K>,
+    options: SortOptions,
+    control: SortControl,
+    varies: bool,
+) {
     // Phase 1: read the sortedness, and zero it for the next sort.
     let mut order = 0;
     if lane() == 0 {

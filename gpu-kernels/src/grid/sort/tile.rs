@@ -6,9 +6,7 @@ use super::{DigitPlace, PassBuffers};
 use crate::access::Source;
 use crate::block::{BlockRadixRank, DIGITS, DigitBin};
 use crate::key::{Bits, Encoding};
-use crate::simt::{
-    LANES, Registers, Shared, SharedArena, ballot, lane, opaque, shuffle, warp_index,
-};
+use crate::simt::{LANES, Registers, Shared, SharedArena, ballot, lane, opaque, shuffle, warp_index};
 use crate::tuning::{self, SKEW_DIVISOR, SortShape};
 
 /// The number of items in a tile of keys `K` and values `V`, with the shape that `SIZE` names.

@@ -118,7 +118,13 @@ pub struct Stages<M> {
 impl<M: Side> Stages<M> {
     /// `control` must have a fresh epoch.
     #[inline(always)]
-    pub fn new(given: ScratchBinding, shared: SharedArena, control: TileStates, faults: Faults, tuning: Tuning) -> Self {
+    pub fn new(
+        given: ScratchBinding,
+        shared: SharedArena,
+        control: TileStates,
+        faults: Faults,
+        tuning: Tuning,
+    ) -> Self {
         let (found, control_words) = (ScratchBinding::NONE.needs, Control::TILE_WORDS);
         // Only the sink's count is that of the results.
         let faults = Faults { notes_written: false, ..faults };

@@ -12,7 +12,7 @@ use crate::grid::{Counter, STAGE_WARPS, Side, Stages, grid_warp};
 use crate::simt::{
     Global, LANES, block_count, block_index, fence, keep_rolled, lane, opaque, thread_index, warp_index,
 };
-use crate::tuning::{SEGMENTED_MERGE_BLOCKS_PER_SM, MAX_TILES_THAT_SEARCH};
+use crate::tuning::{MAX_TILES_THAT_SEARCH, SEGMENTED_MERGE_BLOCKS_PER_SM};
 
 /// The scratch in which the passes detect and record a failure.
 #[derive(Clone, Copy)]

@@ -17,7 +17,7 @@ use crate::simt::{
     Global, Shared, ballot, block_count, block_index, lane, shuffle, sync_block, sync_warp, thread_index,
     warp_index,
 };
-use crate::tuning::{SEGMENTED_MERGE_BLOCKS_PER_SM, MERGE_PREFETCH_DISTANCE};
+use crate::tuning::{MERGE_PREFETCH_DISTANCE, SEGMENTED_MERGE_BLOCKS_PER_SM};
 use crate::warp;
 
 /// The partition at the start of each tile. The pointer is null if the sort has no partition stage.
@@ -60,7 +60,11 @@ impl<T: Copy, B: Table<Row = T>, F: Fn(&T, &T) -> bool> MergeSort<B, F> {
                 // Stage 2: the blocks merge the tiles.
                 stages.launch(
                     // Most passes of a segmented sort have nothing to do, and a small grid learns that sooner.
-                    if SEGMENTED { tiles.min(stages.tuning.grid(SEGMENTED_MERGE_BLOCKS_PER_SM)) } else { tiles },
+                    if SEGMENTED {
+                        tiles.min(stages.tuning.grid(SEGMENTED_MERGE_BLOCKS_PER_SM))
+                    } else {
+                        tiles
+                    },
                     #[inline(always)]
                     |arena| (MergeTile::new(arena), Broadcast::new(arena)),
                     #[inline(always)]

@@ -9,7 +9,9 @@ use core::mem::replace;
 use super::{BlockSort, ThreadSlots};
 use crate::grid::sample_sort::tables::quotient;
 use crate::key::Bits;
-use crate::simt::{Chunk, LANES, Registers, Shared, Vector, keep_rolled, opaque, sync_block, thread_index, warp_index};
+use crate::simt::{
+    Chunk, LANES, Registers, Shared, Vector, keep_rolled, opaque, sync_block, thread_index, warp_index,
+};
 use crate::tuning::{MAX_BIN_LEN, PHASES_BETWEEN_CHECKS};
 
 /// The number of words in 16 bytes.
@@ -45,11 +47,7 @@ impl BinMap {
 
 impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     /// The number of bins that a thread scans. There is about one bin for each key of a usual bucket.
-    const THREAD_BINS: u32 = match Self::ROWS {
- 0..=12 => 8,
- 21.. if Self::KEEPS_KEYS => 20,
- _ => 12,
- };
+    const THREAD_BINS: u32 = if Self::ROWS <= 12 { 8 } else { 12 };
 
     pub(super) const BINS: u32 = Self::THREADS * Self::THREAD_BINS;
 
@@ -94,7 +92,13 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     /// Scatters the words to their bins, and sorts those. Returns false if it has given up, and left the words in some order.
     /// A block barrier must follow.
     #[inline(always)]
-    pub(super) unsafe fn sort_bins(&self, words: &Registers<u32>, count: u32, bins: BinMap, longest: u32) -> bool {
+    pub(super) unsafe fn sort_bins(
+        &self,
+        words: &Registers<u32>,
+        count: u32,
+        bins: BinMap,
+        longest: u32,
+    ) -> bool {
         // `longest` is far below 2^31, so this adds nothing. If ptxas saw the same map, it would keep every bin in a register.
         let bins = BinMap { scale: bins.scale + (longest >> 31) };
         ThreadSlots::<K, V, SIZE>::new(count).for_each(
@@ -210,11 +214,15 @@ mod tests {
 
     #[test]
     fn the_greatest_word_has_one_of_the_last_bins() {
-        let large = (17..=32).flat_map(|bits| (1 << 15..1 << 16).map(move |leading: u32| !(!leading << (bits - 16))));
+        let large =
+            (17..=32).flat_map(|bits| (1 << 15..1 << 16).map(move |leading: u32| !(!leading << (bits - 16))));
         for greatest in (0..1 << 16).chain(large) {
             for bins in [2048, 3456, 4608, 8192] {
                 let last = BinMap::new(greatest, bins).bin(greatest);
-                assert!((greatest.min(bins - 2)..bins).contains(&last), "{greatest} has bin {last} of {bins}");
+                assert!(
+                    (greatest.min(bins - 2)..bins).contains(&last),
+                    "{greatest} has bin {last} of {bins}"
+                );
             }
         }
     }

@@ -39,6 +39,10 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
         tries_leading: bool,
     ) -> bool {
         let refills = Self::KEEPS_KEYS && format.dropped_bits > 0;
+        // The passes take whole rows of the block, and read this padding after the barrier in `varying_bits`.
+        if count + thread_index() < count.next_multiple_of(Self::THREADS) {
+            self.words.offset(count + thread_index()).write(u32::MAX);
+        }
         let (origin, mut digits) = self.varying_bits(count, ranking, format, bounds);
         let is_partial = refills && tries_leading && digits.count() > 3;
         if is_partial {
@@ -64,10 +68,20 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     /// Distances from the least key have the fewest bits, but a subtraction's borrows disturb constant fields. So a round number
     /// is tried too, unless the words hold the whole distances.
     #[inline(always)]
-    unsafe fn varying_bits(&self, count: u32, ranking: &Ranking<K>, format: &WordFormat<K>, bounds: Bounds<K>) -> (K, Digits) {
+    unsafe fn varying_bits(
+        &self,
+        count: u32,
+        ranking: &Ranking<K>,
+        format: &WordFormat<K>,
+        bounds: Bounds<K>,
+    ) -> (K, Digits) {
         let is_exact = !Self::KEEPS_KEYS || format.dropped_bits == 0;
         let width: u64 = bounds.max.wrapping_sub(bounds.min).into();
-        let round = if is_exact { bounds.min } else { bounds.min & K::truncate(!(u64::MAX >> (width | 1).leading_zeros())) };
+        let round = if is_exact {
+            bounds.min
+        } else {
+            bounds.min & K::truncate(!(u64::MAX >> (width | 1).leading_zeros()))
+        };
         let distances = |slot: u32| {
             let word = self.words.offset(slot).read();
             if is_exact {
@@ -81,24 +95,35 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
         while slot < count {
             keep_rolled();
             let own = distances(slot);
-            (varying, slot) = (or(varying, [own[0] ^ first[0], own[1] ^ first[1]]), opaque(slot + Self::THREADS));
+            (varying, slot) =
+                (or(varying, [own[0] ^ first[0], own[1] ^ first[1]]), opaque(slot + Self::THREADS));
         }
         let [from_min, from_round] = self.bits_scan.all_reduce(varying, or);
         let (from_min, from_round) = (Digits(from_min.into()), Digits(from_round.into()));
-        if from_round.count() < from_min.count() { (round, from_round) } else { (bounds.min, from_min) }
+        if !is_exact && from_round.count() < from_min.count() {
+            (round, from_round)
+        } else {
+            (bounds.min, from_min)
+        }
     }
 
     /// Replaces the leading bits of each word by the digits at two `shifts` of its key's distance from `origin`.
     #[inline(always)]
     unsafe fn refill(&self, count: u32, ranking: &Ranking<K>, origin: K, shifts: [u32; 2]) {
+        let refilled = |word: u32, rank: K| {
+            let digit = |shift: u32| rank.wrapping_sub(origin).shifted_down(shift).into() as u32 % DIGITS;
+            (digit(shifts[1]) << DIGIT_BITS | digit(shifts[0])) << SLOT_BITS | word & SLOT_MASK
+        };
         let mut slot = thread_index();
         while slot < count {
             keep_rolled();
-            let word = self.words.offset(slot).read();
-            let distance = self.rank_of(word, ranking).wrapping_sub(origin);
-            let digit = |shift: u32| distance.shifted_down(shift).into() as u32 % DIGITS;
-            self.words.offset(slot).write((digit(shifts[1]) << DIGIT_BITS | digit(shifts[0])) << SLOT_BITS | word & SLOT_MASK);
-            slot = opaque(slot + Self::THREADS);
+            // A thread takes two words at a time. If there is no second, it takes the first twice.
+            let slots = [slot, if slot + Self::THREADS < count { slot + Self::THREADS } else { slot }];
+            let words = [self.words.offset(slots[0]).read(), self.words.offset(slots[1]).read()];
+            let ranks = [self.rank_of(words[0], ranking), self.rank_of(words[1], ranking)];
+            self.words.offset(slots[0]).write(refilled(words[0], ranks[0]));
+            self.words.offset(slots[1]).write(refilled(words[1], ranks[1]));
+            slot = opaque(slot + 2 * Self::THREADS);
         }
         sync_block();
     }
@@ -110,21 +135,19 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
         let first = opaque(warp_index() * rows * LANES + lane());
         self.rank.clear();
         'load: {
-            unroll!(row in 0..Self::ROWS => {
-                if row == rows {
+            unroll!(pair in 0..Self::ROWS / 2 => {
+                // The second row's load is needless if the rows are odd, but two loads in flight halve the waits and the branches.
+                let (row, second) = (2 * pair, (2 * pair + 1).min(rows - 1));
+                words.set(row, self.words.offset(first + row * LANES).read());
+                words.set(row + 1, self.words.offset(first + second * LANES).read());
+                self.rank.count(words.get(row).wrapping_shr(shift) % DIGITS);
+                if row + 1 == rows {
                     break 'load;
                 }
-                let slot = first + row * LANES;
-                words.set(row, if slot < count { self.words.offset(slot).read() } else { u32::MAX });
-            });
-        }
-        let rows = opaque(rows);
-        'count: {
-            unroll!(row in 0..Self::ROWS => {
-                if row == rows {
-                    break 'count;
+                self.rank.count(words.get(row + 1).wrapping_shr(shift) % DIGITS);
+                if row + 2 == rows {
+                    break 'load;
                 }
-                self.rank.count(words.get(row).wrapping_shr(shift) % DIGITS);
             });
         }
         let bin = self.rank.scan(self.rank.bin_len(), u32::MAX);

@@ -75,7 +75,11 @@ impl<K: Bits> Sorted<K> {
     /// The slot is below the number of keys.
     #[inline(always)]
     pub unsafe fn key(&self, slot: u32) -> K {
-        if self.format.has_slot { self.keys.offset(self.input_slot(slot)).read() } else { self.decoded(slot, self.encoding) }
+        if self.format.has_slot {
+            self.keys.offset(self.input_slot(slot)).read()
+        } else {
+            self.decoded(slot, self.encoding)
+        }
     }
 
     /// Writes the keys to `items` of the output. Each format of the words has a loop of its own.
@@ -165,7 +169,13 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     /// Collective over the block. `count` is from one to a tile, and the ranks are within any bounds that are given. Without
     /// values, tied keys are identical. A block barrier has followed the last use of the storage.
     #[inline(always)]
-    pub unsafe fn sort(&self, mut keys: Registers<K>, count: u32, ranking: &Ranking<K>, bounds: Option<Bounds<K>>) -> Sorted<K> {
+    pub unsafe fn sort(
+        &self,
+        mut keys: Registers<K>,
+        count: u32,
+        ranking: &Ranking<K>,
+        bounds: Option<Bounds<K>>,
+    ) -> Sorted<K> {
         // Phase 1: turn the keys into words.
         let slots = ThreadSlots::<K, V, SIZE>::new(count);
         self.clear_bins();
@@ -175,7 +185,11 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
                 |row, slot| self.keys.offset(slot.index()).write(keys.get(row)),
             );
         }
-        if const { Self::HAS_VALUES } { slots.rank(&mut keys, ranking) } else { slots.encode(&mut keys, ranking.encoding) }
+        if const { Self::HAS_VALUES } {
+            slots.rank(&mut keys, ranking)
+        } else {
+            slots.encode(&mut keys, ranking.encoding)
+        }
         let bounds = match bounds {
             Some(bounds) => {
                 sync_block();
@@ -188,7 +202,8 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
         slots.for_each(
             #[inline(always)]
             |row, slot| {
-                let distance = keys.get(row).wrapping_sub(format.min).shifted_down(format.dropped_bits).into() as u32;
+                let distance =
+                    keys.get(row).wrapping_sub(format.min).shifted_down(format.dropped_bits).into() as u32;
                 words.set(row, distance.wrapping_mul(slot_factor) | slot.index() & (slot_factor - 1));
             },
         );
@@ -228,7 +243,12 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     /// # Safety
     /// The conditions of [`sort`](Self::sort) hold, and the keys have at least 32 bits.
     #[inline(always)]
-    pub unsafe fn sort_by_digits(&self, key_at: impl Fn(u32) -> K, count: u32, ranking: &Ranking<K>) -> Sorted<K> {
+    pub unsafe fn sort_by_digits(
+        &self,
+        key_at: impl Fn(u32) -> K,
+        count: u32,
+        ranking: &Ranking<K>,
+    ) -> Sorted<K> {
         let (bounds, mut slot) = (Bounds::all(), thread_index());
         while slot < count {
             keep_rolled();

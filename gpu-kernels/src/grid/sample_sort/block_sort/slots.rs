@@ -55,7 +55,8 @@ impl<K: Bits, V: Copy, const SIZE: u8> ThreadSlots<K, V, SIZE> {
     pub fn for_each(&self, mut visit: impl FnMut(u32, Slot)) {
         // Without `opaque`, LLVM would join the branches of one loop to those of the next.
         let count = opaque(self.count);
-        let (own, left) = (opaque(warp_index() * GROUP_LEN + lane()), count as i32 - (warp_index() * GROUP_LEN) as i32);
+        let (own, left) =
+            (opaque(warp_index() * GROUP_LEN + lane()), count as i32 - (warp_index() * GROUP_LEN) as i32);
         if thread_index() < count % GROUP_LEN {
             visit(Self::ROWS, Slot { own: count - count % GROUP_LEN + thread_index(), rows: 0 });
         }

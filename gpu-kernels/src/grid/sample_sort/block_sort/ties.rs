@@ -19,7 +19,12 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     /// Whether many different keys agree in their leading 16 bits, to judge by each thread's first word. It overwrites the words
     /// in shared memory.
     #[inline(always)]
-    pub(super) unsafe fn has_clusters(&self, words: &Registers<u32>, count: u32, ranking: &Ranking<K>) -> bool {
+    pub(super) unsafe fn has_clusters(
+        &self,
+        words: &Registers<u32>,
+        count: u32,
+        ranking: &Ranking<K>,
+    ) -> bool {
         const ENTRIES_PER_THREAD: u32 = 8;
         unroll!(row in 0..ENTRIES_PER_THREAD => {
             self.words.offset(row * Self::THREADS + thread_index()).write(0);
@@ -30,10 +35,16 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
             let word = words.get(0);
             let hash = (word >> 16).wrapping_mul(0x9e37_79b9) >> 16;
             // The added bit lies between the slot and the leading bits, and tells an entry from an empty one.
-            let earlier = self.words.offset((hash * ENTRIES_PER_THREAD * Self::THREADS) >> 16).claim(word | 1 << SLOT_BITS);
-            differs = earlier != 0 && (earlier ^ word) >> 16 == 0 && self.rank_of(earlier, ranking) != self.rank_of(word, ranking);
+            let earlier = self
+                .words
+                .offset((hash * ENTRIES_PER_THREAD * Self::THREADS) >> 16)
+                .claim(word | 1 << SLOT_BITS);
+            differs = earlier != 0
+                && (earlier ^ word) >> 16 == 0
+                && self.rank_of(earlier, ranking) != self.rank_of(word, ranking);
         }
-        self.scan.all_reduce(differs.into(), |a, b| a + b) * CLUSTERED_SAMPLE_DIVISOR > Self::THREADS.min(count / 4)
+        self.scan.all_reduce(differs.into(), |a, b| a + b) * CLUSTERED_SAMPLE_DIVISOR
+            > Self::THREADS.min(count / 4)
     }
 
     /// Finishes a sort whose words are in order. Returns false, and changes nothing, if a long group is out of order.
@@ -49,7 +60,9 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
             let slot = first + tied.trailing_zeros();
             if self.descends(slot, ranking) {
                 let word = self.words.offset(slot).read();
-                if self.is_tied(word, slot.wrapping_sub(REACH), count) || self.is_tied(word, slot + REACH, count) {
+                if self.is_tied(word, slot.wrapping_sub(REACH), count)
+                    || self.is_tied(word, slot + REACH, count)
+                {
                     flags |= HAS_LONG_GROUP;
                     break;
                 }
@@ -106,7 +119,12 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
 
     /// How many words the group has before and after the descent at `slot`, unless it has an earlier descent.
     #[inline(always)]
-    unsafe fn extent_around_first_descent(&self, slot: u32, count: u32, ranking: &Ranking<K>) -> Option<[u8; 2]> {
+    unsafe fn extent_around_first_descent(
+        &self,
+        slot: u32,
+        count: u32,
+        ranking: &Ranking<K>,
+    ) -> Option<[u8; 2]> {
         let (word, mut first, mut last) = (self.words.offset(slot).read(), slot, slot + 1);
         while self.is_tied(word, first.wrapping_sub(1), count) {
             keep_rolled();

@@ -1,14 +1,15 @@
-//! The launches of the rank sort, for short inputs.
+//! The launches of the two sorts for short inputs.
 
 use upthrust_kernels::grid::rank_sort::RankSort;
 use upthrust_kernels::grid::sort::InputKeys;
+use upthrust_kernels::grid::tile_sort::TileSort;
 use upthrust_kernels::simt::Global;
 
 use super::passes::{Operands, SortKey};
 use crate::launch::LaunchList;
 
-/// Lists the launch that sorts the items into their alternate buffers, and one that copies them back if the sort is to end there.
-pub fn append_to(list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>) {
+/// Lists the launch that sorts the items into their alternate buffers, and one that copies them back unless they are to stay.
+pub fn append_rank_sort(list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>) {
     let Operands { input, keys, values, ends_in_alternate, .. } = operands;
     let sorted_keys = |address| if input.is_none() { address } else { 0 };
     macro_rules! launch {
@@ -43,4 +44,15 @@ pub fn append_to(list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_
         4 => launch!(u32, u32),
         _ => launch!(u64, u64),
     }
+}
+
+/// Lists the launch in which one block sorts narrow keys in place. Any values are aligned words.
+pub fn append_tile_sort(list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>) {
+    let values = &operands.values.current;
+    with_type!(key.kind.bytes, Key => with_type!(values.item_bytes, Value => list.push_raw(TileSort::<Key, Value> {
+        keys: operands.input_keys(),
+        writes_keys: operands.input.is_none(),
+        values: Global::at(values.address),
+        ranking: key.ranking(),
+    }), 0 => (), 4 => u32, _ => u64), 1 => u8, _ => u16);
 }

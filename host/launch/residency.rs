@@ -1,0 +1,95 @@
+//! Under each policy, the quickest kernels must leave room for the resident blocks that they were designed for.
+
+use std::cell::RefCell;
+
+use upthrust_emulator::Emulator;
+
+use crate::device::launch::LaunchHeader;
+use crate::driver::Card;
+use crate::prelude::*;
+use crate::{Error, Result};
+
+thread_local! {
+    /// The launches of the call that is being looked at, if one is.
+    static LAUNCHES: RefCell<Option<Vec<LaunchHeader>>> = const { RefCell::new(None) };
+}
+
+/// Keeps the launches of a call that is being looked at, and then stops the call before it runs.
+pub fn intercept(launches: impl Iterator<Item = LaunchHeader>) -> Result<()> {
+    LAUNCHES.with_borrow_mut(|kept| {
+        kept.as_mut().map_or(Ok(()), |kept| {
+            kept.extend(launches);
+            Err(Error::OutOfMemory { bytes: 0 })
+        })
+    })
+}
+
+/// For cards of 64, 99, 163 and 227 KiB, how many blocks fit on a multiprocessor, of the largest kernel whose name has this `prefix`.
+fn resident_blocks(
+    prefix: &str,
+    call: impl Fn(&mut DeviceVec<u32>, &mut DeviceVec<u32>) -> Result<()>,
+) -> [u32; 4] {
+    // Since Ampere, a multiprocessor has one KiB more than a block may take, and reserves one for each block.
+    [("sm_75", 1024, 0), ("sm_86", 1536, 1024), ("sm_80", 2048, 1024), ("sm_90", 2048, 1024)].map(
+        |(name, threads, reserved)| {
+            let card = Card::named(name).unwrap();
+            let stream = Device::emulating(card, String::new(), Emulator::new(false, 1)).stream();
+            let [mut first, mut second] = [(); 2].map(|()| DeviceVec::zeros(&stream, 1 << 25).unwrap());
+            LAUNCHES.set(Some(Vec::new()));
+            assert_eq!(call(&mut first, &mut second), Err(Error::OutOfMemory { bytes: 0 }));
+            let shapes = LAUNCHES
+                .take()
+                .unwrap()
+                .into_iter()
+                .filter(|launch| launch.name.starts_with(prefix))
+                .map(|launch| launch.shape);
+            let largest = shapes.max_by_key(|shape| shape.shared_bytes).unwrap();
+            assert!(largest.shared_bytes <= card.shared_bytes);
+            ((card.shared_bytes + reserved) / (largest.shared_bytes + reserved))
+                .min(threads / largest.threads)
+        },
+    )
+}
+
+fn cast<T: crate::Element>(items: &mut DeviceVec<u32>) -> crate::ViewMut<'_, T> {
+    // SAFETY: the memory is borrowed mutably, and is never read as numbers of the other type.
+    unsafe { items.stream().view_raw_mut(items.as_device_ptr(), items.len() / 2).unwrap() }
+}
+
+#[test]
+fn each_policy_keeps_its_blocks_resident() {
+    let found = [
+        ("scan", resident_blocks("", |items, out| items.inclusive_sum().write_to(out))),
+        (
+            "scan of u64",
+            resident_blocks("", |items, out| cast::<u64>(items).inclusive_sum().write_to(&mut cast(out))),
+        ),
+        (
+            "scan of f32",
+            resident_blocks("", |items, out| cast::<f32>(items).inclusive_sum().write_to(&mut cast(out))),
+        ),
+        ("filter", resident_blocks("", |items, _| items.retain(Is::lt(5)))),
+        (
+            "keyed scan",
+            resident_blocks("", |items, keys| items.chunk_by_key(keys).inclusive_sum().collect().map(drop)),
+        ),
+        ("histogram", resident_blocks("", |items, _| items.histogram(0..256, 256).collect().map(drop))),
+        ("top-k", resident_blocks("", |items, _| items.chunks(50_000).k_largest(50).to_vec().map(drop))),
+        ("partitions of u32", resident_blocks("sort_partition", |keys, _| keys.sort())),
+        ("buckets of u32", resident_blocks("sort_local", |keys, _| keys.sort())),
+        (
+            "partitions of pairs",
+            resident_blocks("sort_partition", |keys, values| keys.sort_with_values(values)),
+        ),
+        ("buckets of pairs", resident_blocks("sort_local", |keys, values| keys.sort_with_values(values))),
+        (
+            "sort of wide pairs",
+            resident_blocks("", |keys, values| cast::<u64>(keys).sort_with_values(&mut cast::<u64>(values))),
+        ),
+        (
+            "radix sort",
+            resident_blocks("", |keys, values| cast::<u16>(keys).sort_with_values(&mut cast::<u32>(values))),
+        ),
+    ];
+    assert_eq!(found, [("", [0; 4]); 13]);
+}

@@ -105,6 +105,10 @@ pub fn real_keys(run: &mut Run) -> Result<()> {
     real!("uniform", Uniform, u8 as u8).add_to(run)?;
     real!("pixels", Pixels, u8 as u8).add_to(run)?;
     real!("activations", Activations, f16 as u16).add_to(run)?;
+    run.add(Task {
+        ours: |on, scratch| on.items.with_scratch(scratch).sort_in(Order::ascending().nan_last()),
+        ..real!("nan_last", Activations, f16 as u16).task("sort")
+    })?;
     real!("uniform", Uniform, i32 as u32).add_to(run)?;
     real!("thousands", Thousands, i32 as u32).add_to(run)?;
     real!("some_zeros", SomeZeros, i32 as u32).add_to(run)?;

@@ -42,7 +42,7 @@ impl Order {
         Self { descending: true, bits: None, nan_last: false }
     }
 
-    /// Compares only these bits, counted from the least significant. Each eight fewer save a pass.
+    /// Compares only these bits, counted from the least significant. A sort by 16 bits or fewer is quicker.
     ///
     /// The bits are those of the key as an unsigned number that has the key's order: a signed integer has its
     /// top bit flipped, and so has a float, whose other bits are flipped too if it is negative.
@@ -53,8 +53,8 @@ impl Order {
 
     /// Puts every NaN last, in either direction, and takes the two zeros as equal, as NumPy does. Integers ignore it.
     ///
-    /// Equal keys keep their order and their bits. A sort then takes a second copy of the keys as scratch, and about a third
-    /// more time. For floats it cannot be combined with [`bits`](Self::bits).
+    /// Equal keys keep their order and their bits. A long sort of `f16` or `bf16` then takes more time, and a second copy of the keys
+    /// as scratch. For floats it cannot be combined with [`bits`](Self::bits).
     ///
     /// ```
     /// # use upthrust::prelude::*;

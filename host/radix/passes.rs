@@ -93,8 +93,8 @@ impl Operands<'_> {
 pub enum Method {
     /// One block makes the passes of a radix sort.
     Tile,
-    /// Counts the keys that come before each key.
-    Ranks,
+    /// Counts the keys that come before each key. The items are staged in the stream's control block if they fit there.
+    Ranks { fits_control: bool },
     /// Counts the copies of each key, and writes that many.
     Counting,
     Digits(RadixSort),
@@ -118,7 +118,7 @@ impl Passes {
         let method = if key.kind.bytes <= 2 && has_words && capacity <= TILE_SORT.tile_len() {
             Method::Tile
         } else if capacity <= MAX_RANK_SORT_LEN && values.bytes() <= MAX_RANK_SORT_VALUE_BYTES {
-            Method::Ranks
+            Method::Ranks { fits_control: short::fits_control(capacity, key.kind.bytes, values.bytes()) }
         } else if key.kind.bytes >= 4 && capacity <= MAX_LEN && !is_radix_quicker {
             Method::Samples(SampleSort::choose(device, &key, values, capacity as u32))
         } else if values == ValueKind::None && counting::suits(&key, capacity) {
@@ -127,7 +127,7 @@ impl Passes {
             Method::Digits(RadixSort::choose(device, &key, values, capacity))
         };
         let ends_in_alternate = match method {
-            Method::Ranks => true,
+            Method::Ranks { .. } => true,
             Method::Digits(_) => key.digits() % 2 == 1,
             Method::Tile | Method::Counting | Method::Samples(_) => false,
         };
@@ -136,7 +136,7 @@ impl Passes {
 
     /// Whether the method lets the zeros and the NaNs of a key that [has ties](SortKey::has_ties) tie.
     pub fn keeps_ties(&self) -> bool {
-        matches!(self.method, Method::Tile | Method::Ranks | Method::Samples(_))
+        matches!(self.method, Method::Tile | Method::Ranks { .. } | Method::Samples(_))
     }
 
     /// Has the sort end in the buffer where it starts. The device makes a copy for that only if it has to.
@@ -152,13 +152,17 @@ impl Passes {
 
     /// Whether the sort uses the `alternate` buffers.
     pub fn writes_alternate(&self) -> bool {
-        !matches!(self.method, Method::Tile | Method::Counting)
+        match self.method {
+            Method::Tile | Method::Counting => false,
+            Method::Ranks { fits_control } => self.ends_in_alternate || !fits_control,
+            Method::Digits(_) | Method::Samples(_) => true,
+        }
     }
 
     /// Whether the keys' `current` buffer may be written, even if the keys come from elsewhere.
     pub fn writes_current(&self) -> bool {
         match &self.method {
-            Method::Tile | Method::Ranks => false,
+            Method::Tile | Method::Ranks { .. } => false,
             Method::Digits(_) => !self.ends_in_alternate || self.key.digits() > 1,
             Method::Counting | Method::Samples(_) => true,
         }
@@ -167,7 +171,7 @@ impl Passes {
     /// The scratch for the method's own state.
     pub fn state_bytes(&self) -> usize {
         match &self.method {
-            Method::Tile | Method::Ranks => 0,
+            Method::Tile | Method::Ranks { .. } => 0,
             Method::Counting => counting::state_bytes(&self.key),
             Method::Digits(sort) => sort.state_bytes(),
             Method::Samples(sort) => sort.state_bytes(),
@@ -189,7 +193,7 @@ impl Passes {
         let operands = Operands { input, keys, values, scratch, ends_in_alternate: self.ends_in_alternate };
         match &self.method {
             Method::Tile => short::append_tile_sort(list, &self.key, operands),
-            Method::Ranks => short::append_rank_sort(list, &self.key, operands),
+            Method::Ranks { .. } => short::append_rank_sort(list, &self.key, operands, self.writes_alternate())?,
             Method::Counting => counting::append_to(list, &self.key, operands),
             Method::Digits(sort) => sort.append_to(list, &self.key, operands)?,
             Method::Samples(sort) => sort.append_to(list, &self.key, self.values, operands)?,

@@ -13,9 +13,9 @@ use crate::radix::{Passes, ValueKind, plan_in_place};
 use crate::slice::{Operation, Region};
 use crate::{CallSite, DeviceSlice, Element, Error, Number, Order, Result, Sequence};
 
-/// Radix sorts. All are stable, leave the bits of the keys as they were, and do not wait.
+/// Sorts by the keys' bits. All are stable, leave the bits of the keys as they were, and do not wait.
 ///
-/// Scratch is one copy of the keys and values plus at most 15%, and usually none for up to 2,048 items.
+/// Scratch is one copy of the keys and values plus at most 15%, and usually none if those take up to 32 KiB.
 /// If it is refused, or the lengths or the order are, nothing has changed. See [`Order`] for how floats compare.
 impl<T: Number> DeviceSlice<T> {
     /// Sorts the items, least first.

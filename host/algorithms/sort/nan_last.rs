@@ -1,4 +1,4 @@
-//! Sorting floats with every NaN last and the two zeros equal.
+//! Sorting floats with every NaN last and the two zeros equal, by the counting sort or the radix sort.
 //!
 //! The passes need a distinct word for each key. So the zeros and the NaNs are saved, made alike, and put back afterwards.
 //! The sort is stable, so each kind then has the order in which it was saved.

@@ -19,7 +19,7 @@ pub fn intercept(launches: impl Iterator<Item = LaunchHeader>) -> Result<()> {
     LAUNCHES.with_borrow_mut(|kept| {
         kept.as_mut().map_or(Ok(()), |kept| {
             kept.extend(launches);
-            Err(Error::OutOfMemory { bytes: 0 })
+            if kept.is_empty() { Ok(()) } else { Err(Error::OutOfMemory { bytes: 0 }) }
         })
     })
 }

@@ -41,8 +41,8 @@ fn kernels_of(call: impl Fn(&mut DeviceVec<f64>, &mut DeviceVec<u16>) -> Result<
     let device = Device::emulating(Card::LARGEST, String::new(), Emulator::new(true, 1));
     let (stream, mut random) = (device.stream(), fastrand::Rng::with_seed(1));
     let reals =
-        Vec::from_iter((0..5000).map(|_| random.choice([-0.0, -f64::NAN, random.clone().f64()]).unwrap()));
-    let small = Vec::from_iter((0..5000).map(|_| random.u16(..)));
+        Vec::from_iter((0..9000).map(|_| random.choice([-0.0, -f64::NAN, random.clone().f64()]).unwrap()));
+    let small = Vec::from_iter((0..9000).map(|_| random.u16(..)));
     let bits = |reals: Vec<f64>| Vec::from_iter(reals.into_iter().map(f64::to_bits));
     let with_room_for = |kernels| {
         let (mut first, mut second) = (upload(&stream, &reals), upload(&stream, &small));
@@ -72,8 +72,11 @@ fn kernels_of(call: impl Fn(&mut DeviceVec<f64>, &mut DeviceVec<u16>) -> Result<
 fn a_sort_that_cannot_load_one_of_its_kernels_changes_nothing() {
     assert_eq!(kernels_of(|reals, _| reals.sort()), 3);
     assert_eq!(kernels_of(|reals, small| small.sort_with_values(reals)), 2);
-    assert_eq!(kernels_of(|reals, small| reals.sort_with_values_in(small, Order::ascending().nan_last())), 7);
-    assert_eq!(kernels_of(|reals, small| gpu::sort_columns(reals, small).run()), 6);
+    assert_eq!(kernels_of(|reals, small| reals.sort_with_values_in(small, Order::ascending().nan_last())), 3);
+    let halves =
+        |small: &mut DeviceVec<u16>| small.cast_mut::<crate::f16>()?.sort_in(Order::ascending().nan_last());
+    assert_eq!(kernels_of(|_, small| halves(small)), 7);
+    assert_eq!(kernels_of(|reals, small| gpu::sort_columns(reals, small).run()), 8);
 }
 
 #[test]

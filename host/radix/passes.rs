@@ -6,7 +6,7 @@ use upthrust_kernels::block::DIGIT_BITS;
 use upthrust_kernels::grid::sample_sort::MAX_LEN;
 use upthrust_kernels::grid::sort::InputKeys;
 use upthrust_kernels::key::{Bits, Equality, Ranking};
-use upthrust_kernels::tuning::{MAX_RANK_SORT_LEN, MAX_RANK_SORT_VALUE_BYTES, TILE_SORT};
+use upthrust_kernels::tuning::{MAX_RANK_SORT_VALUE_BYTES, TILE_SORT, max_rank_sort_len};
 
 use super::digits::RadixSort;
 use super::samples::SampleSort;
@@ -94,7 +94,9 @@ pub enum Method {
     /// One block makes the passes of a radix sort.
     Tile,
     /// Counts the keys that come before each key. The items are staged in the stream's control block if they fit there.
-    Ranks { fits_control: bool },
+    Ranks {
+        fits_control: bool,
+    },
     /// Counts the copies of each key, and writes that many.
     Counting,
     Digits(RadixSort),
@@ -117,7 +119,9 @@ impl Passes {
         let is_radix_quicker = key.digits() <= 2 && has_words;
         let method = if key.kind.bytes <= 2 && has_words && capacity <= TILE_SORT.tile_len() {
             Method::Tile
-        } else if capacity <= MAX_RANK_SORT_LEN && values.bytes() <= MAX_RANK_SORT_VALUE_BYTES {
+        } else if capacity <= max_rank_sort_len(device.tuning().multiprocessors)
+            && values.bytes() <= MAX_RANK_SORT_VALUE_BYTES
+        {
             Method::Ranks { fits_control: short::fits_control(capacity, key.kind.bytes, values.bytes()) }
         } else if key.kind.bytes >= 4 && capacity <= MAX_LEN && !is_radix_quicker {
             Method::Samples(SampleSort::choose(device, &key, values, capacity as u32))
@@ -193,7 +197,9 @@ impl Passes {
         let operands = Operands { input, keys, values, scratch, ends_in_alternate: self.ends_in_alternate };
         match &self.method {
             Method::Tile => short::append_tile_sort(list, &self.key, operands),
-            Method::Ranks { .. } => short::append_rank_sort(list, &self.key, operands, self.writes_alternate())?,
+            Method::Ranks { .. } => {
+                short::append_rank_sort(list, &self.key, operands, self.writes_alternate())?
+            }
             Method::Counting => counting::append_to(list, &self.key, operands),
             Method::Digits(sort) => sort.append_to(list, &self.key, operands)?,
             Method::Samples(sort) => sort.append_to(list, &self.key, self.values, operands)?,

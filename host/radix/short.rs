@@ -17,7 +17,12 @@ pub fn fits_control(capacity: usize, key_bytes: usize, value_bytes: usize) -> bo
 /// Lists the launch that sorts the items into their alternate buffers, and one that copies them back unless they are to stay.
 ///
 /// Without `has_alternate`, the items go through the control block instead, which they must [fit](fits_control).
-pub fn append_rank_sort(list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>, has_alternate: bool) -> Result<()> {
+pub fn append_rank_sort(
+    list: &mut LaunchList<'_>,
+    key: &SortKey,
+    operands: Operands<'_>,
+    has_alternate: bool,
+) -> Result<()> {
     let Operands { input, keys, values, ends_in_alternate, .. } = operands;
     let [other_keys, other_values] = if has_alternate {
         [keys.alternate.address, values.alternate.address]

@@ -84,13 +84,12 @@ pub fn plan_fill<'a>(target: &'a Region, item: &'a [MaybeUninit<u8>]) -> Result<
         // Any other item is first assembled in scratch.
         const PIECE_BYTES: usize = Literal::CHUNKS * CHUNK_BYTES;
         for (piece, address) in item.chunks(PIECE_BYTES).zip((scratch..).step_by(PIECE_BYTES)) {
-            let destination =
-                words(&Region::new(list.stream, address, piece.len().div_ceil(CHUNK_BYTES), CHUNK_BYTES));
-            let mut source =
-                Literal { chunks: [MaybeUninit::uninit(); Literal::CHUNKS], target: destination };
+            let (chunks, count) =
+                ([MaybeUninit::uninit(); Literal::CHUNKS], piece.len().div_ceil(CHUNK_BYTES) as u32);
+            let mut literal = Literal { chunks, target: Global::at(address), count };
             // SAFETY: the piece is no longer than the chunks, and both may be uninitialised.
-            unsafe { piece.as_ptr().copy_to_nonoverlapping(source.chunks.as_mut_ptr().cast(), piece.len()) };
-            list.push_raw(Transfer { source, destination, faults: list.faults });
+            unsafe { piece.as_ptr().copy_to_nonoverlapping(literal.chunks.as_mut_ptr().cast(), piece.len()) };
+            list.push_raw(literal);
         }
         let is_aligned = (target.address | item.len() as u64).is_multiple_of(CHUNK_BYTES as u64);
         if is_aligned

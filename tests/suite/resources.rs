@@ -190,7 +190,7 @@ fn scratch_is_chosen_by_call_then_stream_then_device() {
     let device = Device::checking_emulator(0);
     let resources = [(); 4].map(|()| Arc::new(StatisticsAdaptor::new(PlainResource)));
     let [call, of_stream, of_device, storage] = resources.clone();
-    let mut keys = DeviceVec::<u8>::zeros(&device.stream(), 5_000).unwrap();
+    let mut keys = DeviceVec::<u8>::zeros(&device.stream(), 6_000).unwrap();
     let counts = || resources.each_ref().map(|resource| resource.statistics().allocations);
 
     device.set_resource(storage);

@@ -61,7 +61,9 @@ fn scratch_is_bounded_however_long_the_input() {
     let mut out = vec![[0; 128]; 100];
     let written = items.take(&count).filter_by_mask(&mask).copy_to_slice(&mut out).unwrap();
     assert!(out[..written] == expected(last));
-    assert_eq!(scratch.requests(), [32 << 20]);
+    // Besides the buffer for a piece, each piece takes scratch for the indices of its items.
+    let requests = scratch.requests();
+    assert!(requests[0] == 32 << 20 && requests[1..].iter().all(|&bytes| bytes < 300_000), "{requests:?}");
 }
 
 #[test]

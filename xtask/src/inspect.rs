@@ -19,7 +19,7 @@ const SAMPLED_GPUS: [u32; 3] = [80, 86, 120];
 
 /// What the source of a family of kernels says that its code must hold.
 struct Family {
-    /// The prefixes of the family's module names, with spaces between.
+    /// The prefixes of the family's module names, with spaces between. A prefix may have one `*`, which stands for any text.
     prefixes: &'static str,
     /// Block barriers. One more in the code means that the compiler has copied one into a branch.
     barriers: usize,
@@ -44,9 +44,11 @@ impl Family {
     }
 
     fn of(module: &Module) -> Option<&'static Self> {
-        FAMILIES
-            .iter()
-            .find(|family| family.prefixes.split(' ').any(|prefix| module.name.starts_with(prefix)))
+        let matches = |prefix: &str| {
+            let (start, later) = prefix.split_once('*').unwrap_or((prefix, ""));
+            module.name.strip_prefix(start).is_some_and(|rest| rest.contains(later))
+        };
+        FAMILIES.iter().find(|family| family.prefixes.split(' ').any(matches))
     }
 }
 
@@ -78,14 +80,22 @@ const FAMILIES: &[Family] = &[
     Family::new("restore_ties- partition- partition_into-", 3),
     Family::new("copy_ranges- repeat_each- partition3", 3).spilling(128),
     Family::new("sum count least_ nonzero-", 3).wide(),
-    Family::new("filter_rows_by_mask- filter_by_mask-u8", 3),
+    Family::new("filter_rows_by_mask- filter_indices_by_mask- filter_by_mask-u8", 3),
     Family::new("scan- filter retain-", 3).wide(),
-    Family::new("sort_histogram_u8 sort_histogram_u16", 5).wide(),
-    Family::new("sort_histogram_", 6).wide(),
-    Family::new("sort_local_u32_ sort_local_u64", 21).spilling(128),
-    Family::new("sort_local_u32", 20).wide().spilling(64),
-    Family::new("sort_one_block_u8 sort_one_block_u16", 5),
-    Family::new("sort_one_block_", 11),
+    Family::new("sort_histogram_", 5).wide(),
+    Family::new("sort_splitters_small_u32 sort_splitters_large_u32", 23),
+    Family::new("sort_splitters_", 28).spilling(16),
+    Family::new("sort_partition_*_any", 10).spilling(48),
+    Family::new("sort_partition_", 7).spilling(32),
+    Family::new("sort_local_*_any", 45).spilling(96),
+    Family::new("sort_local_*_u32_ sort_local_*_u64_", 36).spilling(32),
+    Family::new("sort_local_*_u64", 32).spilling(32),
+    Family::new("sort_local_", 26).spilling(48),
+    Family::new("sort_one_tile_u8_ sort_one_tile_u16_", 5),
+    Family::new("sort_one_tile_", 4),
+    Family::new("sort_ranks_", 1),
+    Family::new("sort_count_", 2).wide(),
+    Family::new("sort_fill_", 4),
     Family::new("sort_medium_tiles_u8 sort_medium_tiles_u16 sort_medium_tiles_u32_any", 8).spilling(64),
     Family::new(
         "sort_large_tiles_u8 sort_large_tiles_u16 sort_large_tiles_u32_any sort_large_tiles_u64_any",
@@ -94,7 +104,7 @@ const FAMILIES: &[Family] = &[
     .spilling(96),
     Family::new("sort_", 8),
     Family::new("copy_16", 0).wide(),
-    Family::new("copy_ fill_ permute_ indices length", 0),
+    Family::new("copy_ fill_ permute_ indices length literal", 0),
 ];
 
 /// Inspects and assembles every module, and fails with all that is wrong. The output is left in `folder`.

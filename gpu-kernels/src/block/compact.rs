@@ -9,17 +9,17 @@ use core::mem::MaybeUninit;
 
 use super::SharedTile;
 use crate::access::{
-    Arrangement, ENDLESS, InShared, Length, Source, Span, fit_rows, fit_vector_width, read_at_any_alignment,
+    Arrangement, ENDLESS, InShared, Length, Source, Span, fit_rows, fit_vector_width, for_each_row,
 };
 use crate::operator::Select;
-use crate::simt::{Global, LANES, Registers, Shared, Vector, lane, opaque, shuffle, sync_warp};
+use crate::simt::{
+    Global, LANES, Registers, Shared, Vector, ballot, earlier_lanes, lane, opaque, shuffle, sync_warp,
+};
 use crate::tuning::COMPACT_BATCH_BYTES;
 use crate::warp;
 
 /// How a warp reads a source `S` and compacts what `F` keeps of it. As an arrangement, this is one thread's batch.
-///
-/// Whole batches are read `WIDE`, and the rest one item at a time.
-pub struct WarpCompact<S, F, const WIDE: bool = true>(PhantomData<(S, F)>);
+pub struct WarpCompact<S, F>(PhantomData<(S, F)>);
 
 /// What a thread keeps of a batch.
 struct Kept<T> {
@@ -28,13 +28,13 @@ struct Kept<T> {
     slots: u32,
 }
 
-impl<S: Source, F: Select<S::Item>, const WIDE: bool> Arrangement for WarpCompact<S, F, WIDE> {
-    const VECTOR_WIDTH: u32 = if WIDE { fit_vector_width(S::VECTOR_WIDTH, Self::ITEM_BYTES) } else { 1 };
+impl<S: Source, F: Select<S::Item>> Arrangement for WarpCompact<S, F> {
+    const VECTOR_WIDTH: u32 = fit_vector_width(S::VECTOR_WIDTH, Self::ITEM_BYTES);
     const ROWS: u32 = fit_rows(Self::VECTOR_WIDTH, Self::ITEM_BYTES, COMPACT_BATCH_BYTES);
     const STRIDE: u32 = LANES * Self::VECTOR_WIDTH;
 }
 
-impl<S: Source, F: Select<S::Item>, const WIDE: bool> WarpCompact<S, F, WIDE> {
+impl<S: Source, F: Select<S::Item>> WarpCompact<S, F> {
     /// The size of an item as it is read or as it is kept, whichever is larger.
     pub const ITEM_BYTES: usize =
         if S::ITEM_BYTES > size_of::<F::Output>() { S::ITEM_BYTES } else { size_of::<F::Output>() };
@@ -92,66 +92,41 @@ impl<S: Source, F: Select<S::Item, Output: Copy>> WarpCompact<S, F> {
         tile: Shared<F::Output>,
     ) -> SharedTile<F::Output> {
         let (mut done, mut kept) = (0, 0);
-        while count - done >= LANES * Self::LEN {
-            let items = read_at_any_alignment::<Self, S>(
-                source,
-                start + (done + lane() * Self::VECTOR_WIDTH) as usize,
-            );
-            kept += Self::place(&Self::select_batch(select, &items, |_| true), tile.offset(kept));
+        while source.is_aligned(0, Self::VECTOR_WIDTH) && count - done >= LANES * Self::LEN {
+            let items = source.read_batch::<Self>(start + (done + lane() * Self::VECTOR_WIDTH) as usize);
+            kept += Self::place(&Self::select_batch(select, &items), tile.offset(kept));
             done += LANES * Self::LEN;
         }
-        while done < count {
-            let rest = tile.offset(kept);
-            kept += WarpCompact::<S, F, false>::compact_partial_batch(
-                source,
-                select,
-                start + done as usize,
-                count - done,
-                rest,
-            );
-            done += LANES * WarpCompact::<S, F, false>::LEN;
-        }
-        SharedTile { items: tile, count: kept }
-    }
-}
-
-impl<S: Source, F: Select<S::Item, Output: Copy>, const WIDE: bool> WarpCompact<S, F, WIDE> {
-    /// Compacts the batch at `start`, of which only `count` items may exist, and says how many it kept.
-    #[inline(always)]
-    unsafe fn compact_partial_batch(
-        source: &S,
-        select: &F,
-        start: usize,
-        count: u32,
-        to: Shared<F::Output>,
-    ) -> u32 {
-        let own = lane() * Self::VECTOR_WIDTH;
-        let exists = |slot| own + (Self::offset(slot) as u32) < count;
-        // LLVM would otherwise keep an address for each slot across the caller's loop.
-        let first = opaque(start + own as usize);
-        let mut items = Registers::uninit();
-        Self::for_each(
+        // The rest, or all if the source is not aligned, is read in rows of one item for each lane, and placed by ballots.
+        for_each_row::<SharedTile<S::Item>, S>(
+            source,
+            start + done as usize,
+            count - done,
             #[inline(always)]
-            |slot| {
-                if exists(slot) {
-                    items.set(slot, source.read(first + Self::offset(slot)));
+            |_, item| {
+                let item = match item {
+                    Some(item) => select.select(item),
+                    None => None,
+                };
+                let keepers = ballot(item.is_some());
+                // The row may have been read from where it now goes.
+                sync_warp();
+                if let Some(item) = item {
+                    tile.offset(kept + (keepers & earlier_lanes()).count_ones()).write(item);
                 }
+                kept += keepers.count_ones();
             },
         );
-        Self::place(&Self::select_batch(select, &items, exists), to)
+        SharedTile { items: tile, count: kept }
     }
 
     #[inline(always)]
-    unsafe fn select_batch(
-        select: &F,
-        items: &Registers<S::Item>,
-        exists: impl Fn(u32) -> bool,
-    ) -> Kept<F::Output> {
+    unsafe fn select_batch(select: &F, items: &Registers<S::Item>) -> Kept<F::Output> {
         let mut kept = Kept { items: Registers::uninit(), slots: 0 };
         Self::for_each(
             #[inline(always)]
             |slot| {
-                let item = if exists(slot) { select.select(items.take(slot)) } else { None };
+                let item = select.select(items.take(slot));
                 kept.slots |= u32::from(item.is_some()) << slot;
                 // A slot that was set only in a branch would keep its last value, at the cost of a register and a choice.
                 kept.items.set(slot, item.map_or(MaybeUninit::uninit(), MaybeUninit::new));

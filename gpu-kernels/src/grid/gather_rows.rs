@@ -62,7 +62,10 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
         let joins = word_bits < 2 && self.row_bytes as usize >= MIN_JOINED_RECORD_BYTES;
         stages.launch(
             // The grid is large enough that a warp's words can be counted in 32 bits.
-            words.div_ceil(per_block as usize).min(stages.tuning.grid(STAGE_BLOCKS_PER_SM)).max(words >> 32),
+            words
+                .div_ceil(per_block.max(1) as usize)
+                .min(stages.tuning.grid(STAGE_BLOCKS_PER_SM))
+                .max(words >> 32),
             |_| (),
             #[inline(always)]
             |()| {
@@ -92,7 +95,7 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
     #[inline(always)]
     unsafe fn copy_bytes(&self, out: Global<MaybeUninit<u8>>, rows: usize, faults: Faults) {
         const BATCH_LEN: u32 = 4;
-        let (size, mut wrong) = (self.row_bytes.max(1), None);
+        let (size, mut wrong) = (self.row_bytes, None);
         let mut source_of = |index: usize| {
             wrong = if index < self.table_len { wrong } else { Some(index) };
             self.table
@@ -116,9 +119,10 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
         let stretch = words.div_ceil((block_count() as usize * STAGE_WARPS * warp_len).max(1)) * warp_len;
         let (mut word, end) =
             (grid_warp() * stretch + lane() as usize, words.min((grid_warp() + 1) * stretch));
-        let (mut row, mut column) =
-            ((head + 4 * word) / size as usize, ((head + 4 * word) % size as usize) as u32);
-        let step = Place { row: 4 * LANES / size, column: 4 * LANES % size };
+        let mut row = (head + 4 * word).checked_div(size as usize).unwrap_or(0);
+        let (mut column, step_rows) =
+            ((head + 4 * word - row * size as usize) as u32, (4 * LANES).checked_div(size).unwrap_or(0));
+        let step = Place { row: step_rows, column: 4 * LANES - step_rows * size };
         while word < end {
             keep_rolled();
             // A word past the end takes the last row, which spares the loads a branch.

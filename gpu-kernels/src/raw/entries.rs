@@ -103,7 +103,7 @@ entries! {
     "sort_ranks_u16" => RankSort<u16, u32>;
     "sort_ranks_u32" => RankSort<u32, u32>;
     "sort_ranks_u64" => RankSort<u64, u64>;
-    "literal" => Transfer<Literal, ItemWords<Chunk>>;
+    "literal" => Literal;
     "length" => Transfer<Shorter, Span<u64>>;
     "indices" => Transfer<Indices, Span<u64>>;
 }

@@ -3,9 +3,11 @@
 //! The host picks these kernels by sizes and addresses at run time, and passes each kernel's struct as its parameter.
 
 mod entries;
+mod literal;
 mod words;
 
-pub use words::{Cycle, ItemWords, Literal, Permuted, Repeat, Shorter};
+pub use literal::Literal;
+pub use words::{Cycle, ItemWords, Permuted, Repeat, Shorter};
 
 use crate::grid::GridKernel;
 

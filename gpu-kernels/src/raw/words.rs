@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 
 use crate::access::{Destination, Length, Loads, Source};
-use crate::simt::{Chunk, Global};
+use crate::simt::Global;
 
 /// The words of neighbouring items.
 #[derive(Clone, Copy)]
@@ -59,33 +59,6 @@ pub struct Repeat<W: Copy> {
     pub word: MaybeUninit<W>,
     /// What is to be filled, which gives the length.
     pub target: ItemWords<W>,
-}
-
-/// Bytes that travel in the kernel's parameters.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Literal {
-    /// The bytes, of which any past the target's end are unused.
-    pub chunks: [MaybeUninit<Chunk>; Self::CHUNKS],
-    /// What is to be filled, which gives the length.
-    pub target: ItemWords<Chunk>,
-}
-
-impl Literal {
-    /// With the other parameters, this many stay within the 4 KiB that every GPU allows.
-    pub const CHUNKS: usize = 240;
-}
-
-impl Source for Literal {
-    type Item = MaybeUninit<Chunk>;
-    const LOADS: Loads = Loads::scalars(size_of::<Chunk>());
-
-    forward!(target: capacity, count);
-
-    #[inline(always)]
-    unsafe fn read(&self, index: usize) -> MaybeUninit<Chunk> {
-        self.chunks[index.min(Self::CHUNKS - 1)]
-    }
 }
 
 /// The words of one item, again and again.

@@ -15,7 +15,10 @@ pub const FILL_TILE_BYTES: u32 = 32 << 10;
 pub const RANK_SORT: SortShape = tile(512, 1, 2);
 
 /// The most items that the rank sort takes. Its quadratic work then takes as long as a sample sort.
-pub const MAX_RANK_SORT_LEN: usize = 8192;
+pub const fn max_rank_sort_len(multiprocessors: u16) -> usize {
+    let len = ((multiprocessors as usize) << 19).isqrt();
+    if len < 8192 { len } else { 8192 }
+}
 
 /// The largest value that the rank sort takes. It moves a value with only 16 threads.
 pub const MAX_RANK_SORT_VALUE_BYTES: usize = 256;

@@ -15,7 +15,7 @@ use crate::{CallSite, DeviceSlice, Element, Error, Number, Order, Result, Sequen
 
 /// Sorts by the keys' bits. All are stable, leave the bits of the keys as they were, and do not wait.
 ///
-/// Scratch is one copy of the keys and values plus at most 15%, and usually none if those take up to 32 KiB.
+/// Scratch is one copy of the keys and values plus at most 15%, and usually none for up to 1,024 items.
 /// If it is refused, or the lengths or the order are, nothing has changed. See [`Order`] for how floats compare.
 impl<T: Number> DeviceSlice<T> {
     /// Sorts the items, least first.

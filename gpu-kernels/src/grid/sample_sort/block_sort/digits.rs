@@ -7,7 +7,7 @@ use super::{BlockSort, SLOT_BITS, SLOT_MASK, WordFormat};
 use crate::block::{DIGIT_BITS, DIGITS};
 use crate::grid::sample_sort::tables::Bounds;
 use crate::key::{Bits, Ranking};
-use crate::simt::{LANES, Registers, keep_rolled, lane, opaque, sync_block, thread_index, warp_index};
+use crate::simt::{LANES, Registers, keep_rolled, lane, opaque, pick, sync_block, thread_index, warp_index};
 
 /// A set of bits by which to sort. As an iterator, it gives the lowest bit of each digit that is needed to cover them.
 #[derive(Clone, Copy)]
@@ -100,11 +100,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
         }
         let [from_min, from_round] = self.bits_scan.all_reduce(varying, or);
         let (from_min, from_round) = (Digits(from_min.into()), Digits(from_round.into()));
-        if !is_exact && from_round.count() < from_min.count() {
-            (round, from_round)
-        } else {
-            (bounds.min, from_min)
-        }
+        pick(!is_exact && from_round.count() < from_min.count(), (round, from_round), (bounds.min, from_min))
     }
 
     /// Replaces the leading bits of each word by the digits at two `shifts` of its key's distance from `origin`.

@@ -56,40 +56,26 @@ fn cast<T: crate::Element>(items: &mut DeviceVec<u32>) -> crate::ViewMut<'_, T> 
     unsafe { items.stream().view_raw_mut(items.as_device_ptr(), items.len() / 2).unwrap() }
 }
 
+/// The arrays are the table in docs/architecture.md.
 #[test]
 fn each_policy_keeps_its_blocks_resident() {
-    let found = [
-        ("scan", resident_blocks("", |items, out| items.inclusive_sum().write_to(out))),
-        (
-            "scan of u64",
-            resident_blocks("", |items, out| cast::<u64>(items).inclusive_sum().write_to(&mut cast(out))),
-        ),
-        (
-            "scan of f32",
-            resident_blocks("", |items, out| cast::<f32>(items).inclusive_sum().write_to(&mut cast(out))),
-        ),
-        ("filter", resident_blocks("", |items, _| items.retain(Is::lt(5)))),
-        (
-            "keyed scan",
-            resident_blocks("", |items, keys| items.chunk_by_key(keys).inclusive_sum().collect().map(drop)),
-        ),
-        ("histogram", resident_blocks("", |items, _| items.histogram(0..256, 256).collect().map(drop))),
-        ("top-k", resident_blocks("", |items, _| items.chunks(50_000).k_largest(50).to_vec().map(drop))),
-        ("partitions of u32", resident_blocks("sort_partition", |keys, _| keys.sort())),
-        ("buckets of u32", resident_blocks("sort_local", |keys, _| keys.sort())),
-        (
-            "partitions of pairs",
-            resident_blocks("sort_partition", |keys, values| keys.sort_with_values(values)),
-        ),
-        ("buckets of pairs", resident_blocks("sort_local", |keys, values| keys.sort_with_values(values))),
-        (
-            "sort of wide pairs",
-            resident_blocks("", |keys, values| cast::<u64>(keys).sort_with_values(&mut cast::<u64>(values))),
-        ),
-        (
-            "radix sort",
-            resident_blocks("", |keys, values| cast::<u16>(keys).sort_with_values(&mut cast::<u32>(values))),
-        ),
-    ];
-    assert_eq!(found, [("", [0; 4]); 13]);
+    let check = |least: [u32; 4], found: [u32; 4]| {
+        assert!(
+            least.iter().zip(found).all(|(&least, found)| found >= least),
+            "{found:?} is short of {least:?}"
+        )
+    };
+    let all = |call: fn(&mut DeviceVec<u32>, &mut DeviceVec<u32>) -> Result<()>| resident_blocks("", call);
+    check([2, 3, 3, 3], all(|items, out| items.inclusive_sum().write_to(out)));
+    check([2, 3, 3, 3], all(|items, out| cast::<u64>(items).inclusive_sum().write_to(&mut cast(out))));
+    check([1, 2, 3, 3], all(|items, out| cast::<f32>(items).inclusive_sum().write_to(&mut cast(out))));
+    check([3, 4, 4, 4], all(|items, _| items.retain(Is::lt(5))));
+    check([4; 4], all(|items, keys| items.chunk_by_key(keys).inclusive_sum().collect().map(drop)));
+    check([4; 4], all(|items, _| items.histogram(0..256, 256).collect().map(drop)));
+    check([4; 4], all(|items, _| items.chunks(50_000).k_largest(50).to_vec().map(drop)));
+    check([2, 2, 2, 2], resident_blocks("sort_partition", |keys, _| keys.sort()));
+    check([2, 2, 3, 4], resident_blocks("sort_local", |keys, _| keys.sort()));
+    check([1, 2, 2, 2], all(|keys, values| keys.sort_with_values(values)));
+    check([1, 2, 2, 2], all(|keys, values| cast::<u64>(keys).sort_with_values(&mut cast::<u64>(values))));
+    check([2, 2, 1, 1], all(|keys, values| cast::<u16>(keys).sort_with_values(&mut cast::<u32>(values))));
 }

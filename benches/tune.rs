@@ -14,7 +14,10 @@ const LENS: [usize; 2] = [5_000_000, 100_000_000];
 const ROUNDS: usize = 7;
 
 /// A candidate must be this much quicker than the present value to replace it, since less may be noise.
-const MIN_GAIN: f64 = 1.01;
+const MIN_GAIN: f64 = 1.03;
+
+/// How often each value is measured, with new buffers and in turn with the others. The least times count.
+const TURNS: usize = 4;
 
 /// The buffers of one run. All start with the same items, whatever the policy.
 struct Data {
@@ -114,23 +117,30 @@ fn measure(policy: Policy, work: Work) -> Result<(Vec<f64>, Vec<[usize; 4]>)> {
 
 /// Sets one field of `policy` to its best value.
 fn tune(policy: &mut Policy, field: &Field) -> Result<()> {
-    let (present, expected) = measure(*policy, field.work)?;
-    println!("{} is {}: {present:.1?}", field.name, (field.place)(policy));
-    let mut best_gain = MIN_GAIN;
-    for &value in field.candidates {
-        let mut candidate = *policy;
-        *(field.place)(&mut candidate) = value;
-        let (times, found) = measure(candidate, field.work)?;
-        if found != expected {
-            return Err(format!("the outputs differ with {candidate:?}").into());
-        }
-        let gain =
-            (present.iter().product::<f64>() / times.iter().product::<f64>()).powf(1.0 / LENS.len() as f64);
-        println!("  {value:>3}: {times:.1?}, {gain:.2}x");
-        if gain > best_gain {
-            (*policy, best_gain) = (candidate, gain);
+    let (present, expected) = (*(field.place)(policy), measure(*policy, field.work)?.1);
+    let others = field.candidates.iter().copied().filter(|&value| value != present);
+    let mut results =
+        Vec::from_iter([present].into_iter().chain(others).map(|value| (value, [f64::INFINITY; LENS.len()])));
+    for _ in 0..TURNS {
+        for (value, least) in &mut results {
+            *(field.place)(policy) = *value;
+            let (times, found) = measure(*policy, field.work)?;
+            if found != expected {
+                return Err(format!("the outputs differ with {policy:?}").into());
+            }
+            least.iter_mut().zip(times).for_each(|(least, time)| *least = least.min(time));
         }
     }
+
+    println!("{}, now {present}", field.name);
+    let mean = |times: &[f64]| times.iter().product::<f64>().powf(1.0 / times.len() as f64);
+    let mut best = (present, MIN_GAIN);
+    for (value, times) in &results {
+        let gain = mean(&results[0].1) / mean(times);
+        println!("  {value:>3}: {times:.1?}, {gain:.2}x");
+        best = if gain > best.1 { (*value, gain) } else { best };
+    }
+    *(field.place)(policy) = best.0;
     Ok(())
 }
 

@@ -130,8 +130,13 @@ pub fn histograms(run: &mut Run) -> Result<()> {
     let floats: Ours<f32> = |on, scratch| {
         on.input.histogram(-1.0..1.0, on.figure).with_scratch(scratch).write_to(&mut on.indices)
     };
-    let task = Task::on_bits("histogram", Shape::Mapped, floats)
-        .prepared(|on| on.input.fill_uniform(-1.0..1.0, fastrand::u64(..)));
+    let task = Task::on_bits("histogram", Shape::Mapped, floats).prepared(|on| {
+        // CUB rounds an item's distance from the start of the range, so the items are those for which that is exact.
+        let items = Vec::from_iter(
+            (0..on.input.len()).map(|_| fastrand::i32(-1 << 23..1 << 23) as f32 / (1 << 23) as f32),
+        );
+        on.input.copy_from_slice(&items)
+    });
     run.add(task.settled(widen_counts).with_figure(256))?;
     let between: Ours<u32> =
         |on, scratch| on.input.histogram_between(&on.offsets).with_scratch(scratch).write_to(&mut on.indices);

@@ -25,7 +25,8 @@ pub fn histogram_of_integers<B: Word>(
         let offset: u64 = range.encoding.encode(item).wrapping_sub(range.first).into();
         let [high, low] = scale.fraction.map(|word| u128::from(offset) * u128::from(word));
         let fraction = (high + if size_of::<B>() == 8 { low >> 64 } else { 0 }) >> 64;
-        (offset <= range.span.into()).then(|| offset * scale.whole + fraction as u64)
+        (offset <= range.span.into())
+            .then_some(offset.wrapping_mul(scale.whole).wrapping_add(fraction as u64))
     };
     items.iter().filter_map(bin).histogram(bins)
 }

@@ -70,7 +70,7 @@ fn each_policy_keeps_its_blocks_resident() {
     check([2, 3, 3, 3], all(|items, out| cast::<u64>(items).inclusive_sum().write_to(&mut cast(out))));
     check([1, 2, 3, 3], all(|items, out| cast::<f32>(items).inclusive_sum().write_to(&mut cast(out))));
     check([3, 4, 4, 4], all(|items, _| items.retain(Is::lt(5))));
-    check([4; 4], all(|items, keys| items.chunk_by_key(keys).inclusive_sum().collect().map(drop)));
+    check([4, 3, 4, 4], all(|items, keys| items.chunk_by_key(keys).inclusive_sum().collect().map(drop)));
     check([4; 4], all(|items, _| items.histogram(0..256, 256).collect().map(drop)));
     check([4; 4], all(|items, _| items.chunks(50_000).k_largest(50).to_vec().map(drop)));
     check([2, 2, 2, 2], resident_blocks("sort_partition", |keys, _| keys.sort()));

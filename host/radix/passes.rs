@@ -138,6 +138,11 @@ impl Passes {
         Self { method, key, values, ends_in_alternate }
     }
 
+    /// Whether the method is one of those for few items, which move each value at most twice.
+    pub fn is_short(&self) -> bool {
+        matches!(self.method, Method::Tile | Method::Ranks { .. })
+    }
+
     /// Whether the method lets the zeros and the NaNs of a key that [has ties](SortKey::has_ties) tie.
     pub fn keeps_ties(&self) -> bool {
         matches!(self.method, Method::Tile | Method::Ranks { .. } | Method::Samples(_))

@@ -68,7 +68,7 @@ macro_rules! with_values {
     ($kind:expr, ($from:expr, $to:expr, $staging:expr), $name:ident => $body:expr) => {
         match $kind {
             ValueKind::None => {
-                let $name = NoValues;
+                let $name = NoValues::default();
                 $body
             }
             ValueKind::Words32 => {

@@ -181,3 +181,15 @@ fn millions_of_signed_keys_and_floats() {
     check::<f64>(3_000_001);
     check::<i64>(3_000_001);
 }
+
+#[test]
+fn large_values_past_a_count_stay_where_they_are() {
+    let (stream, random) = (stream(), &mut rng());
+    let (keys, values) = (mixed::<u16>(9_000, random), records::<65>(9_000, random));
+    let (mut device_keys, mut device_values) = (upload(&stream, &keys), upload(&stream, &values));
+    let count = DeviceValue::new(&stream, 8_500).unwrap();
+    device_keys.take_mut(&count).sort_with_values(&mut device_values).unwrap();
+    let indices = Vec::from_iter(stable_order(&keys[..8_500], false).into_iter().chain(8_500..9_000));
+    assert_same_bits(&device_keys.to_vec().unwrap(), &gather(&keys, &indices));
+    assert_same_bits(&device_values.to_vec().unwrap(), &gather(&values, &indices));
+}

@@ -72,7 +72,20 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
                 let rows = sink.fit(self.len);
                 match word_bits {
                     _ if self.row_bytes == 0 => self.copy::<()>(out, rows, per_row, faults),
-                    _ if joins => self.copy_bytes(Global::at(out), rows, faults),
+                    _ if joins && self.is_wide => self.copy_bytes(
+                        Global::at(out),
+                        rows,
+                        faults,
+                        #[inline(always)]
+                        |row| self.indices.cast().offset(row).read(),
+                    ),
+                    _ if joins => self.copy_bytes(
+                        Global::at(out),
+                        rows,
+                        faults,
+                        #[inline(always)]
+                        |row| (self.widen)(self.indices.cast().offset(row).read()),
+                    ),
                     0 => self.copy::<u8>(out, rows, per_row, faults),
                     1 => self.copy::<u16>(out, rows, per_row, faults),
                     2 => self.copy::<u32>(out, rows, per_row, faults),
@@ -83,17 +96,16 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
         );
     }
 
-    /// The index for one `row` of the output. Both widths take the same loads, so that a thread's are all in flight together.
+    /// Copies this warp's stretch of `rows` unaligned rows, as aligned groups of four bytes of the output. `index_for` reads the
+    /// index for a row of the output.
     #[inline(always)]
-    unsafe fn index_for(&self, row: usize) -> usize {
-        let first_half = self.indices.cast::<u32>().offset(row << u32::from(self.is_wide));
-        let (low, high) = (first_half.read(), first_half.offset(self.is_wide.into()).read());
-        if self.is_wide { low as usize | (high as usize) << 32 } else { (self.widen)(low) }
-    }
-
-    /// Copies this warp's stretch of `rows` unaligned rows, as aligned groups of four bytes of the output.
-    #[inline(always)]
-    unsafe fn copy_bytes(&self, out: Global<MaybeUninit<u8>>, rows: usize, faults: Faults) {
+    unsafe fn copy_bytes(
+        &self,
+        out: Global<MaybeUninit<u8>>,
+        rows: usize,
+        faults: Faults,
+        index_for: impl Fn(usize) -> usize,
+    ) {
         const BATCH_LEN: u32 = 4;
         let (size, mut wrong) = (self.row_bytes, None);
         let mut source_of = |index: usize| {
@@ -108,11 +120,11 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
 
         // The bytes before the first word are all of the first row, and those after the last word of the last.
         if own < head {
-            out.offset(own).write(source_of(self.index_for(0)).offset(own).read());
+            out.offset(own).write(source_of(index_for(0)).offset(own).read());
         }
         if own < (bytes - head) % 4 {
             out.offset(bytes - 1 - own)
-                .write(source_of(self.index_for(rows - 1)).offset(size as usize - 1 - own).read());
+                .write(source_of(index_for(rows - 1)).offset(size as usize - 1 - own).read());
         }
 
         let warp_len = (BATCH_LEN * LANES) as usize;
@@ -128,7 +140,7 @@ impl<F: Fn(u32) -> usize> GatherRows<F> {
             // A word past the end takes the last row, which spares the loads a branch.
             let (mut places, mut batch) = (Registers::uninit(), Registers::uninit());
             unroll!(slot in 0..BATCH_LEN => {
-                places.set(slot, (self.index_for(row.min(rows - 1)), self.index_for((row + 1).min(rows - 1)), column));
+                places.set(slot, (index_for(row.min(rows - 1)), index_for((row + 1).min(rows - 1)), column));
                 (row, column) = (row + step.row as usize, column + step.column);
                 (row, column) = if column < size { (row, column) } else { (row + 1, column - size) };
             });

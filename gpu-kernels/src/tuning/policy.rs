@@ -29,13 +29,14 @@ pub struct Policy {
 }
 
 /// The policies, from the smallest card on. Only the last was tuned on its card. The others have the largest tiles that leave
-/// each kernel the resident blocks that it was designed for.
+/// each kernel the resident blocks that it was designed for. A look-back takes about 10 ns for each tile, however small, so
+/// quick cards need tiles of 16 KiB or more.
 #[rustfmt::skip]
 pub const POLICIES: [Policy; 4] = [
     // sm_75.
     Policy { shared_kib: 64, scan_tile_kib: 30, filter_tile_kib: 15, segments_tile_kib: 12, reduce_blocks: 8, histogram_blocks: 4, histogram_kib: 8, top_k_spare: 4, sample_sort_kib: 32, radix_sort_kib: 32 },
     // sm_86, sm_89 and sm_120.
-    Policy { shared_kib: 99, scan_tile_kib: 31, filter_tile_kib: 23, segments_tile_kib: 20, reduce_blocks: 8, histogram_blocks: 4, histogram_kib: 16, top_k_spare: 6, sample_sort_kib: 49, radix_sort_kib: 49 },
+    Policy { shared_kib: 99, scan_tile_kib: 31, filter_tile_kib: 23, segments_tile_kib: 31, reduce_blocks: 8, histogram_blocks: 4, histogram_kib: 16, top_k_spare: 6, sample_sort_kib: 49, radix_sort_kib: 49 },
     // sm_80.
     Policy { shared_kib: 163, scan_tile_kib: 52, filter_tile_kib: 39, segments_tile_kib: 36, reduce_blocks: 8, histogram_blocks: 4, histogram_kib: 32, top_k_spare: 8, sample_sort_kib: 81, radix_sort_kib: 163 },
     // sm_90.

@@ -87,7 +87,7 @@ impl<T: Number> Algorithm for Argsort<T> {
     }
 }
 
-fn write_indices(list: &mut LaunchList<'_>, keys: &Region, out: &Region) {
+pub fn write_indices(list: &mut LaunchList<'_>, keys: &Region, out: &Region) {
     list.push_raw(Transfer {
         source: Indices(keys.length()),
         destination: out.span::<u64>(),

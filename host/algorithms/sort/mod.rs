@@ -1,6 +1,7 @@
 //! Sorting numbers, alone or with values.
 
 mod argsort;
+mod large_values;
 mod nan_last;
 
 use std::marker::PhantomData;
@@ -96,7 +97,9 @@ impl<T: Number> DeviceSlice<T> {
     fn plan_sort<'a>(&'a self, order: Order, values: &'a Region) -> Result<Plan<'a>> {
         let (keys, kind) = (self.region(), Kind::of::<T>());
         let Some(passes) = choose_passes(keys, kind, order, values)? else { return Ok(Plan::nothing()) };
-        if const { Kind::of::<T>().is_float() } && order.has_ties(kind) && !passes.keeps_ties() {
+        if large_values::suits(values.item_bytes) && !passes.is_short() {
+            large_values::plan(self, values, order)
+        } else if const { Kind::of::<T>().is_float() } && order.has_ties(kind) && !passes.keeps_ties() {
             nan_last::plan::<T>(keys, values, order)
         } else {
             plan_in_place(passes, keys, values)

@@ -8,6 +8,9 @@ use crate::simt::{Global, LANES, Registers, ballot, lane, shuffle, thread_index,
 /// The number of keys that a thread has in flight.
 const ROWS: u32 = 8;
 
+/// One more row holds the successor of the last key.
+const LOADED_ROWS: u32 = ROWS + 1;
+
 /// What the sort has to do.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(u32)]
@@ -52,10 +55,10 @@ impl OrderCheck {
         let mut found = Sortedness::NONE;
         while left > 0 && !found.is_unsorted() {
             let (first, mut ranks) = (left.saturating_sub(LANES * ROWS) + lane(), Registers::uninit());
-            unroll!(row in 0..ROWS + 1 => {
+            unroll!(row in 0..LOADED_ROWS => {
                 ranks.set(row, keys.offset((first + row * LANES).min(left) as usize).read());
             });
-            unroll!(row in 0..ROWS + 1 => {
+            unroll!(row in 0..LOADED_ROWS => {
                 ranks.set(row, ranking.rank(ranks.get(row)));
             });
             let mut own = Sortedness::NONE;

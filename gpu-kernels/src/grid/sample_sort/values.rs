@@ -83,9 +83,10 @@ pub struct Columns<K, V> {
     pub values: V,
 }
 
-#[derive(Clone, Copy)]
+/// The array is there because a `repr(C)` struct must have a field.
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
-pub struct NoValues;
+pub struct NoValues([u8; 0]);
 
 impl Values for NoValues {
     type Item = ();

@@ -106,7 +106,10 @@ fn main() -> Result<()> {
     let (upper, lower) = below_title.split_vertically(295);
     let uniform = cells.iter().filter(|cell| cell.spread == "uniform").collect_vec();
     panel(&upper, "Uniform keys, by their number", &uniform, |cell| len_name(cell.len))?;
-    let long = cells.iter().filter(|cell| cell.len == longest).collect_vec();
+    let mut long = cells.iter().filter(|cell| cell.len == longest).collect_vec();
+    // Real keys have only one type each, and are too many to label.
+    let sorts_of = long.iter().counts_by(|cell| cell.spread);
+    long.retain(|cell| sorts_of[cell.spread] == SORTS.len());
     panel(&lower, &format!("{} keys, by their spread", len_name(longest)), &long, |cell| {
         cell.spread.to_owned()
     })?;

@@ -76,7 +76,7 @@ fn sort_past_32_bits() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn buckets_past_32_bits() {
+fn every_u32_sorts_past_32_bits() {
     let (_turn, stream) = (TURN.lock(), gpu_stream());
     // Multiples of an odd number: every key once, and the first 256 again.
     let mut keys = DeviceVec::filled(&stream, 0x9e37_79b1u32, LEN).unwrap();
@@ -125,7 +125,7 @@ fn compact_past_32_bits() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_billion_keys_sort_in_several_portions_and_passes() {
+fn a_billion_keys_sort_in_three_levels() {
     let (_turn, stream) = (TURN.lock(), gpu_stream());
     // Multiples of an odd number, so the keys are distinct.
     let (len, step) = ((1 << 30) + 12_345, 0x9e37_79b1u32);

@@ -1,4 +1,4 @@
-//! The first launch of a radix sort by a computed key.
+//! The first launch of a sort by a computed key.
 
 use core::marker::PhantomData;
 

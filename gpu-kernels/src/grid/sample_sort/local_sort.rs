@@ -1,8 +1,9 @@
 //! The last launch: a block gathers one bucket, sorts it in shared memory, and writes it to its final place.
 //!
 //! An equality bucket is only copied, by all the blocks that share it. Its keys are not even read if they must be identical.
-//! A bucket that chance has made too long is copied too, and
-//! then sorted in place by a bubble sort of half tiles. The sample makes even a few times the intended length very unlikely.
+//!
+//! A bucket that is too long is copied too, and then sorted in place by a bubble sort of half tiles. The sample makes even a few
+//! times the intended length very unlikely.
 
 use super::block_sort::{BlockSort, ThreadSlots};
 use super::runs::{RunMap, Totals};

@@ -25,7 +25,7 @@ pub enum InputOrder {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct OrderCheck {
-    /// The [`Sortedness`] that the first launch finds. The last launch zeroes it for the next sort.
+    /// The `Sortedness` that the first launch finds. The last launch zeroes it for the next sort.
     pub sortedness: Global<u32>,
     /// The second launch writes its conclusion here, for the launches after it.
     pub order: Global<InputOrder>,

@@ -22,7 +22,7 @@ struct Fault {
 const FAULTS: [Fault; 6] = [
     Fault {
         name: "a barrier is missing",
-        file: "gpu-kernels/src/grid/sort/tile.rs",
+        file: "gpu-kernels/src/grid/rank_sort.rs",
         changes: &[("sync_block()", "()")],
     },
     Fault {

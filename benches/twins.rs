@@ -1,9 +1,9 @@
 //! Times awkward input beside its aligned or uniform twin: `cargo bench --bench twins`. CUB has no peer for most of it.
 
-#[expect(dead_code, reason = "the twins need only the stopwatch")]
+#[expect(dead_code, reason = "the twins draw their own numbers")]
 mod support;
 
-use support::{Result, Stopwatch};
+use support::{Result, Stopwatch, samples};
 use upthrust::prelude::*;
 use upthrust::{Element, Number};
 
@@ -49,7 +49,7 @@ fn uniform<T: Number>(stream: &Stream, len: usize, range: std::ops::Range<T>) ->
 
 /// A mask of which half is set.
 fn mask(stream: &Stream, len: usize) -> Result<DeviceVec<bool>> {
-    Ok(DeviceVec::from_slice(stream, &Vec::from_iter((0..len).map(|_| fastrand::bool())))?)
+    samples(stream, len, fastrand::Rng::bool)
 }
 
 const ITEM_WORK: [&str; 4] = ["sort's values", "filter_by_mask", "gather", "fill"];
@@ -57,8 +57,7 @@ const ITEM_WORK: [&str; 4] = ["sort's values", "filter_by_mask", "gather", "fill
 fn with_items<T: Element>(watch: &Stopwatch, len: usize, item: T) -> Result<[f64; 4]> {
     let stream = &watch.stream;
     let (keys, mask) = (uniform(stream, len, 0..len as u32)?, mask(stream, len)?);
-    let mut items = DeviceVec::new(stream);
-    items.resize(len, item)?;
+    let items = DeviceVec::filled(stream, item, len)?;
     let (mut out, mut count) = (items.try_clone()?, DeviceValue::new(stream, 0)?);
     Ok([
         time(

@@ -51,11 +51,6 @@ fn resident_blocks(
     )
 }
 
-fn cast<T: crate::Element>(items: &mut DeviceVec<u32>) -> crate::ViewMut<'_, T> {
-    // SAFETY: the memory is borrowed mutably, and is never read as numbers of the other type.
-    unsafe { items.stream().view_raw_mut(items.as_device_ptr(), items.len() / 2).unwrap() }
-}
-
 /// The arrays are the table in docs/architecture.md.
 #[test]
 fn each_policy_keeps_its_blocks_resident() {
@@ -67,8 +62,14 @@ fn each_policy_keeps_its_blocks_resident() {
     };
     let all = |call: fn(&mut DeviceVec<u32>, &mut DeviceVec<u32>) -> Result<()>| resident_blocks("", call);
     check([2, 3, 3, 3], all(|items, out| items.inclusive_sum().write_to(out)));
-    check([2, 3, 3, 3], all(|items, out| cast::<u64>(items).inclusive_sum().write_to(&mut cast(out))));
-    check([1, 2, 3, 3], all(|items, out| cast::<f32>(items).inclusive_sum().write_to(&mut cast(out))));
+    check(
+        [2, 3, 3, 3],
+        all(|items, out| items.cast_mut::<u64>()?.inclusive_sum().write_to(&mut *out.cast_mut()?)),
+    );
+    check(
+        [1, 2, 3, 3],
+        all(|items, out| items.cast_mut::<f32>()?.inclusive_sum().write_to(&mut *out.cast_mut()?)),
+    );
     check([3, 4, 4, 4], all(|items, _| items.retain(Is::lt(5))));
     check([4, 3, 4, 4], all(|items, keys| items.chunk_by_key(keys).inclusive_sum().collect().map(drop)));
     check([4; 4], all(|items, _| items.histogram(0..256, 256).collect().map(drop)));
@@ -76,6 +77,12 @@ fn each_policy_keeps_its_blocks_resident() {
     check([2, 2, 2, 2], resident_blocks("sort_partition", |keys, _| keys.sort()));
     check([2, 2, 3, 4], resident_blocks("sort_local", |keys, _| keys.sort()));
     check([1, 2, 2, 2], all(|keys, values| keys.sort_with_values(values)));
-    check([1, 2, 2, 2], all(|keys, values| cast::<u64>(keys).sort_with_values(&mut cast::<u64>(values))));
-    check([2, 2, 1, 1], all(|keys, values| cast::<u16>(keys).sort_with_values(&mut cast::<u32>(values))));
+    check(
+        [1, 2, 2, 2],
+        all(|keys, values| keys.cast_mut::<u64>()?.sort_with_values(&mut *values.cast_mut::<u64>()?)),
+    );
+    check(
+        [2, 2, 1, 1],
+        all(|keys, values| keys.cast_mut::<u16>()?.slice_mut(..values.len()).sort_with_values(values)),
+    );
 }

@@ -19,7 +19,7 @@ pub fn state_bytes(key: &SortKey) -> usize {
 }
 
 pub fn append_to(list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_>) {
-    let resident_blocks = list.stream.device().tuning().grid(1) as u32 * COUNTING_SORT.min_blocks_per_sm;
+    let resident_blocks = list.stream.device().tuning().grid(COUNTING_SORT.min_blocks_per_sm) as u32;
     list.zero(operands.scratch, state_bytes(key));
     with_type!(key.kind.bytes, Key => {
         let (encoding, counts) = (key.kind.encoding(key.descending), Global::at(operands.scratch));

@@ -118,7 +118,8 @@ where
         key: &SortKey,
         operands: Operands<'_>,
     ) -> Result<()> {
-        let (block, multiprocessors) = (list.control()?, list.stream.device().tuning().grid(1) as u32);
+        let (block, multiprocessors) =
+            (list.control()?, u32::from(list.stream.device().tuning().multiprocessors));
         let (control, buffers) = (block.sort(), Self::buffers(operands));
         let states = if plan.state_bytes() == 0 { control.states() } else { Global::at(operands.scratch) };
         let radix = Radix {

@@ -181,7 +181,7 @@ impl SampleSort {
         let sortedness = list.control()?.sort().sortedness();
         let check = OrderCheck { sortedness, order: Global::at(scratch) };
         let (multiprocessors, mut end) =
-            (list.stream.device().tuning().grid(1) as u32, scratch + HEADER_BYTES as u64);
+            (u32::from(list.stream.device().tuning().multiprocessors), scratch + HEADER_BYTES as u64);
         let (mut from_keys, mut from_values) = (input.unwrap_or(&keys.current), &values.current);
         // The first level may move its values in place, and can stage them in the alternate buffer.
         let staging = Global::at(values.alternate.address);

@@ -13,7 +13,7 @@ pub enum ValueKind {
     None,
     Words32,
     Words64,
-    /// Values of this size that are no aligned words.
+    /// Values of this size that are not aligned words.
     AnySize(usize),
 }
 

@@ -10,7 +10,7 @@ use crate::memory::ScratchLayout;
 use crate::slice::{self, Region};
 use crate::{DeviceSlice, Number, Order, Result};
 
-/// Whether values of this size should be sorted so. An index then adds less than 15% to the scratch.
+/// Whether values of this size should be sorted by their indices. An index then adds less than 15% to the scratch.
 pub fn suits(value_bytes: usize) -> bool {
     (64..1 << 31).contains(&value_bytes)
 }

@@ -138,6 +138,25 @@ fn large_write(watch: &Stopwatch) -> Result<()> {
     Ok(())
 }
 
+fn small_write(watch: &Stopwatch) -> Result<()> {
+    let (mut odd, mut even) = (DeviceVec::zeros(&watch.stream, 1)?, DeviceVec::zeros(&watch.stream, 1)?);
+    let times =
+        [time_alone(watch, || odd.write(0, [7u32; 3]))?, time_alone(watch, || even.write(0, [7u32; 4]))?];
+    report("12 bytes, not 16", &["write"], &times[..1], &times[1..]);
+    Ok(())
+}
+
+fn narrow_keys<const ODD: usize, const EVEN: usize>(watch: &Stopwatch) -> Result<()> {
+    fn sort<const BYTES: usize>(watch: &Stopwatch, keys: &DeviceVec<u16>) -> Result<f64> {
+        let mut on = (keys.try_clone()?, DeviceVec::filled(&watch.stream, [1u8; BYTES], keys.len())?);
+        time(watch, &mut on, |on| on.0.copy_from(keys), |on| on.0.sort_with_values(&mut on.1))
+    }
+    let keys = uniform(&watch.stream, BYTES / EVEN, 0..u16::MAX)?;
+    let case = format!("{ODD} bytes, not {EVEN}, u16 keys");
+    report(&case, &["sort's values"], &[sort::<ODD>(watch, &keys)?], &[sort::<EVEN>(watch, &keys)?]);
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let watch = &Stopwatch::new().map_err(|error| format!("the benchmarks need a GPU: {error}"))?;
     println!("device: {}", watch.stream.device());
@@ -150,5 +169,9 @@ fn main() -> Result<()> {
     views::<u8>(watch, [0, 1, 100, 200])?;
     views::<u32>(watch, [0, 1, 1 << 30, 1 << 31])?;
     hot_bins(watch)?;
+    narrow_keys::<3, 4>(watch)?;
+    narrow_keys::<12, 16>(watch)?;
+    narrow_keys::<17, 16>(watch)?;
+    small_write(watch)?;
     large_write(watch)
 }

@@ -53,8 +53,7 @@ impl Order {
 
     /// Puts every NaN last, in either direction, and takes the two zeros as equal, as NumPy does. Integers ignore it.
     ///
-    /// Equal keys keep their order and their bits. A long sort of `f16` or `bf16` then takes more time, and a second copy of the keys
-    /// as scratch. For floats it cannot be combined with [`bits`](Self::bits).
+    /// Equal keys keep their order and their bits. For floats it cannot be combined with [`bits`](Self::bits).
     ///
     /// ```
     /// # use upthrust::prelude::*;

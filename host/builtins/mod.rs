@@ -11,7 +11,6 @@ pub mod histograms;
 pub mod masks;
 pub mod merges;
 pub mod moves;
-pub mod nan_last;
 pub mod nth;
 pub mod partitions;
 pub mod random;

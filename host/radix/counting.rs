@@ -10,8 +10,9 @@ use crate::launch::LaunchList;
 
 /// Whether the keys can be counted, and take at least as much memory as their counts.
 pub fn suits(key: &SortKey, capacity: usize) -> bool {
-    let counts_all_bits = key.kind.bytes <= 2 && key.bits.len() == 8 * key.kind.bytes;
-    counts_all_bits && (state_bytes(key) / key.kind.bytes..=MAX_LEN).contains(&capacity)
+    key.kind.bytes <= 2
+        && key.tells_all_apart()
+        && (state_bytes(key) / key.kind.bytes..=MAX_LEN).contains(&capacity)
 }
 
 pub fn state_bytes(key: &SortKey) -> usize {
@@ -25,6 +26,6 @@ pub fn append_to(list: &mut LaunchList<'_>, key: &SortKey, operands: Operands<'_
         let (encoding, counts) = (key.kind.encoding(key.descending), Global::at(operands.scratch));
         let table = KeyCounts::<Key> { keys: operands.input_keys(), encoding, counts };
         list.push_raw(CountKeys { table, resident_blocks });
-        list.push_raw(FillKeys { table });
+        list.push_raw(FillKeys::new(table, list.stream.device().tuning().grid(1)));
     }, 1 => u8, _ => u16);
 }

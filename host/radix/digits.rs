@@ -35,22 +35,36 @@ impl Kernels {
         values: ValueKind,
     ) -> impl DoubleEndedIterator<Item = Self> {
         macro_rules! sizes {
-            ($key:ty, $values:ty) => {
+            ($key:ty, $values:ty, $ties:literal) => {
                 [
-                    Typed::<$key, $values, SMALL_TILES>::erase(),
-                    Typed::<$key, $values, MEDIUM_TILES>::erase(),
-                    Typed::<$key, $values, LARGE_TILES>::erase(),
+                    Some(Typed::<$key, $values, SMALL_TILES, $ties>::erase()),
+                    Some(Typed::<$key, $values, MEDIUM_TILES, $ties>::erase()),
+                    Some(Typed::<$key, $values, LARGE_TILES, $ties>::erase()),
                 ]
             };
         }
-        let all = with_type!(key.kind.bytes, Key => match values {
-            ValueKind::None => sizes!(Key, NoValues),
-            ValueKind::Words32 => sizes!(Key, Words<u32>),
-            ValueKind::Words64 => sizes!(Key, Words<u64>),
-            ValueKind::AnySize(_) => sizes!(Key, AnySize),
-        }, 1 => u8, 2 => u16, 4 => u32, _ => u64);
+        macro_rules! by_values {
+            ($key:ty, $ties:literal) => {
+                match values {
+                    ValueKind::None => sizes!($key, NoValues, $ties),
+                    ValueKind::Words32 => sizes!($key, Words<u32>, $ties),
+                    ValueKind::Words64 => sizes!($key, Words<u64>, $ties),
+                    ValueKind::AnySize(_) => sizes!($key, AnySize, $ties),
+                }
+            };
+        }
+        let all = match (key.has_ties(), key.kind.bytes) {
+            (false, bytes) => {
+                with_type!(bytes, Key => by_values!(Key, false), 1 => u8, 2 => u16, 4 => u32, _ => u64)
+            }
+            (true, 2) => by_values!(u16, true),
+            (true, bytes) => with_type!(bytes, Key => match values {
+                ValueKind::None => [Some(Typed::<Key, NoValues, SMALL_TILES, true>::erase()), None, None],
+                _ => [Some(Typed::<Key, AnySize, SMALL_TILES, true>::erase()), None, None],
+            }, 4 => u32, _ => u64),
+        };
         let shared_bytes = device.backend().shared_bytes();
-        all.into_iter().filter(move |kernels| kernels.shared_bytes <= shared_bytes)
+        all.into_iter().flatten().filter(move |kernels| kernels.shared_bytes <= shared_bytes)
     }
 }
 
@@ -99,15 +113,15 @@ impl RadixSort {
     }
 }
 
-struct Typed<K, V, const SIZE: u8>(PhantomData<(K, V)>);
+struct Typed<K, V, const SIZE: u8, const TIES: bool>(PhantomData<(K, V)>);
 
-impl<K: Bits, V: Values, const SIZE: u8> Typed<K, V, SIZE>
+impl<K: Bits, V: Values, const SIZE: u8, const TIES: bool> Typed<K, V, SIZE, TIES>
 where
-    DigitHistogram<K>: RawKernel,
-    Onesweep<K, V::From, V::To, SIZE>: RawKernel,
+    DigitHistogram<K, TIES>: RawKernel,
+    Onesweep<K, V::From, V::To, SIZE, TIES>: RawKernel,
 {
     fn erase() -> Kernels {
-        let shared_bytes = Onesweep::<K, V::From, V::To, SIZE>::shared_bytes();
+        let shared_bytes = Onesweep::<K, V::From, V::To, SIZE, TIES>::shared_bytes();
         Kernels { tile_len: tile_len::<K, Carried<V>, SIZE>(), shared_bytes, append_to: Self::append_to }
     }
 
@@ -126,8 +140,10 @@ where
             encoding: key.kind.encoding(key.descending),
             first_bit: key.bits.start,
             end_bit: key.bits.end,
+            infinity: K::truncate(key.kind.infinity().unwrap_or(0)),
+            has_ties: TIES,
         };
-        list.push_raw(DigitHistogram {
+        list.push_raw(DigitHistogram::<_, TIES> {
             keys: buffers.input,
             radix,
             control: block,
@@ -140,7 +156,7 @@ where
             },
         });
         let portion_tiles = (plan.portion_len / plan.kernels.tile_len) as u32;
-        list.push_raw(Onesweep::<_, _, _, SIZE> {
+        list.push_raw(Onesweep::<_, _, _, SIZE, TIES> {
             buffers,
             radix,
             portion_tiles,

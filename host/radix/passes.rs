@@ -112,7 +112,7 @@ pub struct Passes {
 }
 
 impl Passes {
-    /// The key must have bits. Its ties are left out of the order, unless the result [`keeps_ties`](Self::keeps_ties).
+    /// The key must have bits.
     pub fn choose(device: &Device, key: SortKey, values: ValueKind, capacity: usize) -> Self {
         // A radix sort of two digits moves the items twice, and a sample sort usually three times.
         let has_words = !matches!(values, ValueKind::AnySize(_));
@@ -141,11 +141,6 @@ impl Passes {
     /// Whether the method is one of those for few items, which move each value at most twice.
     pub fn is_short(&self) -> bool {
         matches!(self.method, Method::Tile | Method::Ranks { .. })
-    }
-
-    /// Whether the method lets the zeros and the NaNs of a key that [has ties](SortKey::has_ties) tie.
-    pub fn keeps_ties(&self) -> bool {
-        matches!(self.method, Method::Tile | Method::Ranks { .. } | Method::Samples(_))
     }
 
     /// Has the sort end in the buffer where it starts. The device makes a copy for that only if it has to.

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use upthrust_kernels::grid::{Faults, Transfer};
-use upthrust_kernels::raw::{Cycle, ItemWords, Literal, Permuted, Repeat};
+use upthrust_kernels::raw::{Cycle, ItemWords, LITERAL_WARPS, Literal, Permuted, Repeat};
 use upthrust_kernels::simt::{Chunk, Global};
 
 use super::Region;
@@ -82,14 +82,13 @@ pub fn plan_fill<'a>(target: &'a Region, item: &'a [MaybeUninit<u8>]) -> Result<
             return Ok(());
         }
         // Any other item is first assembled in scratch.
-        const PIECE_BYTES: usize = Literal::CHUNKS * CHUNK_BYTES;
-        for (piece, address) in item.chunks(PIECE_BYTES).zip((scratch..).step_by(PIECE_BYTES)) {
-            let (chunks, count) =
-                ([MaybeUninit::uninit(); Literal::CHUNKS], piece.len().div_ceil(CHUNK_BYTES) as u32);
-            let mut literal = Literal { chunks, target: Global::at(address), count };
-            // SAFETY: the piece is no longer than the chunks, and both may be uninitialised.
-            unsafe { piece.as_ptr().copy_to_nonoverlapping(literal.chunks.as_mut_ptr().cast(), piece.len()) };
-            list.push_raw(literal);
+        for start in (0..item.len()).step_by(Literal::<LITERAL_WARPS>::BYTES) {
+            let (rest, address) = (&item[start..], scratch + start as u64);
+            if rest.len() <= Literal::<1>::BYTES {
+                list.push_raw(Literal::<1>::new(rest, address));
+            } else {
+                list.push_raw(Literal::<LITERAL_WARPS>::new(rest, address));
+            }
         }
         let is_aligned = (target.address | item.len() as u64).is_multiple_of(CHUNK_BYTES as u64);
         if is_aligned

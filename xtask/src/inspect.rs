@@ -55,11 +55,11 @@ impl Family {
 /// The first match counts. A name with a `-` is a pipeline's.
 const FAMILIES: &[Family] = &[
     Family::new("gather- group_lens- reverse- scatter- shuffle store_indices-", 0),
-    Family::new("differences- gather_rows- ranks- replace- swap- unify-", 0).wide(),
-    Family::new("bounds- contains_each- locate_ties- partition_point- transpose-", 1),
+    Family::new("differences- gather_rows- replace- swap-", 0).wide(),
+    Family::new("bounds- contains_each- partition_point- transpose-", 1),
     Family::new("equals- is_sorted- mismatch- position- sorted_len-", 1).wide(),
     Family::new("dedup-f64 deduped-f64", 3).wide().spilling(24),
-    Family::new("dedup keyed_firsts- keyed_lens- position_of_least- zeros_and_nans-", 3).wide(),
+    Family::new("dedup keyed_firsts- keyed_lens- position_of_least-", 3).wide(),
     Family::new("group_least group_sums-", 0).wide().spilling(192),
     Family::new("group_scan- keyed_", 3).wide().spilling(64),
     Family::new("group_positions-u8 group_wider_sums-u8", 3).wide().spilling(216),
@@ -77,7 +77,7 @@ const FAMILIES: &[Family] = &[
     Family::new("histogram_", 2).wide().spilling(32),
     Family::new("merge", 2).spilling(8),
     Family::new("sets", 5).spilling(16),
-    Family::new("restore_ties- partition- partition_into-", 3),
+    Family::new("partition- partition_into-", 3),
     Family::new("copy_ranges- repeat_each- partition3", 3).spilling(128),
     Family::new("sum count least_ nonzero-", 3).wide(),
     Family::new("filter_rows_by_mask- filter_indices_by_mask- filter_by_mask-u8", 3),

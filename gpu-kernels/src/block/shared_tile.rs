@@ -4,13 +4,18 @@
 //! predecessors. Each warp copies its own warp tile, and needs no block barrier for it. Plain, aligned memory moves in 16-byte
 //! chunks, by `cp.async` where the GPU has that. Anything else moves through registers, a warp-striped batch at a time.
 
+use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use crate::access::{Arrangement, Destination, Source, for_each_row};
 use crate::simt::{
-    Chunk, Global, LANES, Registers, Shared, finish_copies, has_async_copy, keep_rolled, lane, opaque,
-    sync_warp,
+    Chunk, Global, LANES, Registers, Shared, Word, finish_copies, funnel_shift, has_async_copy, keep_rolled,
+    lane, opaque, sync_warp,
 };
+
+type Byte = MaybeUninit<u8>;
+
+const WORD_BYTES: u32 = size_of::<Word>() as u32;
 
 /// A warp tile in shared memory.
 #[derive(Clone, Copy)]
@@ -75,21 +80,31 @@ impl<T: Copy> SharedTile<T> {
             let mut stored = 0;
             if to.address().is_multiple_of(16) && start.is_multiple_of(LANES as usize) {
                 let chunks = self.seen_as::<Chunk>();
-                chunks.drain(0..chunks.count, |at, chunk| to.cast().offset(at as usize).write(chunk));
+                copy_in_batches(
+                    0..chunks.count,
+                    |at| chunks.items.offset(at).read(),
+                    |at, chunk| to.cast().offset(at as usize).write(chunk),
+                );
                 stored = chunks.count * size_of::<Chunk>() as u32;
             }
+            if const { Self::UNIT_BYTES < WORD_BYTES as usize } {
+                return self.seen_as::<Byte>().store_shifted(to.cast(), stored);
+            }
             with_unit!(Self::UNIT_BYTES, Unit => {
-                let (to, unit_bytes) = (to.cast::<Unit>(), size_of::<Unit>() as u32);
-                self.seen_as::<Unit>().drain_in_lines(
-                    stored / unit_bytes,
+                let (units, to, unit_bytes) = (self.seen_as::<Unit>(), to.cast::<Unit>(), size_of::<Unit>() as u32);
+                copy_in_lines(
+                    stored / unit_bytes..units.count,
                     to.address() as u32 / unit_bytes,
+                    #[inline(always)] |at| units.items.offset(at).read(),
                     #[inline(always)] |at, unit| to.offset(at as usize).write(unit),
                 );
             });
         } else {
-            self.drain_in_lines(
-                0,
+            copy_in_lines(
+                0..self.count,
                 start as u32,
+                #[inline(always)]
+                |at| self.items.offset(at).read(),
                 #[inline(always)]
                 |at, item| destination.write(start + at as usize, item),
             );
@@ -100,7 +115,11 @@ impl<T: Copy> SharedTile<T> {
     #[inline(always)]
     unsafe fn start_load_units(self, from: Global<T>) {
         if !from.address().is_multiple_of(16) {
-            return self.fill(from);
+            return if const { size_of::<T>() < WORD_BYTES as usize } {
+                self.seen_as::<Byte>().fill_shifted(from.cast())
+            } else {
+                self.fill(from)
+            };
         }
         let chunks = self.seen_as::<Chunk>();
         chunks.start_copies(from.cast());
@@ -118,24 +137,74 @@ impl<T: Copy> SharedTile<T> {
             |at, item| self.items.offset(at).write(item),
         );
     }
+}
 
+/// Items that are narrower than a word and not aligned still move in words. A funnel shift makes each of two aligned ones.
+impl SharedTile<Byte> {
     #[inline(always)]
-    unsafe fn drain(self, range: Range<u32>, write: impl Fn(u32, T)) {
-        copy_in_batches(range, |at| self.items.offset(at).read(), write);
-    }
-
-    /// Gives `write` the items from `first` on, in rows that are aligned in the destination. There the tile starts at `origin`.
-    #[inline(always)]
-    unsafe fn drain_in_lines(self, mut first: u32, origin: u32, write: impl Fn(u32, T)) {
-        if first == 0 {
-            // After a short first row, each row is whole cache lines. Over PCIe, part of a line costs as much as a whole one.
-            first = (origin.wrapping_neg() % LANES).min(self.count);
-            if lane() < first {
-                write(lane(), self.items.offset(lane()).read());
-            }
+    unsafe fn fill_shifted(self, from: Global<Byte>) {
+        let lead = from.address() as u32 % WORD_BYTES;
+        let aligned = Global::<Word>::at(from.address() - u64::from(lead));
+        // The aligned words around the first and the last word may reach outside the source.
+        let end = (self.count / WORD_BYTES).saturating_sub(1).max(1);
+        copy_in_batches(
+            1..end,
+            #[inline(always)]
+            |at| [aligned.offset(at as usize).read(), aligned.offset(at as usize).offset(1).read()],
+            #[inline(always)]
+            |at, pair| self.items.cast().offset(at).write(funnel_shift(pair, lead)),
+        );
+        if let Some(at) = self.byte_outside(WORD_BYTES..end * WORD_BYTES) {
+            self.items.offset(at).write(from.offset(at as usize).read());
         }
-        self.drain(first..self.count, write);
     }
+
+    /// Writes the bytes from `stored` on, which is zero unless less than a chunk is left.
+    #[inline(always)]
+    unsafe fn store_shifted(self, to: Global<Byte>, stored: u32) {
+        let mut middle = 0..stored;
+        if stored == 0 {
+            let (head, words) = (to.address().wrapping_neg() as u32 % WORD_BYTES, self.seen_as::<Word>());
+            let (aligned, count) = (to.offset(head as usize).cast::<Word>(), words.count.saturating_sub(1));
+            copy_in_lines(
+                0..count,
+                aligned.address() as u32 / WORD_BYTES,
+                #[inline(always)]
+                |at| {
+                    funnel_shift(
+                        [words.items.offset(at).read(), words.items.offset(at).offset(1).read()],
+                        head,
+                    )
+                },
+                #[inline(always)]
+                |at, word| aligned.offset(at as usize).write(word),
+            );
+            middle = head..head + count * WORD_BYTES;
+        }
+        if let Some(at) = self.byte_outside(middle) {
+            to.offset(at as usize).write(self.items.offset(at).read());
+        }
+    }
+
+    /// This lane's byte, of the fewer than 32 that lie before and after `middle`.
+    #[inline(always)]
+    fn byte_outside(self, middle: Range<u32>) -> Option<u32> {
+        let at = if lane() < middle.start { lane() } else { lane() + middle.end - middle.start };
+        (at < self.count).then_some(at)
+    }
+}
+
+/// [`copy_in_batches`] in rows that are aligned in the destination, where index 0 is at `origin`.
+#[inline(always)]
+fn copy_in_lines<T>(mut range: Range<u32>, origin: u32, read: impl Fn(u32) -> T, write: impl Fn(u32, T)) {
+    if range.start == 0 {
+        // After a short first row, each row is whole cache lines. Over PCIe, part of a line costs as much as a whole one.
+        range.start = (origin.wrapping_neg() % LANES).min(range.end);
+        if lane() < range.start {
+            write(lane(), read(lane()));
+        }
+    }
+    copy_in_batches(range, read, write);
 }
 
 /// Waits until all that the warp has started to load is in its shared tiles.

@@ -145,7 +145,7 @@ impl<K: Bits> Kernel for CountKeys<K> {
 impl<K: Bits> GridKernel for CountKeys<K> {
     fn blocks(&self) -> usize {
         // A block's keys should outnumber the counts that it adds to the table.
-        let share = (Self::THREADS * Self::ROWS * Vector::<K>::LEN).max(Self::SLICES * Self::SLICE_LEN);
+        let share = (Self::THREADS * Vector::<K>::LEN).max(Self::SLICES * Self::SLICE_LEN);
         let most = (self.resident_blocks / Self::SLICES).max(1);
         self.table.keys.span.capacity().div_ceil(share as usize).clamp(1, most as usize)
             * Self::SLICES as usize
@@ -157,6 +157,8 @@ impl<K: Bits> GridKernel for CountKeys<K> {
 #[repr(C)]
 pub struct FillKeys<K> {
     pub table: KeyCounts<K>,
+    /// The base-2 logarithm of a tile's length.
+    tile_bits: u32,
 }
 
 /// The keys of one group.
@@ -175,7 +177,12 @@ pub struct FillStorage {
 }
 
 impl<K: Bits> FillKeys<K> {
-    const TILE_LEN: u32 = FILL_TILE_BYTES / size_of::<K>() as u32;
+    /// Chooses the tiles. They grow with the input, so that a short one still spreads over the GPU's `multiprocessors`.
+    pub fn new(table: KeyCounts<K>, multiprocessors: usize) -> Self {
+        let bytes = table.keys.span.capacity() * size_of::<K>() / multiprocessors;
+        let bytes = bytes.clamp(GROUP_LEN as usize * size_of::<Chunk>(), FILL_TILE_BYTES as usize);
+        Self { table, tile_bits: (bytes / size_of::<K>()).ilog2() }
+    }
 }
 
 impl<K: Bits> Kernel for FillKeys<K> {
@@ -198,14 +205,14 @@ impl<K: Bits> Kernel for FillKeys<K> {
         let (table, index, groups) = (&self.table, thread_index(), KeyCounts::<K>::GROUPS);
         let count = if index < groups { table.of_group(index).read() } else { 0 };
         let (start, _) = scan.sums(count);
-        let has_ended = index + 1 < groups && (start + count) / Self::TILE_LEN + index < block_index();
-        if index < groups && start / Self::TILE_LEN + index <= block_index() && !has_ended {
+        let has_ended = index + 1 < groups && ((start + count) >> self.tile_bits) + index < block_index();
+        if index < groups && (start >> self.tile_bits) + index <= block_index() && !has_ended {
             group.write(Group { index, start, end: start + count });
         }
         sync_block();
         let group = group.read();
-        let tile_start = (block_index() - group.index) * Self::TILE_LEN;
-        let (start, end) = (group.start.max(tile_start), group.end.min(tile_start + Self::TILE_LEN));
+        let tile_start = (block_index() - group.index) << self.tile_bits;
+        let (start, end) = (group.start.max(tile_start), group.end.min(tile_start + (1 << self.tile_bits)));
         if start >= end {
             return;
         }
@@ -254,6 +261,6 @@ unsafe fn repeated<K: Bits>(key: K) -> Chunk {
 
 impl<K: Bits> GridKernel for FillKeys<K> {
     fn blocks(&self) -> usize {
-        self.table.keys.span.capacity() / Self::TILE_LEN as usize + KeyCounts::<K>::GROUPS as usize
+        (self.table.keys.span.capacity() >> self.tile_bits) + KeyCounts::<K>::GROUPS as usize
     }
 }

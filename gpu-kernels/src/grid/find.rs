@@ -103,7 +103,7 @@ impl FirstMatch {
             (start, batches) = (start + stride, batches + 1);
             // A warp polls after each of its first batches, and then seldom, since a few needless batches
             // matter less the further it has come.
-            let polls = batches <= BATCHES_BETWEEN_POLLS / 2 || batches % BATCHES_BETWEEN_POLLS == 0;
+            let polls = batches <= 4 * BATCHES_BETWEEN_POLLS || batches % BATCHES_BETWEEN_POLLS == 0;
             if polls && shuffle(self.index(), 0).is_some_and(|index| index < start) {
                 return;
             }

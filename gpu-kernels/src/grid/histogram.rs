@@ -133,10 +133,13 @@ impl<S: Source> CountBins<'_, S> {
         select: impl FnOnce() -> F,
     ) {
         let (capacity, policy) = (self.source.capacity(), stages.tuning.policy);
+        let batches = capacity.div_ceil(STAGE_WARPS * WarpLoad::<S>::BATCH);
         stages.launch(
+            // A block takes several batches, to pay for its flush, unless that leaves multiprocessors idle.
             // The grid is large enough that no block's 32-bit counters can overflow.
-            capacity
-                .div_ceil(4 * STAGE_WARPS * WarpLoad::<S>::BATCH)
+            batches
+                .div_ceil(4)
+                .max(batches.min(stages.tuning.grid(1)))
                 .min(stages.tuning.grid(policy.histogram_blocks.into()))
                 .max(capacity.div_ceil(1 << 31)),
             #[inline(always)]

@@ -1,6 +1,6 @@
 //! The list of entry points. Each becomes one PTX module, which is loaded when it is first used.
 
-use super::{Cycle, ItemWords, Literal, Permuted, RawKernel, Repeat, Shorter};
+use super::{Cycle, ItemWords, LITERAL_WARPS, Literal, Permuted, RawKernel, Repeat, Shorter};
 use crate::access::{Gather, Indices, Nothing, Span};
 use crate::grid::Transfer;
 use crate::grid::counting_sort::{CountKeys, FillKeys};
@@ -33,20 +33,28 @@ macro_rules! entries {
     )*};
 }
 
-macro_rules! by_key_width {
-    ($($bits:ident),*) => {$(
-        entries! { concat!("sort_histogram_", stringify!($bits)) => DigitHistogram<$bits>; }
-        sorts!($bits, "": Nothing => Nothing, "_u32": Span<u32> => Span<u32>, "_u64": Span<u64> => Span<u64>,
-            "_any": Indices => Gather);
+macro_rules! radix_sorts {
+    ($name:literal, $ties:literal: $($key:ident),*) => {$(
+        entries! { concat!("sort_histogram_", stringify!($key), $name) => DigitHistogram<$key, $ties>; }
+        radix_sorts!(@values $key, $name, $ties, "": Nothing => Nothing, "_u32": Span<u32> => Span<u32>,
+            "_u64": Span<u64> => Span<u64>, "_any": Indices => Gather);
+    )*};
+    (@values $key:ident, $name:literal, $ties:literal, $($values:literal: $from:ty => $to:ty),*) => {$(
+        entries! {
+            concat!("sort_small_tiles_", stringify!($key), $values, $name) => Onesweep<$key, $from, $to, SMALL_TILES, $ties>;
+            concat!("sort_medium_tiles_", stringify!($key), $values, $name) => Onesweep<$key, $from, $to, MEDIUM_TILES, $ties>;
+            concat!("sort_large_tiles_", stringify!($key), $values, $name) => Onesweep<$key, $from, $to, LARGE_TILES, $ties>;
+        }
     )*};
 }
 
-macro_rules! sorts {
-    ($key:ident, $($values:literal: $from:ty => $to:ty),*) => {$(
+/// Wide floats take the radix sort only from about 2^32 items on, so one size of tile and one way to move values will do.
+macro_rules! radix_sorts_of_wide_floats {
+    ($($key:ident),*) => {$(
         entries! {
-            concat!("sort_small_tiles_", stringify!($key), $values) => Onesweep<$key, $from, $to, SMALL_TILES>;
-            concat!("sort_medium_tiles_", stringify!($key), $values) => Onesweep<$key, $from, $to, MEDIUM_TILES>;
-            concat!("sort_large_tiles_", stringify!($key), $values) => Onesweep<$key, $from, $to, LARGE_TILES>;
+            concat!("sort_histogram_", stringify!($key), "_ties") => DigitHistogram<$key, true>;
+            concat!("sort_small_tiles_", stringify!($key), "_ties") => Onesweep<$key, Nothing, Nothing, SMALL_TILES, true>;
+            concat!("sort_small_tiles_", stringify!($key), "_any_ties") => Onesweep<$key, Indices, Gather, SMALL_TILES, true>;
         }
     )*};
 }
@@ -93,7 +101,9 @@ macro_rules! by_word {
     )*};
 }
 
-by_key_width!(u8, u16, u32, u64);
+radix_sorts!("", false: u8, u16, u32, u64);
+radix_sorts!("_ties", true: u16);
+radix_sorts_of_wide_floats!(u32, u64);
 sample_sorts!(u32, u64);
 narrow_sorts!(u8, u16);
 by_word!(1: u8, 2: u16, 4: u32, 8: u64, 16: Chunk);
@@ -103,7 +113,8 @@ entries! {
     "sort_ranks_u16" => RankSort<u16, u32>;
     "sort_ranks_u32" => RankSort<u32, u32>;
     "sort_ranks_u64" => RankSort<u64, u64>;
-    "literal" => Literal;
+    "literal_short" => Literal<1>;
+    "literal_long" => Literal<LITERAL_WARPS>;
     "length" => Transfer<Shorter, Span<u64>>;
     "indices" => Transfer<Indices, Span<u64>>;
 }

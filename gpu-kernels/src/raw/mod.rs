@@ -6,7 +6,7 @@ mod entries;
 mod literal;
 mod words;
 
-pub use literal::Literal;
+pub use literal::{LITERAL_WARPS, Literal};
 pub use words::{Cycle, ItemWords, Permuted, Repeat, Shorter};
 
 use crate::grid::GridKernel;

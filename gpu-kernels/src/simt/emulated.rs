@@ -32,6 +32,11 @@ pub fn opaque(word: Word) -> Word {
     word
 }
 
+pub fn funnel_shift(pair: [Word; 2], first: u32) -> Word {
+    // SAFETY: the four bytes lie within the pair, and a word takes any bytes.
+    unsafe { pair.as_ptr().byte_add(first as usize % 4).read_unaligned() }
+}
+
 /// A grid runs on one CPU thread, so its accesses are already in order.
 pub fn fence() {}
 

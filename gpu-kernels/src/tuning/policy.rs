@@ -24,12 +24,12 @@ pub struct Policy {
     pub top_k_spare: u8,
     /// The most shared memory for a block of the sample sort. Its smallest shapes are taken if no others fit.
     pub sample_sort_kib: u8,
-    /// The same for a block of the radix sort.
+    /// The most shared memory for a block of the radix sort.
     pub radix_sort_kib: u8,
 }
 
-/// The policies, from the smallest card on. Only the last was tuned on its card. The others have the largest tiles that leave
-/// each kernel the resident blocks that it was designed for. A look-back takes about 10 ns for each tile, however small, so
+/// The policies, from the smallest card on. Only the last was tuned on its card. The others trade the size of a tile
+/// against resident blocks, as `docs/architecture.md` lists. A look-back takes about 10 ns for each tile, however small, so
 /// quick cards need tiles of 16 KiB or more.
 #[rustfmt::skip]
 pub const POLICIES: [Policy; 4] = [

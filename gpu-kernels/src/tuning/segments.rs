@@ -12,7 +12,7 @@ pub const fn segments(shared_bytes: u32, batch_len: u32, min_blocks_per_sm: u32,
     SharedTileShape { threads: STAGE_THREADS, min_blocks_per_sm, batch_len, max_batches }
 }
 
-/// That `kib`, if the operator may round. It is the same on every card, so that float sums are.
+/// The largest tile of a segmented scan whose operator may round. It is the same on every card, so that float sums are.
 pub const ROUNDING_SEGMENTS_TILE_KIB: u8 = 52;
 
 /// How many blocks of a segmented scan should fit on a multiprocessor, for items and accumulators of these sizes.

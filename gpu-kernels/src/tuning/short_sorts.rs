@@ -8,7 +8,7 @@ pub const TILE_SORT: SortShape = tile(512, 10, 1);
 /// The shape of a block that counts keys.
 pub const COUNTING_SORT: SortShape = tile(512, 1, 3);
 
-/// The size of the tile that a block fills with counted keys.
+/// The size of the largest tile that a block fills with counted keys.
 pub const FILL_TILE_BYTES: u32 = 32 << 10;
 
 /// The shape of a block of the rank sort.

@@ -7,14 +7,13 @@ use upthrust_kernels::access::Indices;
 use upthrust_kernels::grid::Transfer;
 use upthrust_kernels::raw::Shorter;
 
-use crate::builtins::nan_last;
 use crate::jobs::{Algorithm, Call, Outputs};
 use crate::kind::Kind;
 use crate::launch::{LaunchList, Plan};
 use crate::memory::ScratchLayout;
-use crate::radix::{DoubleBuffer, Passes, SortKey, ValueKind};
+use crate::radix::{DoubleBuffer, Passes, ValueKind};
 use crate::slice::Region;
-use crate::{CallSite, Device, DeviceSlice, Number, Order, Result};
+use crate::{CallSite, Device, Number, Order, Result};
 
 pub struct Argsort<T> {
     pub keys: Region,
@@ -38,17 +37,12 @@ impl<T: Number> Algorithm for Argsort<T> {
         let (keys, order, count) = (self.keys.clone(), self.order, outputs.count.map(Region::span));
         let out = outputs.columns[0].slice(0..keys.len.min(outputs.columns[0].len))?;
         let key = order.sort_key(Kind::of::<T>(), order.bit_range(Kind::of::<T>())?);
-        let choose = |key| Passes::choose(device, key, ValueKind::Words64, keys.len);
-        let mut passes = (keys.len > 1 && !key.bits.is_empty()).then(|| choose(key.clone()));
-        // A method that cannot let different keys tie sorts the keys' ranks.
-        let sorts_ranks = key.has_ties() && passes.as_ref().is_some_and(|passes| !passes.keeps_ties());
-        if sorts_ranks {
-            passes = Some(choose(SortKey::unsigned(key.kind.bytes, key.bits)));
-        }
+        let has_work = keys.len > 1 && !key.bits.is_empty();
+        let passes = has_work.then(|| Passes::choose(device, key, ValueKind::Words64, keys.len));
 
         let mut layout = ScratchLayout::EMPTY;
         let mut add_parts = |passes: &Passes| -> Result<_> {
-            let current_len = if passes.writes_current() || sorts_ranks { keys.len } else { 0 };
+            let current_len = if passes.writes_current() { keys.len } else { 0 };
             let alternate_len = if passes.writes_alternate() { keys.len } else { 0 };
             let key_parts =
                 [layout.add(current_len, keys.item_bytes)?, layout.add(alternate_len, keys.item_bytes)?];
@@ -74,15 +68,9 @@ impl<T: Number> Algorithm for Argsort<T> {
             };
             let [current, alternate] = key_parts.map(|part| keys.at(part.address(scratch)));
             let mut indices = passes.ending_in(out.clone(), out.at(other_indices.address(scratch)));
-            if const { Kind::of::<T>().is_float() } && sorts_ranks {
-                // SAFETY: the region is that of a slice of `T`s, whose bits these are.
-                let ranks = nan_last::ranks(unsafe { DeviceSlice::from_region(&keys) }, order.ranking::<T>());
-                ranks.plan(Outputs::to(&[&current]))?.append_to(list, 0)?;
-            }
             write_indices(list, &keys, &indices.current);
-            let (input, mut sorted_keys) =
-                ((!sorts_ranks).then_some(&keys), DoubleBuffer { current, alternate });
-            passes.append_to(list, input, &mut sorted_keys, &mut indices, states.address(scratch))
+            let mut sorted_keys = DoubleBuffer { current, alternate };
+            passes.append_to(list, Some(&keys), &mut sorted_keys, &mut indices, states.address(scratch))
         }))
     }
 }

@@ -2,7 +2,6 @@
 
 mod argsort;
 mod large_values;
-mod nan_last;
 
 use std::marker::PhantomData;
 
@@ -99,8 +98,6 @@ impl<T: Number> DeviceSlice<T> {
         let Some(passes) = choose_passes(keys, kind, order, values)? else { return Ok(Plan::nothing()) };
         if large_values::suits(values.item_bytes) && !passes.is_short() {
             large_values::plan(self, values, order)
-        } else if const { Kind::of::<T>().is_float() } && order.has_ties(kind) && !passes.keeps_ties() {
-            nan_last::plan::<T>(keys, values, order)
         } else {
             plan_in_place(passes, keys, values)
         }

@@ -61,3 +61,28 @@ fn only_the_digits_that_vary_take_a_pass() {
     let sparse = draws(30_000, |random, _| (0..4).fold(0xffff_00ff_ff00_00ff, |key, _| key & random.u64(..)));
     assert_eq!(passes::<u64, _>(&sparse, false, 0, wide), 6);
 }
+
+fn ties<F: Number, K: Bits + Number>() {
+    let (stream, sign) = (stream(), 1 << (8 * size_of::<K>() - 1));
+    let infinity = Kind::of::<F>().infinity().unwrap();
+    let magnitudes = [0, 0, 1, 256, infinity - 1, infinity, infinity + 1, sign - 1];
+    let keys = draws(30_001, |random, _| magnitudes[random.usize(..8)] | random.u64(..) & sign);
+    for (descending, size) in [(false, 0), (true, 1), (false, 2)] {
+        let key = SortKey { nan_last: true, ..key_of::<F>(descending) };
+        let force = |passes: &mut Passes, values, capacity| {
+            let mut sort = RadixSort::choose(stream.device(), &key, values, capacity);
+            sort.kernels = Kernels::fitting(stream.device(), &key, values).take(size + 1).last().unwrap();
+            passes.method = Method::Digits(sort);
+        };
+        check::<K, _>(&keys, &key, |_| (), force);
+        check::<K, _>(&keys, &key, |index| index, force);
+    }
+}
+
+#[test]
+fn zeros_and_nans_tie() {
+    ties::<crate::f16, u16>();
+    ties::<crate::bf16, u16>();
+    ties::<f32, u32>();
+    ties::<f64, u64>();
+}

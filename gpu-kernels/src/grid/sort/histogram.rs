@@ -21,10 +21,11 @@ use crate::warp;
 
 const THREADS: u32 = DIGIT_HISTOGRAM.threads;
 
-/// Fills the stream's [`SortControl`] for the launches after it, and zeroes the tile states.
+/// Fills the stream's [`SortControl`] for the launches after it, and zeroes the tile states. `TIES` says whether the keys
+/// [have ties](Radix::has_ties).
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct DigitHistogram<K> {
+pub struct DigitHistogram<K, const TIES: bool> {
     pub keys: InputKeys<K>,
     pub radix: Radix<K>,
     pub control: Control,
@@ -44,7 +45,7 @@ pub struct Storage {
     varies: Shared<bool>,
 }
 
-impl<K: Bits> Kernel for DigitHistogram<K> {
+impl<K: Bits, const TIES: bool> Kernel for DigitHistogram<K, TIES> {
     const THREADS: u32 = DIGIT_HISTOGRAM.threads;
     const MIN_BLOCKS_PER_SM: u32 = DIGIT_HISTOGRAM.min_blocks_per_sm;
     type Storage = Storage;
@@ -92,10 +93,15 @@ impl<K: Bits> Kernel for DigitHistogram<K> {
     }
 }
 
-impl<K: Bits> DigitHistogram<K> {
+impl<K: Bits, const TIES: bool> DigitHistogram<K, TIES> {
     const PLACES: u32 = size_of::<K>() as u32;
     const BINS: u32 = Self::PLACES * DIGITS;
     const COPIES: u32 = DIGIT_HISTOGRAM.copies(Self::BINS);
+
+    #[inline(always)]
+    fn radix(&self) -> Radix<K> {
+        Radix { has_ties: TIES, ..self.radix }
+    }
 
     /// Does the work of one of the `blocks`, which divide the keys and the tile states among them.
     #[inline(always)]
@@ -115,7 +121,7 @@ impl<K: Bits> DigitHistogram<K> {
         let own_copy = counters.offset(thread_index() % Self::COPIES);
         let order = self.keys.visit::<THREADS>(
             blocks,
-            &self.radix,
+            &self.radix(),
             #[inline(always)]
             |key| self.count_key(own_copy, key),
         );
@@ -143,7 +149,7 @@ impl<K: Bits> DigitHistogram<K> {
     /// Counts a digit for every byte of the key, since a test of whether the place is in use would cost as much.
     #[inline(always)]
     unsafe fn count_key(&self, own_copy: Shared<u32>, key: K) {
-        let digits = self.radix.digits(key);
+        let digits = self.radix().digits(key);
         unroll!(place in 0..Self::PLACES => {
             let digit = digits.shifted_down(place * DIGIT_BITS).into() as u32 % DIGITS;
             own_copy.offset(digit * Self::COPIES).offset(place * DIGITS * Self::COPIES).increment();
@@ -178,7 +184,7 @@ unsafe fn scan_histogram(control: SortControl, place: u32, len: usize, varies: S
     }
 }
 
-impl<K: Bits> GridKernel for DigitHistogram<K> {
+impl<K: Bits, const TIES: bool> GridKernel for DigitHistogram<K, TIES> {
     fn blocks(&self) -> usize {
         let capacity = self.keys.span.capacity();
         let tiles = capacity.div_ceil(InputKeys::<K>::tile_len(THREADS));

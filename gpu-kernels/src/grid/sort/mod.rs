@@ -48,6 +48,10 @@ pub struct Radix<K> {
     pub first_bit: u32,
     /// One past the highest bit that is sorted by: more than `first_bit`, and at most the width of a key.
     pub end_bit: u32,
+    /// The bits of positive infinity, if the keys are floats whose zeros tie and whose NaNs come last.
+    pub infinity: K,
+    /// Whether they are such floats. A kernel overwrites this with a constant, so that other keys pay nothing for it.
+    pub has_ties: bool,
 }
 
 impl<K: Bits> Radix<K> {
@@ -60,7 +64,20 @@ impl<K: Bits> Radix<K> {
     /// Whether the sort goes by every bit, so that keys that tie are identical.
     #[inline(always)]
     pub fn has_all_bits(&self) -> bool {
-        self.end_bit - self.first_bit == 8 * size_of::<K>() as u32
+        self.end_bit - self.first_bit == 8 * size_of::<K>() as u32 && !self.has_ties
+    }
+
+    /// An encoded key, with one word for all the keys that tie. In either direction, the zeros are the two middle words, and the NaNs
+    /// lie beyond the infinities at both ends.
+    #[inline(always)]
+    fn rank(&self, encoded: K) -> K {
+        if !self.has_ties {
+            return encoded;
+        }
+        let (lower_zero, one) = (K::ONES.shifted_down(1), K::truncate(1));
+        let from_least = encoded.wrapping_sub(lower_zero.wrapping_sub(self.infinity));
+        let number = if encoded == lower_zero { K::ONES ^ lower_zero } else { encoded };
+        if from_least > self.infinity.wrapping_add(self.infinity) | one { K::ONES } else { number }
     }
 
     /// The bits of an encoded key that are sorted by.
@@ -72,7 +89,7 @@ impl<K: Bits> Radix<K> {
     /// Encodes `key` and clears the bits that are not sorted by. The results compare as the sort orders the keys.
     #[inline(always)]
     fn masked(&self, key: K) -> K {
-        self.encoding.encode(key) & self.mask()
+        self.rank(self.encoding.encode(key)) & self.mask()
     }
 
     /// The digits of `key`, with digit place 0 in the lowest byte.

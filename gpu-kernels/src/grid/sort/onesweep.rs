@@ -20,10 +20,10 @@ use crate::simt::{
     Global, Kernel, LANES, Shared, SharedArena, block_count, opaque, pick, sync_block, thread_index,
 };
 
-/// Makes the passes, with the tile shape that `SIZE` names.
+/// Makes the passes, with the tile shape that `SIZE` names. `TIES` says whether the keys [have ties](Radix::has_ties).
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Onesweep<K, S, D, const SIZE: u8> {
+pub struct Onesweep<K, S, D, const SIZE: u8, const TIES: bool> {
     /// The two halves must not overlap.
     pub buffers: DoubleBuffer<K, S, D>,
     pub radix: Radix<K>,
@@ -73,8 +73,8 @@ pub struct Storage<K, S: ValueSource, D> {
     ranked: RankedTile<K, S::Item>,
 }
 
-impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Kernel
-    for Onesweep<K, S, D, SIZE>
+impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8, const TIES: bool> Kernel
+    for Onesweep<K, S, D, SIZE, TIES>
 {
     const THREADS: u32 = SortTile::<K, S::Item, SIZE>::SHAPE.threads;
     const MIN_BLOCKS_PER_SM: u32 = SortTile::<K, S::Item, SIZE>::SHAPE.min_blocks_per_sm;
@@ -120,7 +120,9 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Kern
     }
 }
 
-impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Onesweep<K, S, D, SIZE> {
+impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8, const TIES: bool>
+    Onesweep<K, S, D, SIZE, TIES>
+{
     const TILE_LEN: usize = tile_len::<K, S::Item, SIZE>();
 
     /// The shared memory that a block needs.
@@ -141,6 +143,11 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
             offsets: BinOffsets::new(arena),
             ranked: SortTile::<K, S::Item, SIZE>::take_storage(arena),
         }
+    }
+
+    #[inline(always)]
+    fn radix(&self) -> Radix<K> {
+        Radix { has_ties: TIES, ..self.radix }
     }
 
     #[inline(always)]
@@ -244,6 +251,7 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
                     ranked,
                     offsets,
                     count: ranked_count,
+                    radix: self.radix(),
                 }
                 .write(storage.pass.read().place, self.encoding_if(storage, Pass::DECODES));
             }
@@ -269,10 +277,10 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
         // Keys without values need no stable ranks if they agree in all the bits sorted so far, since there is then
         // no order to preserve. A partial tile always needs them, to keep its padding last.
         let may_swap = const { size_of::<S::Item>() == 0 }
-            && self.radix.has_all_bits()
+            && self.radix().has_all_bits()
             && count as usize == Self::TILE_LEN
             && items.warp_agrees_in(K::truncate(pass.sorted_bits()));
-        let bin = items.rank_into(&storage.ranked, pass.place, may_swap, |aggregate| {
+        let bin = items.rank_into(&storage.ranked, (&self.radix(), pass.place), may_swap, |aggregate| {
             if thread_index() < DIGITS {
                 storage.tables.read().states.publish_aggregate(tile, opaque(thread_index()), aggregate);
             }
@@ -302,8 +310,8 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> Ones
     }
 }
 
-impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8> GridKernel
-    for Onesweep<K, S, D, SIZE>
+impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>, const SIZE: u8, const TIES: bool> GridKernel
+    for Onesweep<K, S, D, SIZE, TIES>
 {
     fn blocks(&self) -> usize {
         let resident = (self.multiprocessors * Self::MIN_BLOCKS_PER_SM) as usize;

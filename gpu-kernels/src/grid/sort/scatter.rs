@@ -5,7 +5,7 @@
 //! lines. That second way is our own.
 
 use super::tile::{RankedTile, SortTile};
-use super::{DigitPlace, PassBuffers, ValueSink};
+use super::{DigitPlace, PassBuffers, Radix, ValueSink};
 use crate::block::{DIGITS, DigitBin};
 use crate::key::{Bits, Encoding};
 use crate::simt::{LANES, Shared, SharedArena, ballot, keep_rolled, lane, opaque, thread_index, warp_index};
@@ -49,6 +49,7 @@ pub struct TileScatter<'a, K, S, D: ValueSink, const SIZE: u8> {
     pub ranked: &'a RankedTile<K, D::Item>,
     pub offsets: &'a BinOffsets,
     pub count: u32,
+    pub radix: Radix<K>,
 }
 
 impl<K: Bits, S, D: ValueSink, const SIZE: u8> TileScatter<'_, K, S, D, SIZE> {
@@ -96,7 +97,7 @@ impl<K: Bits, S, D: ValueSink, const SIZE: u8> TileScatter<'_, K, S, D, SIZE> {
     #[inline(always)]
     unsafe fn write_slot(&self, own: u32, row_start: u32, place: DigitPlace, encoding: Encoding<K>) {
         let key = self.ranked.keys.offset(own).offset(row_start).read();
-        let delta = self.offsets.deltas.offset(place.digit(key)).read();
+        let delta = self.offsets.deltas.offset(place.digit(self.radix.rank(key))).read();
         let index = delta.wrapping_add(own as usize).wrapping_add(row_start as usize);
         self.buffers.sorted_keys.offset(index).write(encoding.decode(key));
         self.buffers.sorted_values.write(index, self.ranked.values.offset(own).offset(row_start).read());

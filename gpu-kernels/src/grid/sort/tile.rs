@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use super::{DigitPlace, PassBuffers};
+use super::{DigitPlace, PassBuffers, Radix};
 use crate::access::Source;
 use crate::block::{BlockRadixRank, DIGITS, DigitBin};
 use crate::key::{Bits, Encoding};
@@ -110,14 +110,14 @@ impl<K: Bits, V: Copy, const SIZE: u8> SortTile<K, V, SIZE> {
     pub unsafe fn rank_into(
         &self,
         ranked: &RankedTile<K, V>,
-        place: DigitPlace,
+        (radix, place): (&Radix<K>, DigitPlace),
         may_swap: bool,
         counted: impl FnOnce(u32),
     ) -> DigitBin {
         // Phase 1: count each warp's digits, and scan the counts.
         ranked.rank.clear();
         unroll!(row in 0..Self::ROWS => {
-            ranked.rank.count(place.digit(self.keys.get(row)));
+            ranked.rank.count(place.digit(radix.rank(self.keys.get(row))));
         });
         let count = ranked.rank.bin_len();
         counted(count);
@@ -132,14 +132,14 @@ impl<K: Bits, V: Copy, const SIZE: u8> SortTile<K, V, SIZE> {
             self.write_ranked(
                 ranked,
                 #[inline(always)]
-                |key| ranked.rank.unstable_rank(place.digit(key)),
+                |key| ranked.rank.unstable_rank(place.digit(radix.rank(key))),
             );
         } else {
             let place = disguised(31);
             self.write_ranked(
                 ranked,
                 #[inline(always)]
-                |key| ranked.rank.stable_rank(place.digit(key)),
+                |key| ranked.rank.stable_rank(place.digit(radix.rank(key))),
             );
         }
         bin

@@ -205,6 +205,18 @@ pub fn opaque(mut word: Word) -> Word {
     word
 }
 
+/// The four bytes of `pair` from byte `first` on, which is under 4.
+#[inline(always)]
+pub fn funnel_shift([low, high]: [Word; 2], first: u32) -> Word {
+    let word;
+    // SAFETY: the instruction only sets a register.
+    unsafe {
+        asm!("shf.r.wrap.b32 {}, {}, {}, {};", out(reg32) word, in(reg32) low, in(reg32) high, in(reg32) 8 * first,
+            options(pure, nomem, nostack))
+    };
+    word
+}
+
 /// Lets other threads run. Call it in every loop that waits for another block.
 #[inline(always)]
 pub fn back_off() {

@@ -3,21 +3,13 @@
 use std::any::TypeId;
 
 use half::{bf16, f16};
+pub use upthrust_kernels::key::Class;
 use upthrust_kernels::key::{Bits, Encoding};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Kind {
     pub class: Class,
     pub bytes: usize,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Class {
-    Unsigned,
-    Signed,
-    /// An IEEE 754 float.
-    Float,
-    BrainFloat,
 }
 
 impl Kind {

@@ -50,8 +50,9 @@ mod vec;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use algorithms::{
-    Along, AlongMut, Groups, GroupsMut, Is, Order, Pairs, PropagatingNan, Sorted, WithScratch,
+pub use algorithms::{Mask, NoKeys, 
+    Along, AlongMut, Groups, GroupsMut, Is, Join, KeyedGroups, Order, Pairs, PropagatingNan, Sorted,
+    WithScratch,
 };
 pub use device::{Device, Stream};
 pub use error::{CallSite, Error, Result};
@@ -62,10 +63,10 @@ pub use interop::CudarcView;
 pub use jobs::expansion as __private;
 pub use jobs::{Effect, Extreme, Position, Scalar, Sequence, TupleSequence};
 pub use memory::MemoryResource;
-pub use number::{Index, Number, Payload, Real, SumAs};
+pub use number::{Index, Payload, Real, SumAs};
 pub use slice::{DeviceSlice, View, ViewMut};
 #[doc(inline)]
-pub use upthrust_kernels::gpu::{self, Element};
+pub use upthrust_kernels::gpu::{self, Element, Number};
 pub use value::DeviceValue;
 pub use vec::{DeviceVec, RawParts};
 

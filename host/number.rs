@@ -2,22 +2,8 @@
 
 use half::{bf16, f16};
 
-use crate::Element;
-use crate::kind::{Class, Kind};
-
-/// A number that the built-in algorithms know: an integer of 8 to 64 bits, `usize`, `isize`,
-/// [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
-///
-/// ```
-/// # use upthrust::prelude::*;
-/// # let stream = Device::auto()?.stream();
-/// fn median<T: upthrust::Number>(items: &DeviceSlice<T>) -> upthrust::Result<T> {
-///     items.select_nth(items.len() / 2).get()
-/// }
-/// assert_eq!(median(&DeviceVec::from_slice(&stream, &[9u8, 1, 4])?)?, 4);
-/// # Ok::<(), upthrust::Error>(())
-/// ```
-pub trait Number: Element + bytemuck::Pod + PartialOrd + std::fmt::Debug + sealed::Sealed {}
+use crate::Number;
+use crate::kind::Kind;
 
 /// A [`Number`] that [`sum_as`](crate::DeviceSlice::sum_as) can add up as a `Wide`.
 ///
@@ -98,32 +84,15 @@ mark! {
     Real: f16, bf16, f32, f64;
 }
 
-mod sealed {
-    use super::{Kind, Number};
-    use crate::builtins::{Real, Word, histograms, moves, random};
-
-    /// The types that stand for a number in the built-in pipelines, which are compiled for few.
-    pub trait Sealed {
-        #[doc(hidden)]
-        const KIND: Kind;
-
-        /// The unsigned integer that is as wide.
-        #[doc(hidden)]
-        type DeviceBits: Number + Word;
-
-        /// A float itself, and an integer's bits, since both signs wrap alike.
-        #[doc(hidden)]
-        type DeviceArithmetic: Number + moves::Arithmetic;
-
-        /// A float itself. For an integer the type is never used.
-        #[doc(hidden)]
-        type DeviceFloat: Number + Real<Accumulator: random::Draws + histograms::Guess>;
-    }
-}
-
 impl Kind {
     pub const fn of<T: Number>() -> Self {
-        T::KIND
+        const {
+            assert!(
+                size_of::<T>() <= 8,
+                "the built-ins take numbers of up to 64 bits: for wider ones, write a pipeline"
+            )
+        };
+        Self { class: T::CLASS, bytes: size_of::<T>() }
     }
 }
 
@@ -132,26 +101,6 @@ pub fn bits_of<T: Number>(number: T) -> u64 {
     let mut bytes = [0; 8];
     bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&number));
     u64::from_le_bytes(bytes)
-}
-
-macro_rules! numbers {
-    ($($class:ident: $($number:ty => ($bits:ty, $arithmetic:ty, $float:ty)),*;)*) => {$($(
-        impl sealed::Sealed for $number {
-            const KIND: Kind = Kind { class: Class::$class, bytes: size_of::<Self>() };
-            type DeviceBits = $bits;
-            type DeviceArithmetic = $arithmetic;
-            type DeviceFloat = $float;
-        }
-
-        impl Number for $number {}
-    )*)*};
-}
-
-numbers! {
-    Unsigned: u8 => (u8, u8, f32), u16 => (u16, u16, f32), u32 => (u32, u32, f32), u64 => (u64, u64, f32), usize => (u64, u64, f32);
-    Signed: i8 => (u8, u8, f32), i16 => (u16, u16, f32), i32 => (u32, u32, f32), i64 => (u64, u64, f32), isize => (u64, u64, f32);
-    Float: f16 => (u16, f16, f16), f32 => (u32, f32, f32), f64 => (u64, f64, f64);
-    BrainFloat: bf16 => (u16, bf16, bf16);
 }
 
 macro_rules! sums {

@@ -140,6 +140,16 @@ impl<T: Element> DeviceVec<T> {
         if self.len() < self.capacity { self.set_capacity(self.len()) } else { Ok(()) }
     }
 
+    /// The vector without its spare capacity, if that is most of it. Where memory is too short for the move, the capacity stays.
+    pub(crate) fn fitted(mut self) -> Self {
+        const MIN_SAVED_BYTES: usize = 4 << 10;
+        let spare = self.capacity - self.len();
+        if spare > self.len() && spare * size_of::<T>() >= MIN_SAVED_BYTES {
+            _ = self.shrink_to_fit();
+        }
+        self
+    }
+
     /// The resource that its memory comes from.
     pub fn resource(&self) -> &Arc<dyn MemoryResource> {
         &self.resource

@@ -28,7 +28,7 @@ const TO_WIDE: &str = "the GPU cannot cast a float to a 128-bit integer: cast it
 const INTRINSIC: &str =
     "the GPU has no instruction for this float intrinsic: use the methods of `upthrust::gpu::Float`";
 const ORDERED: &str =
-    "an atomic update loses its ordering on the GPU: use `Ordering::Relaxed`, or an `AtomicSlice`";
+    "an atomic update loses its ordering on the GPU: use `Ordering::Relaxed`, or `AtomicSlice::ordered`";
 
 /// The error for an unsupported instruction in `code`. The error names a source line if the IR has line tables.
 pub fn find_unsupported(code: &str) -> Option<Error> {

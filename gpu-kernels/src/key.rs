@@ -8,6 +8,16 @@ use core::ops::{BitAnd, BitOr, BitXor};
 
 use crate::simt::opaque;
 
+/// How a number's bits are to be read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Unsigned,
+    Signed,
+    /// An IEEE 754 float.
+    Float,
+    BrainFloat,
+}
+
 /// An unsigned integer that holds the bits of a number.
 pub trait Bits:
     Copy + Ord + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Into<u64>
@@ -106,7 +116,7 @@ impl<B: Bits> Encoding<B> {
         Self { flip: self.flip ^ B::ONES, ..self }
     }
 
-    /// This encoding for the type `Other`, which must be as wide as `B`.
+    /// This encoding for the type `Other`, which must be as wide as `B`. For integers it may be wider, with zeros above their bits.
     pub fn cast<Other: Bits>(self) -> Encoding<Other> {
         Encoding {
             flip: Other::truncate(self.flip.into()),

@@ -9,7 +9,7 @@ use crate::{DeviceSlice, Index, Number, TupleSequence};
 
 /// Any bits are a valid number, and numbers of one width have one alignment. So this check is all that a cast needs.
 fn assert_same_width<T: Number, U: Number>() {
-    assert_eq!(size_of::<T>(), size_of::<U>());
+    assert_eq!(Kind::of::<T>().bytes, Kind::of::<U>().bytes);
 }
 
 impl<T: Number> DeviceSlice<T> {
@@ -42,6 +42,12 @@ impl<T: Number> DeviceSlice<T> {
 
     pub(super) fn arithmetic_mut(&mut self) -> &mut DeviceSlice<T::DeviceArithmetic> {
         self.seen_as_mut()
+    }
+
+    /// A slice of as many bytes at the same address, for a pipeline that is told the items' real size.
+    pub(super) fn as_bytes(&self) -> &DeviceSlice<u8> {
+        // SAFETY: a number has at least one byte, and all its bytes are initialised.
+        unsafe { DeviceSlice::from_region(self.region()) }
     }
 
     /// As many items of no size, for a pipeline that needs only their number.
@@ -91,5 +97,14 @@ impl<'a, K: Number, V: Number> SequenceJob<'a, (K, V)> {
         assert_same_width::<V, W>();
         // SAFETY: each column's two types are numbers of one width.
         TupleSequence(unsafe { self.reinterpret() }.boxed())
+    }
+}
+
+impl<'a, V: Number> SequenceJob<'a, (u64, V)> {
+    /// Gives the keys of a keyed pipeline's results their real type, which must be that of the keys that it was given.
+    pub(super) fn with_keys<K: Number, W: Number>(self) -> TupleSequence<'a, (K, W)> {
+        // SAFETY: the keyed pipelines declare keys of 64 bits, but write them as wide as those that they read.
+        let job: SequenceJob<'a, (K, V)> = unsafe { self.reinterpret() };
+        job.seen_as_pairs()
     }
 }

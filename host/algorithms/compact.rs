@@ -28,6 +28,27 @@ impl<T: Number> DeviceSlice<T> {
     pub fn filter<I: Test<T>>(&self, test: I) -> impl Sequence<T> + use<'_, T, I> {
         filters::filter(self.bits(), test.into().for_kernel()).seen_as()
     }
+
+    /// The items whose bit in `bitmap` is set, in order. The first item's is bit `offset`, counted from the least significant of the first
+    /// byte, as in an Arrow validity bitmap. A bitmap that is too short is an error.
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let (v, validity) = (DeviceVec::from_slice(&stream, &[4, -1, 6])?, DeviceVec::from_slice(&stream, &[0b1010])?);
+    /// assert_eq!(v.filter_by_bitmap(&validity, 1).to_vec()?, [4, 6]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn filter_by_bitmap<'a>(
+        &'a self,
+        bitmap: &'a DeviceSlice<u8>,
+        offset: usize,
+    ) -> impl Sequence<T> + 'a {
+        let (end, len) = (offset.saturating_add(self.len()), bitmap.len().saturating_mul(8));
+        let fits = if end <= len { Ok(()) } else { Err(Error::OutOfBounds { start: offset, end, len }) };
+        filters::filter_by_bitmap(self.bits(), bitmap, offset, self.len()).unless(fits).seen_as()
+    }
 }
 
 impl<T: Element> DeviceSlice<T> {

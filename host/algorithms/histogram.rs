@@ -2,12 +2,12 @@
 
 use std::ops::RangeBounds;
 
-use upthrust_kernels::key::Bits;
+use upthrust_kernels::key::{Bits, InRange};
 
 use super::interval::{Interval, Spacing, as_float};
 use crate::builtins::histograms::{self, FloatBins, Scale};
 use crate::kind::Kind;
-use crate::{DeviceSlice, Error, Number, Order, Result, Sequence};
+use crate::{DeviceSlice, Error, Number, Order, Payload, Real, Result, Sequence};
 
 /// Items in no bin, and NaN, are not counted. Scratch is eight bytes for each bin.
 impl<T: Number> DeviceSlice<T> {
@@ -35,12 +35,54 @@ impl<T: Number> DeviceSlice<T> {
         let range = check_bins(bins).and_then(|()| Interval::new(range));
         let interval = Interval::or_any(&range);
         let job = if const { Kind::of::<T>().is_float() } {
-            histograms::histogram_of_floats::<T::DeviceFloat>(self.seen_as(), float_bins(&interval, bins))
+            with_float!(T, Float => histograms::histogram_of_floats::<Float>(self.seen_as(), float_bins(&interval, bins)))
         } else {
             let test = interval.test.for_kernel();
             histograms::histogram_of_integers(self.bits(), test, scale(bins, test.span), bins)
         };
         job.named("histogram").unless(range.map(drop))
+    }
+
+    /// For each bin of [`histogram`](Self::histogram), the sum of the `weights` of its items. They must be equally many, and `f32` or `f64`.
+    ///
+    /// The sums have the same bits on every run and every GPU. Up to 6,800 bins of `f64` or 12,000 of `f32`, scratch is under 30 MB.
+    /// More bins cost as much as [`group_by_key`](Self::group_by_key).
+    ///
+    /// ```
+    /// # use upthrust::prelude::*;
+    /// # let stream = Device::auto()?.stream();
+    /// let (v, weights) = (DeviceVec::from_slice(&stream, &[0, 7, 1, 50])?, DeviceVec::from_slice(&stream, &[0.5, 1.0, 2.0, 9.0])?);
+    /// assert_eq!(v.weighted_histogram(0..10, 2, &weights).to_vec()?, [2.5, 1.0]);
+    /// # Ok::<(), upthrust::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn weighted_histogram<'a, R: RangeBounds<T>, W: Real + Payload>(
+        &'a self,
+        range: R,
+        bins: usize,
+        weights: &'a DeviceSlice<W>,
+    ) -> impl Sequence<W> + use<'a, T, R, W> {
+        let range = check_bins(bins).and_then(|()| Interval::new(range));
+        let interval = Interval::or_any(&range);
+        let job = if const { Kind::of::<T>().is_float() } {
+            with_float!(T, Float => histograms::weights_of_floats::<Float, W>(self.seen_as(), weights, float_bins(&interval, bins)))
+        } else {
+            let InRange::<T::DeviceBits> { encoding, first, span, negated } = interval.test.for_kernel();
+            let test =
+                InRange::<u64> { encoding: encoding.cast(), first: first.into(), span: span.into(), negated };
+            // SAFETY: the items have that size, and the range is theirs, with zeros above its bits.
+            unsafe {
+                histograms::weights_of_integers(
+                    self.as_bytes(),
+                    weights,
+                    size_of::<T>() as u32,
+                    test,
+                    scale(bins, test.span),
+                    bins,
+                )
+            }
+        };
+        job.named("weighted_histogram").unless(range.map(drop))
     }
 
     /// How many items there are from each of `edges` up to the next, as `<` compares.

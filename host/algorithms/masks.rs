@@ -1,9 +1,11 @@
 //! Counting and listing the set flags of a mask.
 
+use std::ops::Deref;
+
 use crate::builtins::masks;
 use crate::{DeviceSlice, Scalar, Sequence};
 
-/// Masks. Both methods read the flags once, 16 at a time, wherever the mask starts.
+/// The methods of a `DeviceSlice<bool>`, which dereferences to this. Both methods read the flags once, 16 at a time, wherever the mask starts.
 ///
 /// ```
 /// # use upthrust::prelude::*;
@@ -12,7 +14,20 @@ use crate::{DeviceSlice, Scalar, Sequence};
 /// assert_eq!((mask.count().get()?, mask.nonzero().to_vec()?), (2, vec![0, 3]));
 /// # Ok::<(), upthrust::Error>(())
 /// ```
-impl DeviceSlice<bool> {
+// As a method of the slice, `count` would clash with that of numbers: rustc allows that `bool` may one day be a `Number`.
+#[repr(transparent)]
+pub struct Mask(DeviceSlice<bool>);
+
+impl Deref for DeviceSlice<bool> {
+    type Target = Mask;
+
+    fn deref(&self) -> &Mask {
+        // SAFETY: `Mask` is a transparent wrapper of the slice.
+        unsafe { &*(std::ptr::from_ref(self) as *const Mask) }
+    }
+}
+
+impl Mask {
     /// How many flags are set. It is one launch, and takes no scratch.
     #[track_caller]
     pub fn count(&self) -> impl Scalar<usize> + '_ {
@@ -29,6 +44,6 @@ impl DeviceSlice<bool> {
 
     fn flags(&self) -> &DeviceSlice<u8> {
         // SAFETY: a `bool` is a valid `u8`, and the result borrows the slice.
-        unsafe { DeviceSlice::from_region(self.region()) }
+        unsafe { DeviceSlice::from_region(self.0.region()) }
     }
 }

@@ -50,7 +50,7 @@ impl<T: Number> DeviceSlice<T> {
         let Interval { members: [first, last], test, .. } = Interval::new(range)?;
         if const { Kind::of::<T>().is_float() } {
             let grid = grid([first, last].map(|number| as_float(number).unwrap_or(0.0)), Spacing::of::<T>());
-            random::fill_uniform_floats::<T::DeviceFloat>(self.seen_as_mut(), grid, seed).run()
+            with_float!(T, Float => random::fill_uniform_floats::<Float>(self.seen_as_mut(), grid, seed).run())
         } else {
             random::fill_uniform_integers(self.bits_mut(), seen_as(first), test.for_kernel().span, seed).run()
         }
@@ -78,13 +78,7 @@ impl<T: Number> DeviceSlice<T> {
                 what: "a normal distribution needs a finite mean, and a finite deviation of zero or more",
             });
         }
-        random::fill_normal::<T::DeviceFloat>(
-            self.seen_as_mut(),
-            seen_as(mean),
-            seen_as(standard_deviation),
-            seed,
-        )
-        .run()
+        with_float!(T, Float => random::fill_normal::<Float>(self.seen_as_mut(), seen_as(mean), seen_as(standard_deviation), seed).run())
     }
 }
 

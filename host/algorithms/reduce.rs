@@ -44,7 +44,7 @@ impl<T: Number> DeviceSlice<T> {
         let job = if const { size_of::<T>() == size_of::<Wide>() } {
             reductions::sum(self.arithmetic()).seen_as()
         } else if const { Kind::of::<T>().is_float() } {
-            reductions::sum_wider_floats::<T::DeviceFloat, Wide::DeviceFloat>(self.seen_as()).seen_as()
+            with_float!(T, Float => with_float!(Wide, Sum => reductions::sum_wider_floats::<Float, Sum>(self.seen_as()).seen_as()))
         } else {
             let sign = widening::<T, Wide>().sign;
             reductions::sum_wider_integers::<_, Wide::DeviceBits>(self.bits(), Bits::truncate(sign)).seen_as()

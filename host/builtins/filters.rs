@@ -32,3 +32,13 @@ pub unsafe fn filter_rows_by_mask(rows: Slice<()>, row_bytes: usize, mask: Slice
 pub fn filter_indices_by_mask(rows: Slice<()>, mask: Slice<u8>) -> impl Sequence<u64> {
     flagged_indices(rows, mask)
 }
+
+#[pipeline(built_in, for B in [u8, u16, u32, u64])]
+pub fn filter_by_bitmap<B: Word>(
+    items: Slice<B>,
+    bitmap: Slice<u8>,
+    first_bit: usize,
+    capacity: usize,
+) -> impl Sequence<B> {
+    items.iter().filter_by_mask(bitmap.bits(first_bit..first_bit.wrapping_add(capacity)))
+}

@@ -1,6 +1,6 @@
 //! Histograms.
 
-use upthrust::__private::{InRange, partition_point};
+use upthrust::__private::{InRange, partition_point, words_of};
 use upthrust::gpu::*;
 
 use super::{Ranking, Real, Word};
@@ -14,6 +14,17 @@ pub struct Scale {
     pub fraction: [u64; 2],
 }
 
+impl Scale {
+    /// The bin of an integer, if it is in `range`.
+    #[inline(always)]
+    fn bin_of<B: Word>(self, range: InRange<B>, item: B) -> Option<u64> {
+        let offset: u64 = range.encoding.encode(item).wrapping_sub(range.first).into();
+        let [high, low] = self.fraction.map(|word| u128::from(offset) * u128::from(word));
+        let fraction = (high + if size_of::<B>() == 8 { low >> 64 } else { 0 }) >> 64;
+        (offset <= range.span.into()).then_some(offset.wrapping_mul(self.whole).wrapping_add(fraction as u64))
+    }
+}
+
 #[pipeline(built_in, for B in [u8, u16, u32, u64])]
 pub fn histogram_of_integers<B: Word>(
     items: Slice<B>,
@@ -21,14 +32,26 @@ pub fn histogram_of_integers<B: Word>(
     scale: Scale,
     bins: usize,
 ) -> impl Sequence<usize> {
-    let bin = move |item: B| {
-        let offset: u64 = range.encoding.encode(item).wrapping_sub(range.first).into();
-        let [high, low] = scale.fraction.map(|word| u128::from(offset) * u128::from(word));
-        let fraction = (high + if size_of::<B>() == 8 { low >> 64 } else { 0 }) >> 64;
-        (offset <= range.span.into())
-            .then_some(offset.wrapping_mul(scale.whole).wrapping_add(fraction as u64))
-    };
-    items.iter().filter_map(bin).histogram(bins)
+    items.iter().filter_map(move |item| scale.bin_of(range, item)).histogram(bins)
+}
+
+/// # Safety
+/// The length of `items` counts integers of so many `bytes`. The range is of those, with zeros above their bits.
+#[pipeline(built_in, for W in [f32, f64])]
+pub unsafe fn weights_of_integers<W: Number>(
+    items: Slice<u8>,
+    weights: Slice<W>,
+    bytes: u32,
+    range: InRange<u64>,
+    scale: Scale,
+    bins: usize,
+) -> impl Sequence<W> {
+    // SAFETY: the caller vouches for the items.
+    let items = unsafe { words_of(items, bytes) }.zip(weights);
+    items
+        .filter_map(move |(item, weight)| Some((scale.bin_of(range, item)?, weight)))
+        .group_by_bin(bins)
+        .sum()
 }
 
 /// A type in which the bin of a float is guessed.
@@ -160,16 +183,37 @@ impl FloatBins {
     }
 }
 
+/// Gives the bin of an item, or an index past the last.
+#[inline(always)]
+fn binning<T: Real<Accumulator: Guess>>(bins: FloatBins) -> impl Fn(T) -> usize + Sync {
+    let clear_bin_of = bins.clear_bin_of::<T>();
+    move |item| {
+        let number = item.to_accumulator();
+        clear_bin_of(number).unwrap_or_else(|| bins.bin_of::<T>(number.into()).unwrap_or(usize::MAX))
+    }
+}
+
 #[pipeline(built_in, for T in [f16, bf16, f32, f64])]
 pub fn histogram_of_floats<T: Real<Accumulator: Guess>>(
     items: Slice<T>,
     bins: FloatBins,
 ) -> impl Sequence<usize> {
-    let clear_bin_of = bins.clear_bin_of::<T>();
-    let bin_of = move |number: T::Accumulator| {
-        clear_bin_of(number).unwrap_or_else(|| bins.bin_of::<T>(number.into()).unwrap_or(usize::MAX))
-    };
-    items.iter().map(move |item| bin_of(item.to_accumulator())).histogram(bins.bins)
+    items.iter().map(binning(bins)).histogram(bins.bins)
+}
+
+#[pipeline(built_in, for T in [f16, bf16, f32, f64], for W in [f32, f64])]
+pub fn weights_of_floats<T: Real<Accumulator: Guess>, W: Number>(
+    items: Slice<T>,
+    weights: Slice<W>,
+    bins: FloatBins,
+) -> impl Sequence<W> {
+    items
+        .iter()
+        .map(binning(bins))
+        .zip(weights)
+        .filter(move |&(bin, _)| bin < bins.bins)
+        .group_by_bin(bins.bins)
+        .sum()
 }
 
 #[pipeline(built_in, for B in [u8, u16, u32, u64])]

@@ -8,6 +8,7 @@ pub mod axis;
 pub mod filters;
 pub mod groups;
 pub mod histograms;
+pub mod keyed;
 pub mod masks;
 pub mod merges;
 pub mod moves;

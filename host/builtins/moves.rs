@@ -76,50 +76,18 @@ pub fn copy_ranges<B: Word, I: Word>(
     unsafe { pure_flat_map(zip((to, from, lens)), copy) }.scatter(out)
 }
 
-/// Integers of either sign wrap alike, so only floats have instances of their own.
-pub trait Arithmetic: Number {
-    /// `start + index * step`.
-    fn nth(start: Self, step: Self, index: usize) -> Self;
-
-    fn minus(self, other: Self) -> Self;
-}
-
-macro_rules! arithmetic {
-    ($($($type:ty),*: |$start:ident, $step:ident, $index:ident| $nth:expr, $minus:path;)*) => {$($(
-        impl Arithmetic for $type {
-            #[inline(always)]
-            fn nth($start: Self, $step: Self, $index: usize) -> Self {
-                $nth
-            }
-
-            #[inline(always)]
-            fn minus(self, other: Self) -> Self {
-                $minus(self, other)
-            }
-        }
-    )*)*};
-}
-
-arithmetic! {
-    u8, u16, u32, u64: |start, step, index| start.wrapping_add(step.wrapping_mul(index as Self)), Self::wrapping_sub;
-    f32, f64: |start, step, index| Float::mul_add(index as Self, step, start), core::ops::Sub::sub;
-    f16, bf16: |start, step, index| Self::from_accumulator(f32::nth(start.to_accumulator(), step.to_accumulator(), index)), subtract_as_f32;
-}
-
-#[inline(always)]
-fn subtract_as_f32<T: Number<Accumulator = f32>>(left: T, right: T) -> T {
-    T::from_accumulator(left.to_accumulator() - right.to_accumulator())
+#[pipeline(built_in, for T in [u8, u16, u32, u64, f16, bf16, f32, f64])]
+pub fn fill_sequence<T: Number>(items: SliceMut<T>, start: T, step: T) -> impl Effect {
+    items.fill_with(move |index| {
+        T::from_accumulator(T::nth_accumulator(start.to_accumulator(), step.to_accumulator(), index))
+    })
 }
 
 #[pipeline(built_in, for T in [u8, u16, u32, u64, f16, bf16, f32, f64])]
-pub fn fill_sequence<T: Arithmetic>(items: SliceMut<T>, start: T, step: T) -> impl Effect {
-    items.fill_with(move |index| T::nth(start, step, index))
-}
-
-#[pipeline(built_in, for T in [u8, u16, u32, u64, f16, bf16, f32, f64])]
-pub fn differences<T: Arithmetic>(items: Slice<T>) -> impl Sequence<T> {
-    items
-        .iter()
-        .with_previous()
-        .map(|(previous, item)| previous.map_or(item, |previous| item.minus(previous)))
+pub fn differences<T: Number>(items: Slice<T>) -> impl Sequence<T> {
+    items.iter().with_previous().map(|(previous, item)| {
+        previous.map_or(item, |previous| {
+            T::from_accumulator(T::subtract_accumulators(item.to_accumulator(), previous.to_accumulator()))
+        })
+    })
 }

@@ -10,9 +10,6 @@ use super::queue::Queue;
 use crate::driver::Placement;
 use crate::{Result, lock};
 
-/// The most epochs that one call takes. They cannot wrap within a call, whose launches are listed before any is queued.
-const EPOCHS_PER_CALL: u32 = 8;
-
 /// A stream's control block, which lasts as long as its device's context.
 pub struct ControlBlock {
     block: Control,
@@ -29,10 +26,10 @@ impl ControlBlock {
         Ok(Self { block: Control(Global::at(address)), epoch: Mutex::new(0) })
     }
 
-    /// Takes the right to use the block from `queue`, with enough fresh epochs left for one call.
+    /// Takes the right to use the block from `queue`, with a fresh epoch left.
     pub fn lock(&self, queue: &Queue) -> Result<ControlGuard<'_>> {
         let mut epoch = lock(&self.epoch);
-        if *epoch > TileStates::LAST_EPOCH - EPOCHS_PER_CALL {
+        if *epoch == TileStates::LAST_EPOCH {
             // SAFETY: the words are part of the block, which only this queue uses.
             unsafe { queue.zero(self.block.tile_words().address(), Control::TILE_WORDS * size_of::<u64>())? };
             *epoch = 0;

@@ -6,13 +6,21 @@ use upthrust_kernels::access::ENDLESS;
 use super::Call;
 use crate::launch::Plan;
 use crate::memory::Scratch;
-use crate::slice::Region;
+use crate::slice::{Operation, Region};
 use crate::{CallSite, Device, Result};
 
 /// An algorithm with its arguments.
 pub trait Algorithm: 'static {
     /// The sizes of the result, or what the host can see is wrong with the arguments.
     fn sizes(&self, call: &Call<'_>) -> Result<SizeInfo>;
+
+    /// Runs the algorithm for as long as its sizes [wait](SizeInfo::waits) for the device, and gives the sizes that it then has.
+    ///
+    /// # Safety
+    /// `operation` began with the algorithm's operands, and `sizes` are the algorithm's own.
+    unsafe fn run_until_sized(&self, _operation: &Operation<'_>, sizes: &SizeInfo) -> Result<SizeInfo> {
+        Ok(*sizes)
+    }
 
     /// Plans to write as much of the result as fits to `outputs`. `sizes` must be the algorithm's own.
     fn plan(
@@ -30,6 +38,11 @@ pub type AnyAlgorithm = Box<dyn Algorithm + Send + Sync>;
 impl Algorithm for AnyAlgorithm {
     fn sizes(&self, call: &Call<'_>) -> Result<SizeInfo> {
         (**self).sizes(call)
+    }
+
+    unsafe fn run_until_sized(&self, operation: &Operation<'_>, sizes: &SizeInfo) -> Result<SizeInfo> {
+        // SAFETY: the two methods have the same conditions.
+        unsafe { (**self).run_until_sized(operation, sizes) }
     }
 
     fn plan(

@@ -1,6 +1,6 @@
 //! What the code that `#[pipeline]` and `#[kernel]` expand to needs on the host. None of it is public API.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub use upthrust_kernels::__private::*;
 pub use upthrust_kernels::simt::EarlyExit;
@@ -29,6 +29,21 @@ macro_rules! __host_side {
 )]
 pub trait CompiledFor<Types> {
     const INSTANCE: usize;
+}
+
+/// The host's half of a struct of arguments, for which `#[derive(Arguments)]` writes this.
+///
+/// # Safety
+/// Each field of the result comes from a method of `call`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` borrows something, so it can be a parameter only as a struct of arguments",
+    note = "add `#[derive(Arguments)]` to the struct"
+)]
+pub unsafe trait HostArguments<'a>: Arguments {
+    /// What the host passes.
+    type Host;
+
+    fn cross(host: Self::Host, call: &mut Call<'a>) -> Self::Fields;
 }
 
 pub fn is_element<T: Element>() {}
@@ -68,6 +83,10 @@ impl<'a> Call<'a> {
         Single(Global::at(self.readable(value).0.start.address()))
     }
 
+    pub fn packed<A: HostArguments<'a>>(&mut self, fields: A::Host) -> Packed<A> {
+        Packed(A::cross(fields, self))
+    }
+
     /// # Safety
     /// `arguments` came from this call. `module`, `measure` and `execute` are made of one function, which takes those
     /// arguments, gives a result of the kind `R`, and has an entry point with `OUTPUTS` outputs.
@@ -84,7 +103,14 @@ impl<'a> Call<'a> {
         unsafe {
             Job::new(
                 self,
-                Pipeline { name, module, function, with_exact_lengths: OnceLock::new(), default: 0 },
+                Pipeline {
+                    name,
+                    module,
+                    function,
+                    with_exact_lengths: OnceLock::new(),
+                    progress: Mutex::default(),
+                    default: 0,
+                },
             )
         }
     }

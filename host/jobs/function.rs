@@ -82,6 +82,9 @@ pub fn validate(sizes: &SizeInfo, call: CallSite) -> Result<()> {
         }
         Some(ValidationError::EmptyChunks) => bad_parameter("a chunk must have at least one item"),
         Some(ValidationError::HugeTopK) => bad_parameter("a top-k can give at most 2^32 items of one group"),
+        Some(ValidationError::HugeIndex) => bad_parameter(
+            "the right input of a join, and that of `unique_with_inverse`, must have fewer than 2^32 rows",
+        ),
         Some(ValidationError::ZeroStep) => bad_parameter("`step_by(0)` never moves on"),
     })
 }

@@ -112,6 +112,16 @@ impl<'a, R, A: Algorithm> Job<'a, R, A> {
         self
     }
 
+    /// Lets the kernels change memory that is not among the pipeline's slices.
+    ///
+    /// # Safety
+    /// The job has the sole use of the region.
+    pub(crate) unsafe fn updating(mut self, region: &'a Region) -> Self {
+        self.call.operands.insert(self.call.updated, region);
+        self.call.updated += 1;
+        self
+    }
+
     pub(crate) fn using_scratch(mut self, resource: Option<&'a dyn MemoryResource>) -> Self {
         self.call.scratch = resource;
         self
@@ -146,6 +156,12 @@ impl<'a, R, A: Algorithm> Job<'a, R, A> {
         sizes: &SizeInfo,
         outputs: Outputs<'_>,
     ) -> Result<()> {
+        if sizes.waits() {
+            // SAFETY: the caller vouches for the operation and the outputs, and the new sizes are the job's too.
+            return unsafe {
+                self.queue(operation, &self.algorithm.run_until_sized(operation, sizes)?, outputs)
+            };
+        }
         let plan = self.algorithm.plan(operation.site, operation.stream.device(), sizes, outputs)?;
         // SAFETY: the plan touches only the operands, which the job borrows, and the outputs, which the caller vouches
         // for. Any scratch that they name is that of the same operation's counting pass.

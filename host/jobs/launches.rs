@@ -19,17 +19,22 @@ use crate::{CallSite, Device, Error, Result};
 const MAX_PARAMETER_BYTES: usize = 4096;
 
 /// What a plan keeps of a pipeline, to make its launches from.
+#[derive(Clone)]
 pub struct Kernel {
     pub name: &'static str,
     pub module: Option<&'static Module>,
     pub function: Arc<dyn Function>,
     pub early_exit: EarlyExit,
     pub site: CallSite,
+    /// The numbers of results that the host has waited for.
+    pub counted: Vec<usize>,
+    /// The layout hash of the last step, if the launches are for an earlier one.
+    pub signature: Option<u64>,
 }
 
 impl Kernel {
     fn measure(&self, params: &mut KernelParams) -> Result<LaunchConfig> {
-        let config = lengths::measure(&*self.function, params, &[], &mut false);
+        let config = lengths::measure(&*self.function, params, (&[], &self.counted), &mut false);
         validate(&config.sizes, self.site)?;
         // The function may be impure, and the kernel is held to the sizes that it gave first.
         if (config.sizes.capacity, config.sizes.input) != (params.capacity, params.input) {
@@ -58,6 +63,9 @@ impl Kernel {
             {
                 params.states.counter = counter;
             }
+            // The two sides of a built-in cannot disagree, and a built-in cannot panic.
+            let can_stop = !self.module.is_some_and(|module| module.is_built_in);
+            params.faults.may_follow_stop = can_stop && params.steps.due > 0;
             if !is_multi_pass {
                 self.push(list, header, &params);
             }
@@ -67,9 +75,7 @@ impl Kernel {
                 let config = self.measure(&mut params)?;
                 (params.binding.needs.blocks, params.binding.needs.shared_bytes) =
                     (config.blocks, config.shared_bytes);
-                // The two sides of a built-in cannot disagree, and a built-in cannot panic.
-                params.faults.may_follow_stop =
-                    stage > 0 && !self.module.is_some_and(|module| module.is_built_in);
+                params.faults.may_follow_stop |= can_stop && stage > 0;
                 self.push(list, self.header(list.stream.device(), &config)?, &params);
             }
             Ok(())
@@ -114,6 +120,7 @@ impl Kernel {
     /// Describes the launch, or refuses one that the device cannot take.
     fn header(&self, device: &Device, config: &LaunchConfig) -> Result<LaunchHeader> {
         let &LaunchConfig { blocks, threads, shared_bytes, signature, entry_point, .. } = config;
+        let signature = self.signature.unwrap_or(signature);
         let all_shared_bytes = shared_bytes + self.module.map_or(0, Module::static_shared_bytes);
         let limits = [
             ("blocks", blocks, i32::MAX as usize),

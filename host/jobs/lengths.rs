@@ -13,6 +13,7 @@ use crate::slice::Region;
 /// Answers with an operand's length if it can wait for that, and otherwise with the capacity.
 struct Answers<'a> {
     operands: &'a [&'a Region],
+    counted: &'a [usize],
     were_asked: AtomicBool,
 }
 
@@ -24,19 +25,25 @@ impl HostLengths for Answers<'_> {
         view.and_then(|view| view.resolve().ok()).map_or(capacity, |view| view.len)
     }
 
+    fn counted(&self, nth: usize) -> usize {
+        self.counted.get(nth).copied().unwrap_or(0)
+    }
+
     fn were_asked(&self) -> bool {
         self.were_asked.load(Ordering::Relaxed)
     }
 }
 
 /// Runs `function` on the host, and notes whether it `has_asked` for such a length. This waits only for those of `operands`.
+///
+/// `counted` has the numbers of results that the host has waited for, of the steps that have no bound.
 pub fn measure(
     function: &dyn Function,
     params: &mut KernelParams,
-    operands: &[&Region],
+    (operands, counted): (&[&Region], &[usize]),
     has_asked: &mut bool,
 ) -> LaunchConfig {
-    let answers: &dyn HostLengths = &Answers { operands, were_asked: AtomicBool::new(false) };
+    let answers: &dyn HostLengths = &Answers { operands, counted, were_asked: AtomicBool::new(false) };
     // SAFETY: each measurement gives the parameters live answers first, and a launch never follows them.
     params.lengths = unsafe { LengthSource::new(&answers) };
     let config = function.measure(params);

@@ -16,6 +16,7 @@ mod pipeline;
 mod scalar;
 mod scratch;
 mod sequence;
+mod steps;
 mod to_host;
 mod tuples;
 

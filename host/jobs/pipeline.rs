@@ -1,6 +1,6 @@
 //! A pipeline as a job's algorithm.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use upthrust_kernels::__private::{KernelParams, SizeInfo};
 use upthrust_kernels::access::{ENDLESS, Span};
@@ -8,11 +8,12 @@ use upthrust_kernels::simt::EarlyExit;
 
 use super::function::{Function, validate};
 use super::launches::Kernel;
+use super::steps::{self, Progress};
 use super::{Algorithm, Call, Outputs, lengths};
 use crate::driver::Module;
 use crate::launch::Plan;
-use crate::slice::Region;
-use crate::{CallSite, Device, Error, Result};
+use crate::slice::{Operation, Region};
+use crate::{CallSite, Device, Error, Result, lock};
 
 /// A pipeline or a hand-written kernel, with its arguments.
 pub struct Pipeline {
@@ -22,6 +23,8 @@ pub struct Pipeline {
     pub(super) function: Arc<dyn Function>,
     /// Stands in for the function once that has asked for a length, and the host has waited for the lengths.
     pub(super) with_exact_lengths: OnceLock<Arc<dyn Function>>,
+    /// How far the call has come, if it waits between its steps.
+    pub(super) progress: Mutex<Progress>,
     /// The bits that a scalar result of `None` leaves in its slot.
     pub(super) default: u64,
 }
@@ -30,17 +33,28 @@ impl Algorithm for Pipeline {
     fn sizes(&self, call: &Call<'_>) -> Result<SizeInfo> {
         let function = self.with_exact_lengths.get().unwrap_or(&self.function);
         let (mut params, mut has_asked) = (KernelParams::EMPTY, false);
-        let mut sizes = lengths::measure(&**function, &mut params, &call.operands, &mut has_asked).sizes;
+        let mut config = lengths::measure(&**function, &mut params, (&call.operands, &[]), &mut has_asked);
         if has_asked {
+            let is_one_kernel =
+                config.sizes.needs.is_none() && config.sizes.sort.is_none() && config.earlier.is_none();
             match lengths::with_exact_lengths(&*self.function, &call.operands) {
-                Ok(exact) => sizes = self.with_exact_lengths.get_or_init(|| exact).measure(&params).sizes,
+                Ok(exact) => config = self.with_exact_lengths.get_or_init(|| exact).measure(&params),
                 // One kernel can be launched for a bound on its length. Stages and sorts follow the length itself.
-                Err(Error::Capturing { .. }) if sizes.needs.is_none() && sizes.sort.is_none() => {}
+                Err(Error::Capturing { .. }) if is_one_kernel => {}
                 Err(error) => return Err(error),
             }
         }
-        validate(&sizes, call.site)?;
-        Ok(sizes)
+        if config.earlier.is_some() {
+            return steps::sizes(&**self.with_exact_lengths.get().unwrap_or(&self.function), call.site);
+        }
+        validate(&config.sizes, call.site)?;
+        Ok(config.sizes)
+    }
+
+    unsafe fn run_until_sized(&self, operation: &Operation<'_>, sizes: &SizeInfo) -> Result<SizeInfo> {
+        let kernel = self.kernel(operation.site, operation.stream.device());
+        // SAFETY: the operation began with the pipeline's operands.
+        unsafe { lock(&self.progress).run_until_sized(kernel, operation, sizes) }
     }
 
     fn plan(
@@ -50,23 +64,36 @@ impl Algorithm for Pipeline {
         sizes: &SizeInfo,
         outputs: Outputs<'_>,
     ) -> Result<Plan<'static>> {
+        let (kernel, mut params) = (self.kernel(site, device), self.params(sizes, outputs));
+        params.tuning = device.tuning();
+        let is_resumed = outputs.scratch.is_some() && !outputs.columns.is_empty();
+        match (sizes.steps, sizes.sort) {
+            (Some(steps), _) => lock(&self.progress).plan_rest(kernel, device, steps, params, is_resumed),
+            (None, Some(request)) => kernel.plan_sort(device, params, request),
+            (None, None) => kernel.plan(device, params, is_resumed),
+        }
+    }
+}
+
+impl Pipeline {
+    fn kernel(&self, site: CallSite, device: &Device) -> Kernel {
         let function = Arc::clone(self.with_exact_lengths.get().unwrap_or(&self.function));
         // The emulator's build may have checks that can panic where a GPU's build has none.
         let early_exit = match self.module {
             Some(module) if module.is_built_in || !device.is_emulator() => module.early_exit,
             _ => EarlyExit::Panic,
         };
-        let kernel = Kernel { name: self.name, module: self.module, function, early_exit, site };
-        let mut params = self.params(sizes, outputs);
-        params.tuning = device.tuning();
-        match sizes.sort {
-            Some(request) => kernel.plan_sort(device, params, request),
-            None => kernel.plan(device, params, outputs.scratch.is_some() && !outputs.columns.is_empty()),
+        Kernel {
+            name: self.name,
+            module: self.module,
+            function,
+            early_exit,
+            site,
+            counted: Vec::new(),
+            signature: None,
         }
     }
-}
 
-impl Pipeline {
     /// The parameters are large, so they are boxed once and then filled in where they are.
     fn params(&self, sizes: &SizeInfo, outputs: Outputs<'_>) -> Box<KernelParams> {
         let (Outputs { slot, columns, count, .. }, mut params) = (outputs, Box::new(KernelParams::EMPTY));

@@ -38,7 +38,7 @@ pub trait Sequence<T>: Sealed + Sized {
     /// The items in a new vector. It waits only if their number depends on the data, or if they are not numbers and
     /// come from a closure that can panic.
     ///
-    /// The vector has the capacity for as many items as there could have been.
+    /// If the items fill less than half the capacity that they could have needed, they are moved to a vector of their own size.
     fn collect(self) -> Result<DeviceVec<T>>;
 
     /// The items on the host. It waits.
@@ -102,6 +102,10 @@ impl<T, A: Algorithm> SequenceJob<'_, T, A> {
         operation: &Operation<'o>,
         sizes: &SizeInfo,
     ) -> Result<(usize, Option<Scratch<'o>>)> {
+        if sizes.waits() {
+            // SAFETY: the caller vouches for the operation, and the new sizes are the job's too.
+            return unsafe { self.max_items(operation, &self.algorithm.run_until_sized(operation, sizes)?) };
+        }
         if !sizes.is_unbounded {
             return Ok((sizes.capacity, None));
         }
@@ -209,7 +213,9 @@ impl<T: Element, A: Algorithm> Sequence<T> for SequenceJob<'_, T, A> {
                 )
             })?;
         }
-        operation.check_fresh::<T>().map(|()| vector)
+        operation.check_fresh::<T>()?;
+        drop(operation);
+        Ok(vector.fitted())
     }
 
     fn to_vec(self) -> Result<Vec<T>> {

@@ -67,7 +67,7 @@ impl<T: Element, A: Algorithm> SequenceJob<'_, T, A> {
     ) -> Result<()> {
         // SAFETY: both callers begin the operation with the job's operands, and pass the job's sizes.
         let (len, counted) = unsafe { self.max_items(operation, sizes)? };
-        let has_pieces = sizes.selects && sizes.needs.is_none();
+        let has_pieces = sizes.selects && sizes.needs.is_none() && sizes.steps.is_none();
         let piece_len = if has_pieces { len.min((PIECE_BYTES / size_of::<T>().max(1)).max(1)) } else { len };
         let mut layout = ScratchLayout::EMPTY;
         layout.add(piece_len, size_of::<T>())?;

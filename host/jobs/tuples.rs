@@ -66,7 +66,8 @@ macro_rules! columns {
                     $(vectors.$index.assume_appended(len);)*
                 }
                 $(operation.check_fresh::<$part>()?;)*
-                Ok(vectors)
+                drop(operation);
+                Ok(($(vectors.$index.fitted(),)*))
             }
 
             /// The tuples on the host, by way of [`unzip`](Self::unzip). It waits.

@@ -49,12 +49,14 @@ pub struct LaunchList<'a> {
     mode: Mode,
     commands: SmallVec<[Command; 4]>,
     control: Option<HeldControl<'a>>,
+    /// How many epochs the list has taken since those of its control block ran out.
+    late_epochs: u32,
 }
 
 impl<'a> LaunchList<'a> {
     pub fn new(stream: &'a Stream, mode: Mode, site: CallSite, record: Record) -> Self {
         let (faults, commands) = (record.faults(), SmallVec::new());
-        Self { stream, faults, can_panic: false, site, record, mode, commands, control: None }
+        Self { stream, faults, can_panic: false, site, record, mode, commands, control: None, late_epochs: 0 }
     }
 
     pub fn push(&mut self, launch: Launch) {
@@ -84,12 +86,18 @@ impl<'a> LaunchList<'a> {
     /// The tile states in the control block, with an epoch that none of them holds.
     pub fn tile_states(&mut self) -> Result<TileStates> {
         let (block, epoch) = self.hold_control()?;
-        *epoch += 1;
-        assert!(
-            *epoch <= TileStates::LAST_EPOCH,
-            "the call needs more epochs than the control block reserves"
-        );
-        Ok(TileStates { words: block.tile_words(), counter: block.counter(), epoch: *epoch })
+        let states = |epoch| TileStates { words: block.tile_words(), counter: block.counter(), epoch };
+        if *epoch < TileStates::LAST_EPOCH {
+            *epoch += 1;
+            return Ok(states(*epoch));
+        }
+        // A pipeline may have any number of steps. The block keeps its last epoch, so the next call clears it too, whether
+        // this list is queued or not.
+        if self.late_epochs.is_multiple_of(TileStates::LAST_EPOCH) {
+            self.zero(block.tile_words().address(), Control::TILE_WORDS * size_of::<u64>());
+        }
+        self.late_epochs += 1;
+        Ok(states((self.late_epochs - 1) % TileStates::LAST_EPOCH + 1))
     }
 
     /// The control block, and the last epoch that was used in it.

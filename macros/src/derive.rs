@@ -38,22 +38,30 @@ pub fn element(mut item: DeriveInput) -> Result<TokenStream> {
 
 pub fn sort_key(mut item: DeriveInput) -> Result<TokenStream> {
     let private = quote!(::upthrust::__private);
-    let (bits, push) = match &item.data {
+    let (bits, push, pop) = match &item.data {
         Data::Struct(data) => {
             let (types, members) = (data.fields.iter().map(|field| &field.ty), data.fields.members());
+            let popped = members.clone();
             (
                 quote!(0 #(+ <#types as ::upthrust::gpu::SortKey>::KEY_BITS)*),
                 // The braces copy the field, which in a packed struct cannot be borrowed.
                 quote!(#(::upthrust::gpu::SortKey::push_bits(&{ self.#members }, word);)*),
+                quote!(Self { #(#popped: ::upthrust::gpu::SortKey::pop_bits(word)),* }),
             )
         }
         Data::Enum(data) => {
             forbid_fields(data, "a `SortKey`")?;
-            let variants = data.variants.iter().map(|variant| &variant.ident);
+            let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
+            let (first, others) = (variants[0], &variants[1..]);
             let span = quote!(#private::KeyWord::span_of(&[#(Self::#variants as i128),*]));
             (
                 quote!(#span.1),
                 quote!(word.push((*self as i128 - const { #span.0 }) as u64, const { #span.1 });),
+                quote! {
+                    let discriminant = i128::from(word.pop(const { #span.1 })) + const { #span.0 };
+                    #(if discriminant == Self::#others as i128 { return Self::#others; })*
+                    Self::#first
+                },
             )
         }
         Data::Union(data) => {
@@ -71,6 +79,12 @@ pub fn sort_key(mut item: DeriveInput) -> Result<TokenStream> {
             #[allow(unused_variables)]
             fn push_bits(&self, word: &mut #private::KeyWord) {
                 #push
+            }
+
+            #[inline(always)]
+            #[allow(unused_variables, clippy::init_numbered_fields)]
+            fn pop_bits(word: &mut #private::KeyWord) -> Self {
+                #pop
             }
         }
     })

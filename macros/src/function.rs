@@ -1,11 +1,12 @@
 //! A function with one of the two attributes, parsed and checked.
 
 use proc_macro2::TokenStream;
+use quote::ToTokens;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Error, Expr, FnArg, GenericParam, Ident, Result, ReturnType, Signature, Token, Type,
-    Visibility, bracketed, parenthesized,
+    Attribute, Error, Expr, FnArg, GenericArgument, GenericParam, Ident, Result, ReturnType, Signature,
+    Token, Type, Visibility, bracketed, parenthesized,
 };
 
 use crate::parameter::{Parameter, Passing};
@@ -46,7 +47,7 @@ pub struct Function {
     pub threads: Option<Expr>,
     /// Whether the function is one of upthrust's own: see `host/builtins`.
     pub is_built_in: bool,
-    /// The type parameters.
+    /// The type and const parameters.
     pub generics: Vec<Ident>,
     /// Their values for each entry point. Without generics there is one, which is empty.
     pub instances: Vec<Vec<Type>>,
@@ -95,13 +96,26 @@ impl Options {
         };
         input.parse::<Token![in]>()?;
         let brackets = bracketed!(list in input);
-        let split = |instance: Type| match instance {
-            _ if names.len() == 1 => Ok(vec![instance]),
-            Type::Tuple(tuple) if tuple.elems.len() == names.len() => Ok(tuple.elems.into_iter().collect()),
-            _ => Err(Error::new_spanned(instance, format!("expected a tuple of {} types", names.len()))),
+        let instance = |input: ParseStream<'_>| {
+            if names.len() == 1 {
+                return Ok(vec![argument(input)?]);
+            }
+            let (parts, start);
+            (start, _) = (input.span(), parenthesized!(parts in input));
+            let parts: Vec<_> = parts.parse_terminated(argument, Token![,])?.into_iter().collect();
+            if parts.len() == names.len() {
+                Ok(parts)
+            } else {
+                Err(Error::new(start, format!("expected a tuple of {} types", names.len())))
+            }
         };
-        let instances = Punctuated::<Type, Token![,]>::parse_terminated(&list)?;
-        let instances: Vec<_> = instances.into_iter().map(split).collect::<Result<_>>()?;
+        let mut instances = Vec::new();
+        while !list.is_empty() {
+            instances.push(instance(&list)?);
+            if !list.is_empty() {
+                list.parse::<Token![,]>()?;
+            }
+        }
         if instances.is_empty() {
             return Err(Error::new(brackets.span.join(), "list at least one type"));
         }
@@ -112,6 +126,14 @@ impl Options {
         self.instances = earlier.into_iter().flat_map(extend).collect();
         self.names.extend(names);
         Ok(())
+    }
+}
+
+/// A type, or a constant, which is kept as it is written.
+fn argument(input: ParseStream<'_>) -> Result<Type> {
+    match input.parse()? {
+        GenericArgument::Type(argument) => Ok(argument),
+        constant => Ok(Type::Verbatim(constant.into_token_stream())),
     }
 }
 
@@ -161,7 +183,7 @@ impl Function {
             }
         };
 
-        let generics = signature.generics.params.iter().map(type_parameter).collect::<Result<Vec<_>>>()?;
+        let generics = signature.generics.params.iter().map(name_of).collect::<Result<Vec<_>>>()?;
         if generics != options.names {
             let names = generics.iter().map(Ident::to_string).collect::<Vec<_>>().join(", ");
             let message = match generics.len() {
@@ -188,6 +210,16 @@ impl Function {
         })
     }
 
+    /// The type of the generic parameter that has this `name`, if that is a constant.
+    pub fn const_type(&self, name: &Ident) -> Option<&Type> {
+        self.item
+            .sig
+            .generics
+            .const_params()
+            .find(|parameter| parameter.ident == *name)
+            .map(|parameter| &parameter.ty)
+    }
+
     /// The parameters that the host passes.
     pub fn passed(&self) -> impl DoubleEndedIterator<Item = &Parameter> {
         self.parameters.iter().filter(|parameter| parameter.passing != Passing::Shared)
@@ -198,15 +230,13 @@ impl Function {
     }
 }
 
-fn type_parameter(parameter: &GenericParam) -> Result<Ident> {
+fn name_of(parameter: &GenericParam) -> Result<Ident> {
     match parameter {
         GenericParam::Type(parameter) => Ok(parameter.ident.clone()),
-        GenericParam::Lifetime(_) => {
-            Err(Error::new_spanned(parameter, "leave the lifetime out: write `Slice<T>`"))
-        }
-        GenericParam::Const(_) => Err(Error::new_spanned(
+        GenericParam::Lifetime(_) => Err(Error::new_spanned(
             parameter,
-            "only types can be listed: use a type with an associated constant",
+            "leave the lifetime out: write `Slice<T>`, or `Table<'_>` for a struct",
         )),
+        GenericParam::Const(parameter) => Ok(parameter.ident.clone()),
     }
 }

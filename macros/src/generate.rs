@@ -17,12 +17,12 @@ pub fn both_sides(function: &Function) -> TokenStream {
 }
 
 /// A variable that the user's names cannot touch.
-fn local(name: &str) -> Ident {
+pub fn local(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 
 /// `Cons(a, Cons(b, Nil))`, as a value or a pattern.
-fn list(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
+pub fn list(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
     parts.rfold(
         quote!(::upthrust::__private::Nil),
         |rest, part| quote!(::upthrust::__private::Cons(#part, #rest)),
@@ -30,7 +30,7 @@ fn list(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
 }
 
 /// `Cons<A, Cons<B, Nil>>`, as a type.
-fn list_type(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
+pub fn list_type(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
     parts.rfold(
         quote!(::upthrust::__private::Nil),
         |rest, part| quote!(::upthrust::__private::Cons<#part, #rest>),
@@ -50,7 +50,7 @@ fn shared_type(function: &Function) -> TokenStream {
 /// The function's generics, with its type parameters bound as `Element`s where they are what crosses.
 fn bounded_generics(function: &Function) -> Generics {
     let mut generics = function.item.sig.generics.clone();
-    for name in &function.generics {
+    for name in function.generics.iter().filter(|name| function.const_type(name).is_none()) {
         generics.make_where_clause().predicates.push(parse_quote!(#name: ::core::marker::Copy + 'static));
     }
     generics
@@ -148,7 +148,11 @@ fn host(function: &Function, code: &Code<'_>) -> TokenStream {
 
     let mut generics = bounded_generics(function);
     if !types.is_empty() {
-        let elements = function.passed().map(|parameter| &parameter.item).chain(results.iter().copied());
+        let elements = function
+            .passed()
+            .filter(|parameter| parameter.passing != Passing::Struct)
+            .map(|parameter| &parameter.item)
+            .chain(results.iter().copied());
         let bounds =
             elements.map(|element| -> WherePredicate { parse_quote!(#element: ::upthrust::Element) });
         generics.make_where_clause().predicates.extend(bounds);
@@ -195,24 +199,41 @@ fn host(function: &Function, code: &Code<'_>) -> TokenStream {
 /// A user's call with other types does not compile. A built-in is called from generic code, so it compares the types at run time.
 fn instance_lookup(function: &Function, generics: &mut Generics) -> (TokenStream, TokenStream) {
     let (Item { vis, sig, .. }, types) = (&function.item, &function.generics);
-    let instances = function.instances.iter().map(|types| quote!((#(#types,)*)));
+    // A tuple holds only types, so a constant is wrapped in a marker.
+    let marker_of = |name: &Ident| format_ident!("__{}_{name}", sig.ident);
+    let tuple = |values: Vec<TokenStream>| {
+        let part = |(name, value)| match (function.const_type(name), marker_of(name)) {
+            (Some(_), marker) => quote!(#marker<{ #value }>),
+            (None, _) => value,
+        };
+        let parts = types.iter().zip(values).map(part);
+        quote!((#(#parts,)*))
+    };
+    let instances =
+        function.instances.iter().map(|values| tuple(values.iter().map(|value| quote!(#value)).collect()));
+    let called = tuple(types.iter().map(|name| quote!(#name)).collect());
+    let const_markers = types.iter().filter_map(|name| {
+        let (marker, const_type) = (marker_of(name), function.const_type(name)?);
+        Some(quote!(#[doc(hidden)] #[allow(non_camel_case_types, dead_code)] #vis struct #marker<const #name: #const_type>;))
+    });
     if types.is_empty() {
         return (TokenStream::new(), quote!(0));
     }
     if function.is_built_in {
         let id = quote!(::core::any::TypeId::of);
-        let position = quote!([#(#id::<#instances>()),*].iter().position(|&id| id == #id::<(#(#types,)*)>()));
+        let position = quote!([#(#id::<#instances>()),*].iter().position(|&id| id == #id::<#called>()));
         return (TokenStream::new(), quote!(#position.expect("the built-in is compiled for these types")));
     }
     let (marker, compiled) =
         (format_ident!("__{}_is_compiled", sig.ident), quote!(::upthrust::__private::CompiledFor));
-    generics.make_where_clause().predicates.push(parse_quote!(#marker: #compiled<(#(#types,)*)>));
+    generics.make_where_clause().predicates.push(parse_quote!(#marker: #compiled<#called>));
     let indices = 0..function.instances.len();
     let items = quote! {
+        #(#const_markers)*
         #[doc(hidden)] #[allow(non_camel_case_types, dead_code)] #vis struct #marker;
-        #(impl #compiled<#instances> for #marker { const INSTANCE: usize = #indices; })*
+        #(#[allow(unused_braces)] impl #compiled<#instances> for #marker { const INSTANCE: usize = #indices; })*
     };
-    (items, quote!(<#marker as #compiled<(#(#types,)*)>>::INSTANCE))
+    (items, quote!(<#marker as #compiled<#called>>::INSTANCE))
 }
 
 /// How many outputs the entry point takes. An effect may be a sort, which has a copy of each mutable slice.
@@ -220,6 +241,7 @@ fn output_count(function: &Function) -> usize {
     match &function.outcome {
         Outcome::Scalar(_) => 1,
         Outcome::Sequence(_) => function.outcome.layout().1.len(),
+        Outcome::Effect if function.passed().any(|parameter| parameter.passing == Passing::Struct) => 8,
         Outcome::Effect => {
             function.passed().filter(|parameter| parameter.passing == Passing::SliceMut).count().min(8)
         }
@@ -233,9 +255,13 @@ fn module(function: &Function, code: &Code<'_>) -> TokenStream {
     let (names, parameter, outputs) = (&function.generics, local("parameter"), output_count(function));
     let entries = function.instances.iter().enumerate().map(|(index, types)| {
         let symbol = code.symbol(index);
+        let definitions = names.iter().zip(types).map(|(name, value)| match function.const_type(name) {
+            Some(const_type) => quote!(const #name: #const_type = #value;),
+            None => quote!(type #name = #value;),
+        });
         quote! {
             const _: () = {
-                #(type #names = #types;)*
+                #(#definitions)*
                 ::upthrust::__private::entry!(#symbol, (#parameter: ::upthrust::__private::Cons<::upthrust::__private::KernelParams<#outputs>, #arguments_type>) {
                     unsafe { #run(&#parameter.1, &#parameter.0.resized()) }
                 });
@@ -260,8 +286,10 @@ fn krate(function: &Function) -> TokenStream {
     if !function.generics.is_empty() {
         return refuse("in a crate of its own a kernel has one name, so it cannot be generic");
     }
-    if function.passed().any(|parameter| parameter.passing == Passing::Value) {
-        return refuse("in a crate of its own a kernel cannot take a `Value`: take a `Slice` of one item");
+    if function.passed().any(|parameter| matches!(parameter.passing, Passing::Value | Passing::Struct)) {
+        return refuse(
+            "in a crate of its own a kernel takes only slices and elements: for a `Value`, take a `Slice` of one item",
+        );
     }
 
     let (parameters, bindings): (Vec<_>, Vec<_>) = function.passed().map(plain_parameters).unzip();

@@ -1,5 +1,6 @@
 //! The attributes and derives of `upthrust::gpu`, which re-exports and documents them.
 
+mod arguments;
 mod code;
 mod derive;
 mod function;
@@ -11,7 +12,7 @@ use proc_macro::TokenStream;
 use quote::quote;
 use syn::{DeriveInput, parse_macro_input};
 
-/// Makes a function that describes one fused kernel callable from the host.
+/// Makes a function that describes its work with iterators callable from the host.
 ///
 /// The function's file must be given to `upthrust_build::Builder::module`, which compiles it for the GPU.
 ///
@@ -21,12 +22,13 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `SliceMut<T>` | `&mut DeviceSlice<T>` |
 /// | `Value<T>` | `&DeviceValue<T>` |
 /// | any `Element` | the same |
+/// | `Table<'_>`, a struct that derives [`Arguments`] | a `TableArgs` |
 ///
 /// It returns `impl Scalar<T>`, `impl Sequence<T>` or `impl Effect`, and the host gets the lazy job of that name.
 /// The macro goes by these spellings, so do not hide them behind an alias.
 ///
 /// A generic function names the types to compile it for: `#[pipeline(for T in [f32, f64])]`, or
-/// `#[pipeline(for (K, V) in [(u32, f32), (u64, f64)])]`.
+/// `#[pipeline(for (K, V) in [(u32, f32), (u64, f64)])]`. A const parameter is listed alike, as in `for N in [2, 3]`.
 #[proc_macro_attribute]
 pub fn pipeline(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(function::Kind::Pipeline, options, item)
@@ -59,6 +61,17 @@ fn expand(kind: function::Kind, options: TokenStream, item: TokenStream) -> Toke
 #[proc_macro_derive(Element)]
 pub fn derive_element(item: TokenStream) -> TokenStream {
     derive::element(parse_macro_input!(item as DeriveInput))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Lets a struct of `Slice`s, `SliceMut`s, `Value`s, `Element`s and other such structs be one parameter of a pipeline.
+///
+/// The struct has one lifetime, which a parameter must show, as in `table: Table<'_>`. The host passes a `TableArgs`, which this
+/// defines: it has the same fields, with the types that the host passes for parameters.
+#[proc_macro_derive(Arguments)]
+pub fn derive_arguments(item: TokenStream) -> TokenStream {
+    arguments::derive(parse_macro_input!(item as DeriveInput))
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }

@@ -4,7 +4,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    Error, GenericArgument, Ident, Pat, PatType, PathArguments, PathSegment, Result, Type, parse_quote,
+    Error, GenericArgument, Ident, Lifetime, Pat, PatType, PathArguments, PathSegment, Result, Type,
+    parse_quote,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -13,6 +14,8 @@ pub enum Passing {
     Slice,
     SliceMut,
     Value,
+    /// A struct with `#[derive(Arguments)]`, which is known by its lifetime.
+    Struct,
     /// Not passed at all: a kernel's shared memory.
     Shared,
 }
@@ -21,7 +24,7 @@ pub struct Parameter {
     pub passing: Passing,
     /// What the host's function calls it.
     pub name: Ident,
-    /// The type of its items, or its own.
+    /// The type of its items, or its own. A struct's lifetime is `'static` here.
     pub item: Type,
     /// As it was written, with the launch's lifetime filled in.
     pub declaration: PatType,
@@ -71,6 +74,14 @@ impl Parameter {
             ))
         });
         let Some((passing, item)) = wrapped else {
+            let mut item = (*declaration.ty).clone();
+            if let Some(lifetime) = lifetime_in(&mut item) {
+                *lifetime = parse_quote!('static);
+                lifetime_in(&mut declaration.ty)
+                    .into_iter()
+                    .for_each(|lifetime| *lifetime = parse_quote!('launch));
+                return Ok(Self { passing: Passing::Struct, name, item, declaration });
+            }
             return Ok(Self { passing: Passing::Plain, name, item: (*declaration.ty).clone(), declaration });
         };
         set_lifetime(&mut declaration.ty, &item);
@@ -84,6 +95,9 @@ impl Parameter {
             Passing::Slice => quote!(&'job ::upthrust::DeviceSlice<#item>),
             Passing::SliceMut => quote!(&'job mut ::upthrust::DeviceSlice<#item>),
             Passing::Value => quote!(&'job ::upthrust::DeviceValue<#item>),
+            Passing::Struct => {
+                quote_spanned!(item.span()=> <#item as ::upthrust::__private::HostArguments<'job>>::Host)
+            }
             Passing::Plain | Passing::Shared => quote!(#item),
         }
     }
@@ -105,8 +119,28 @@ impl Parameter {
             Passing::Slice => ("Readable", "readable"),
             Passing::SliceMut => ("Mutable", "mutable"),
             Passing::Value => ("Single", "single"),
+            Passing::Struct => ("Packed", "packed"),
             Passing::Plain | Passing::Shared => ("Plain", "plain"),
         }
+    }
+}
+
+/// The first argument of the type, if that is a lifetime.
+fn lifetime_in(written: &mut Type) -> Option<&mut Lifetime> {
+    match written {
+        Type::Group(group) => lifetime_in(&mut group.elem),
+        Type::Paren(inner) => lifetime_in(&mut inner.elem),
+        Type::Path(path) => {
+            let PathArguments::AngleBracketed(list) = &mut path.path.segments.last_mut()?.arguments else {
+                return None;
+            };
+            if let GenericArgument::Lifetime(lifetime) = list.args.first_mut()? {
+                Some(lifetime)
+            } else {
+                None
+            }
+        }
+        _ => None,
     }
 }
 

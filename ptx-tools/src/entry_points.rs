@@ -1,4 +1,4 @@
-//! Cuts one entry point out of a multi-pass algorithm's module.
+//! Cuts one entry point out of a pipeline's module.
 //!
 //! rustc compiles all the stages into one function, in which each stage first tests a flag that says whether the stage
 //! belongs to the entry point. Setting those flags and the launch bounds in the text gives each entry point a module of
@@ -7,7 +7,6 @@
 use std::collections::BTreeSet;
 
 /// Precedes an entry point's id, its threads per block, its minimum blocks per SM, and the register for a stage's flag.
-/// A minimum of zero keeps the module's own.
 pub(crate) const MARKER: &str = "// upthrust-entry-point ";
 
 fn parse(line: &str) -> Option<(u32, [&str; 3])> {
@@ -17,7 +16,7 @@ fn parse(line: &str) -> Option<(u32, [&str; 3])> {
     Some((id.parse().ok()?, [threads, blocks, flag]))
 }
 
-/// The ids of a module's entry points. A module without stages has only the id 0.
+/// The ids of a module's entry points. A raw kernel's has only the id 0.
 pub fn ids(ptx: &str) -> BTreeSet<u32> {
     let ids: BTreeSet<_> = ptx.lines().filter_map(parse).map(|(id, _)| id).collect();
     if ids.is_empty() { [0].into() } else { ids }
@@ -31,7 +30,7 @@ pub fn select(ptx: &str, id: u32) -> String {
         (_, Some((_, [threads, ..]))) if line.starts_with(".reqntid") => {
             format!(".reqntid {threads}, 1, 1\n")
         }
-        (_, Some((_, [_, blocks, _]))) if line.starts_with(".minnctapersm") && blocks != "0" => {
+        (_, Some((_, [_, blocks, _]))) if line.starts_with(".minnctapersm") => {
             format!(".minnctapersm {blocks}\n")
         }
         _ => [line, "\n"].concat(),
@@ -50,11 +49,11 @@ mod tests {
     #[test]
     fn each_entry_point_gets_its_own_stages_and_bounds() {
         let ptx =
-            module([512, 4], &format!("{MARKER}9 256 0 %r1\n{MARKER}7 512 2 %r2\n{MARKER}9 256 0 %r3\n"));
+            module([512, 4], &format!("{MARKER}9 256 3 %r1\n{MARKER}7 512 2 %r2\n{MARKER}9 256 3 %r3\n"));
         let flags =
             |[a, b, c]: [u32; 3]| format!("mov.u32 %r1, {a};\nmov.u32 %r2, {b};\nmov.u32 %r3, {c};\n");
         assert_eq!(ids(&ptx), [7, 9].into());
-        assert_eq!(select(&ptx, 9), module([256, 4], &flags([1, 0, 1])));
+        assert_eq!(select(&ptx, 9), module([256, 3], &flags([1, 0, 1])));
         assert_eq!(select(&ptx, 7), module([512, 2], &flags([0, 1, 0])));
         assert_eq!(select(&ptx, 8), module([512, 4], &flags([0, 0, 0])));
     }

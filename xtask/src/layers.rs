@@ -34,8 +34,8 @@ const KERNELS: Layers = Layers {
 const GPU: Layers = Layers {
     root: "gpu-kernels/src/lib.rs",
     parent: &["gpu"],
-    order: "sealed element sort_key number float fused random slice value atomic bind column_set grouping terminals \
-        groups iter arrays entry handwritten warp block builtin",
+    order: "sealed element sort_key number float fused random staging slice value atomic bind column_set grouping terminals \
+        iter arrays entry handwritten warp block builtin",
     back_edges: &[],
 };
 

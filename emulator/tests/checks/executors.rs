@@ -39,6 +39,7 @@ impl Side for Serial {
 #[expect(clippy::undocumented_unsafe_blocks)]
 impl Executor for Serial {
     type Output = ();
+    type Earlier = Self;
 
     unsafe fn launch<K: PipelineKernel>(_: &KernelParams, _: SizeInfo, _: K) {
         panic!("the algorithm has come as an opaque SIMT kernel");
@@ -86,7 +87,7 @@ impl Executor for Serial {
         }
     }
 
-    unsafe fn compact<S: Source, F: Select<S::Item, Output: Copy>>(
+    unsafe fn compact<S: Source, F: Select<S::Item>>(
         _: &KernelParams,
         sizes: SizeInfo,
         Compact { source, select, destination, .. }: Compact<

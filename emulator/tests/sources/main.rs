@@ -177,7 +177,7 @@ fn adaptors(suite: &mut Suite) {
     );
     suite.test(
         wide.forwarding(with_rows),
-        |input| Dense::new(input.spy(), Map(Identity::default(), |item: u32| item as u8)),
+        |input| Dense::new(input.spy(), Map(|item: u32| item as u8)),
         |items| items.iter().map(|&item| item as u8).collect(),
     );
     suite.test(

@@ -83,3 +83,48 @@ impl Argument for Nil {
         self
     }
 }
+
+/// A struct of arguments, for which `#[derive(Arguments)]` writes this.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` borrows something, so it can be a parameter only as a struct of arguments",
+    note = "add `#[derive(Arguments)]` to the struct"
+)]
+pub trait Arguments {
+    /// The list of the fields, as they cross to the device.
+    type Fields: Argument;
+
+    /// The struct, with another lifetime.
+    type Within<'a>;
+
+    fn assemble<'a>(fields: <Self::Fields as Argument>::Bound<'a>) -> Self::Within<'a>;
+}
+
+/// A struct of arguments, as it crosses to the device.
+#[repr(transparent)]
+pub struct Packed<A: Arguments>(pub A::Fields);
+
+impl<A: Arguments> Clone for Packed<A> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<A: Arguments> Copy for Packed<A> {}
+
+impl<A: Arguments> LayoutHash for Packed<A> {
+    const VALUE: u64 = hash_combine(&[7, A::Fields::VALUE]);
+}
+
+impl<A: Arguments> Argument for Packed<A> {
+    type Bound<'a> = A::Within<'a>;
+
+    #[inline(always)]
+    unsafe fn bind(self, scope: Scope<'_>) -> Self::Bound<'_> {
+        A::assemble(self.0.bind(scope))
+    }
+
+    fn with_lengths(self, change: &dyn Fn(Length) -> Length) -> Self {
+        Self(self.0.with_lengths(change))
+    }
+}

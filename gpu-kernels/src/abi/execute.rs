@@ -3,28 +3,33 @@
 use core::marker::PhantomData;
 
 use super::kernel::Signature;
-use super::multi_pass::MultiKernel;
+use super::multi_pass::{MultiKernel, StagesOf};
 use super::{Executor, KernelParams, MultiPass, PipelineKernel, SizeInfo};
 use crate::access::{Destination, Source};
-use crate::grid::{Scan, Side, Sink, Stages, Transfer};
+use crate::grid::{KernelEntry, Scan, Side, Sink, Stages, Transfer};
 use crate::operator::Operator;
 use crate::simt::{
-    LayoutHash, block_index, emit_layout_hash, exit_thread, mark_hand_written, run_kernel, thread_index,
+    LayoutHash, block_index, emit_layout_hash, exit_thread, is_entry_point, mark_hand_written, run_kernel,
+    thread_index,
 };
 
-/// The device's executor, which runs one thread of the kernel.
-pub struct Execute<Layout>(PhantomData<Layout>);
+/// The device's executor, which runs one thread of the kernel. `IS_LAST` says whether that is the pipeline's last step.
+pub struct Execute<Layout, const IS_LAST: bool = true>(PhantomData<Layout>);
 
-impl<Layout> Side for Execute<Layout> {
+impl<Layout, const IS_LAST: bool> Side for Execute<Layout, IS_LAST> {
     const IS_LAUNCH: bool = true;
 }
 
-impl<Layout: LayoutHash> Executor for Execute<Layout> {
-    type Output = ();
-
+impl<Layout: LayoutHash, const IS_LAST: bool> Execute<Layout, IS_LAST> {
+    /// Runs `kernel`, unless the host has planned for something else.
     #[inline(always)]
-    unsafe fn launch<K: PipelineKernel>(params: &KernelParams, sizes: SizeInfo, kernel: K) {
-        emit_layout_hash::<Signature<Layout, K>>();
+    unsafe fn run<K: PipelineKernel>(params: &KernelParams, sizes: SizeInfo, kernel: K) {
+        // A module has one hash for the host to compare, so an earlier step compares its own.
+        if const { IS_LAST } {
+            emit_layout_hash::<Signature<Layout, K>>();
+        } else if params.steps.signature != Signature::<Layout, K>::VALUE as u32 {
+            params.faults.abandon();
+        }
         if const { K::IS_HAND_WRITTEN } {
             mark_hand_written();
         }
@@ -34,6 +39,19 @@ impl<Layout: LayoutHash> Executor for Execute<Layout> {
         }
         // A closure could keep a borrowed item, and use it when it is dropped.
         run_kernel(&*core::mem::ManuallyDrop::new(kernel));
+    }
+}
+
+impl<Layout: LayoutHash, const IS_LAST: bool> Executor for Execute<Layout, IS_LAST> {
+    type Output = ();
+    type Earlier = Execute<Layout, false>;
+
+    #[inline(always)]
+    unsafe fn launch<K: PipelineKernel>(params: &KernelParams, sizes: SizeInfo, kernel: K) {
+        if !is_entry_point::<KernelEntry<K>>() {
+            params.faults.abandon();
+        }
+        Self::run(params, sizes, kernel);
     }
 
     #[inline(always)]
@@ -54,7 +72,7 @@ impl<Layout: LayoutHash> Executor for Execute<Layout> {
             #[inline(always)]
             |shared| {
                 algorithm.stages(
-                    &mut Stages::<Self>::new(
+                    &mut Stages::<StagesOf<Self, P>>::new(
                         params.binding,
                         shared,
                         params.states,
@@ -65,7 +83,7 @@ impl<Layout: LayoutHash> Executor for Execute<Layout> {
                 )
             },
         );
-        Self::launch(params, sizes, kernel);
+        Self::run(params, sizes, kernel);
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@
 //! above this point knows of threads. [`Measure`](super::Measure) and [`Execute`](super::Execute) treat each such struct as
 //! a SIMT kernel. Another back end overrides the method for an algorithm, and uses the struct's parts in its own way.
 
-use super::{Column, KernelParams, MultiPass, PipelineKernel, SizeInfo};
+use super::{Column, EarlierStep, KernelParams, MultiPass, PipelineKernel, SizeInfo};
 use crate::access::{Destination, Source};
 use crate::grid::{Compact, Reduce, Scan, Side, Sink, Transfer};
 use crate::operator::{Operator, Select};
@@ -13,6 +13,9 @@ use crate::operator::{Operator, Select};
 pub trait Executor: Side + Sized {
     /// A [`LaunchConfig`](super::LaunchConfig) on the host, and nothing in a launch.
     type Output;
+
+    /// The executor for the [steps](super::Steps) before the last.
+    type Earlier: Executor<Output = Self::Output>;
 
     /// Takes any SIMT kernel.
     ///
@@ -49,7 +52,7 @@ pub trait Executor: Side + Sized {
     }
 
     #[inline(always)]
-    unsafe fn compact<S: Source, F: Select<S::Item, Output: Copy>>(
+    unsafe fn compact<S: Source, F: Select<S::Item>>(
         params: &KernelParams,
         sizes: SizeInfo,
         compact: Compact<S, F, impl Destination<Item = F::Output>, impl Destination<Item = usize>>,
@@ -65,6 +68,18 @@ pub trait Executor: Side + Sized {
         transfer: Transfer<S, impl Destination<Item = S::Item>>,
     ) -> Self::Output {
         Self::launch(params, sizes, transfer)
+    }
+
+    /// Takes a step that the host carries out, so that no launch should reach it.
+    #[inline(always)]
+    unsafe fn no_launch(params: &KernelParams) -> Self::Output {
+        params.faults.abandon()
+    }
+
+    /// Notes in `output` that it is for a step before the last.
+    #[inline(always)]
+    fn as_earlier(output: Self::Output, _step: EarlierStep) -> Self::Output {
+        output
     }
 
     /// Notes in `output` that the results go to the argument at `address`, which is not read.

@@ -8,7 +8,10 @@ pub trait HostLengths: Sync {
     /// The length of the argument that has this address and capacity.
     fn len_of(&self, address: u64, capacity: usize) -> usize;
 
-    /// Whether the function has asked for one.
+    /// The number of results of the `nth` step that has no bound, if the host has waited for that, and otherwise zero.
+    fn counted(&self, nth: usize) -> usize;
+
+    /// Whether the function has asked for an argument's length.
     fn were_asked(&self) -> bool;
 }
 

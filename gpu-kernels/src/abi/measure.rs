@@ -3,11 +3,11 @@
 use core::marker::PhantomData;
 
 use super::kernel::Signature;
-use super::multi_pass::MultiKernel;
-use super::{Column, Executor, KernelParams, MultiPass, PipelineKernel, SizeInfo};
-use crate::access::{Destination, ValidationError};
-use crate::grid::{Side, Sink, Stages};
-use crate::simt::{LayoutHash, SharedArena};
+use super::multi_pass::{MultiKernel, StagesOf};
+use super::{Column, EarlierStep, Executor, KernelParams, MultiPass, PipelineKernel, SizeInfo};
+use crate::access::{Destination, Indices, Length, Span, ValidationError};
+use crate::grid::{KernelEntry, Side, Sink, Stages, Transfer};
+use crate::simt::{EntryPoint, LayoutHash, SharedArena};
 
 /// What the host needs to know of a pipeline to launch it.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub struct LaunchConfig {
     pub blocks: usize,
     /// Threads in a block.
     pub threads: u32,
-    /// The id of the stage's entry point, or zero for a single kernel.
+    /// The id of the entry point.
     pub entry_point: u32,
     /// Shared memory for each block.
     pub shared_bytes: u32,
@@ -30,6 +30,8 @@ pub struct LaunchConfig {
     pub is_hand_written: bool,
     /// The slice that `scatter` writes, unless its items are words wherever they lie.
     pub contested: Option<Column>,
+    /// What the step is, unless it is the last.
+    pub earlier: Option<EarlierStep>,
 }
 
 /// The host's executor, which gives the [`LaunchConfig`]. `Layout` hashes the arguments and the result.
@@ -41,6 +43,7 @@ impl<Layout> Side for Measure<Layout> {
 
 impl<Layout: LayoutHash> Executor for Measure<Layout> {
     type Output = LaunchConfig;
+    type Earlier = Self;
 
     unsafe fn launch<K: PipelineKernel>(
         params: &KernelParams,
@@ -62,17 +65,27 @@ impl<Layout: LayoutHash> Executor for Measure<Layout> {
             sizes,
             blocks: if is_accepted { kernel.blocks() } else { 0 },
             threads: K::THREADS,
-            entry_point: 0,
+            entry_point: KernelEntry::<K>::ID,
             shared_bytes: SharedArena::measure(|arena| kernel.storage(arena)),
             state_words: K::STATE_WORDS,
             signature: Signature::<Layout, K>::VALUE,
             is_hand_written: K::IS_HAND_WRITTEN,
             contested: None,
+            earlier: None,
         }
     }
 
+    unsafe fn no_launch(params: &KernelParams) -> LaunchConfig {
+        let (source, destination) = (Indices(Length::exactly(0)), Span::NONE);
+        Self::launch(params, SizeInfo::exactly(0), Transfer { source, destination, faults: params.faults })
+    }
+
+    fn as_earlier(config: LaunchConfig, step: EarlierStep) -> LaunchConfig {
+        LaunchConfig { earlier: Some(step), ..config }
+    }
+
     fn scattering(contested: Option<Column>, config: LaunchConfig) -> LaunchConfig {
-        LaunchConfig { contested, ..config }
+        LaunchConfig { contested: contested.filter(|_| config.earlier.is_none()), ..config }
     }
 
     fn writing_to(config: LaunchConfig, address: u64) -> LaunchConfig {
@@ -86,7 +99,7 @@ impl<Layout: LayoutHash> Executor for Measure<Layout> {
         sink: &Sink<impl Destination<Item = P::Item>>,
     ) -> LaunchConfig {
         let config = Self::launch(params, sizes, MultiKernel::<P, _>::new(|_| ()));
-        let mut stages = Stages::<Self>::new(
+        let mut stages = Stages::<StagesOf<Self, P>>::new(
             params.binding,
             SharedArena::default(),
             params.states,

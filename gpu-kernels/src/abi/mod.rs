@@ -18,8 +18,9 @@ mod params;
 mod results;
 mod scope;
 mod sizes;
+mod steps;
 
-pub use arguments::{Argument, Cons, Mutable, Nil, Plain, Readable, Single};
+pub use arguments::{Argument, Arguments, Cons, Mutable, Nil, Packed, Plain, Readable, Single};
 pub use execute::Execute;
 pub use executor::Executor;
 pub use kernel::PipelineKernel;
@@ -31,4 +32,5 @@ pub use results::{
     ColumnLayout, Defaulted, ElementLayout, MAX_TAGGED_WORDS, OptionLayout, ResultLayout, ResultPlace,
 };
 pub use scope::Scope;
-pub use sizes::{Column, KeyLayout, MAX_COLUMNS, SizeInfo, SortRequest};
+pub use sizes::{Column, KeyLayout, MAX_COLUMNS, SizeInfo, SortRequest, StepsInfo};
+pub use steps::{EarlierStep, Flow, PairSort, StepBinding, StepWork, Steps, Unbounded};

@@ -27,7 +27,7 @@ pub trait MultiPass {
     /// The sizes of the results if they are a sequence, and otherwise of the input. It is called only for valid inputs.
     ///
     /// # Safety
-    /// The conditions of [`Source::count`](crate::access::Source::count)(crate::access::Source::count) hold.
+    /// The conditions of [`Source::count`](crate::access::Source::count) hold.
     unsafe fn sizes(&self) -> SizeInfo;
 
     /// Takes the algorithm's scratch, and names its stages in order.
@@ -39,6 +39,14 @@ pub trait MultiPass {
         stages: &mut Stages<M>,
         sink: &Sink<impl Destination<Item = Self::Item>>,
     );
+}
+
+/// The side `M`, with the launch bounds of the algorithm `P`.
+pub(super) struct StagesOf<M, P>(PhantomData<(M, P)>);
+
+impl<M: Side, P: MultiPass> Side for StagesOf<M, P> {
+    const IS_LAUNCH: bool = M::IS_LAUNCH;
+    const MIN_BLOCKS_PER_SM: u32 = P::MIN_BLOCKS_PER_SM;
 }
 
 /// All the stages of a multi-pass algorithm, as the one function from which its entry points are cut.

@@ -1,6 +1,6 @@
 //! What the host tells a pipeline's kernel.
 
-use super::{LengthSource, MAX_COLUMNS};
+use super::{LengthSource, MAX_COLUMNS, StepBinding};
 use crate::access::{ENDLESS, Span};
 use crate::grid::{Claims, Faults, ScratchBinding, TileStates};
 use crate::simt::Global;
@@ -35,6 +35,7 @@ pub struct KernelParams<const OUTPUTS: usize = MAX_COLUMNS> {
     pub sort: SortColumns,
     pub states: TileStates,
     pub binding: ScratchBinding,
+    pub steps: StepBinding,
     pub claims: Claims,
     /// On the host, what answers for the lengths that only the device knows.
     pub lengths: LengthSource,
@@ -68,7 +69,7 @@ impl<const OUTPUTS: usize> KernelParams<OUTPUTS> {
             ($($field:ident)*) => { KernelParams { $($field: self.$field,)* outputs } };
         }
         keeping!(faults capacity min_len input piece_start piece_len out_capacity count only_counts is_mailbox tuning default sort
-            states binding claims lengths)
+            states binding steps claims lengths)
     }
 }
 
@@ -90,6 +91,7 @@ impl KernelParams {
         sort: SortColumns { keys: Global::NULL, indices: Global::NULL, wide_indices: false },
         states: TileStates::UNSET,
         binding: ScratchBinding::NONE,
+        steps: StepBinding::NONE,
         claims: Claims::NONE,
         lengths: LengthSource::NONE,
         outputs: [Span::NONE; MAX_COLUMNS],

@@ -29,12 +29,28 @@ pub struct SizeInfo {
     pub needs: Option<ScratchRequest>,
     /// On the host, the address of the argument that `write_to` fills, if any.
     pub target: Option<u64>,
+    /// On the host, what is known of the steps before this one, if there are any.
+    pub steps: Option<StepsInfo>,
+}
+
+/// What the host has found on its walk through a pipeline's [steps](super::Steps).
+#[derive(Clone, Copy)]
+pub struct StepsInfo {
+    /// The layout hash of the last step, which is the module's.
+    pub signature: u64,
+    /// Whether the host has yet to wait for the number of some results that have no bound.
+    pub waits: bool,
 }
 
 impl SizeInfo {
     /// Whether the host knows how many items come out.
     pub fn has_known_len(&self) -> bool {
         !self.selects && self.len == self.capacity
+    }
+
+    /// Whether the host has to wait for an earlier step before it can plan this one.
+    pub fn waits(&self) -> bool {
+        self.steps.is_some_and(|steps| steps.waits)
     }
 
     /// The sizes of an input of a known length.
@@ -55,6 +71,7 @@ impl SizeInfo {
             is_unbounded: false,
             needs: None,
             target: None,
+            steps: None,
         }
     }
 

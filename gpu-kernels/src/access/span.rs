@@ -44,18 +44,18 @@ pub struct Span<T> {
     pub length: Length,
 }
 
-impl<T: Copy> Span<T> {
+impl<T> Span<T> {
     /// No items.
     pub const NONE: Self = Self { start: Global::NULL, length: Length::exactly(0) };
 
     /// As many items of another type, at the same address.
     #[inline(always)]
-    pub fn cast<U: Copy>(self) -> Span<U> {
+    pub fn cast<U>(self) -> Span<U> {
         Span { start: self.start.cast(), length: self.length }
     }
 }
 
-impl<T: Copy> Source for Span<T> {
+impl<T> Source for Span<T> {
     type Item = T;
     const LOADS: Loads = Loads::vectors(size_of::<T>());
     const IS_PLAIN: bool = true;
@@ -104,7 +104,7 @@ impl<T: Copy> Source for Span<T> {
     }
 }
 
-impl<T: Copy> Destination for Span<T> {
+impl<T> Destination for Span<T> {
     type Item = T;
     const VECTOR_WIDTH: u32 = vector_width_for(size_of::<T>());
     const IS_PLAIN: bool = true;

@@ -27,4 +27,6 @@ pub enum ValidationError {
     EmptyTable,
     /// A top-k could have more than 2^32 results for one segment.
     HugeTopK,
+    /// The second input of a join, or the distinct keys of `unique`, could have 2^32 rows or more.
+    HugeIndex,
 }

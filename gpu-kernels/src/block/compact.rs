@@ -13,7 +13,7 @@ use crate::access::{
 };
 use crate::operator::Select;
 use crate::simt::{
-    Global, LANES, Registers, Shared, Vector, ballot, earlier_lanes, lane, opaque, shuffle, sync_warp,
+    Global, LANES, Registers, Shared, ballot, earlier_lanes, lane, opaque, shuffle, sync_warp,
 };
 use crate::tuning::COMPACT_BATCH_BYTES;
 use crate::warp;
@@ -47,10 +47,11 @@ impl<S: Source, F: Select<S::Item>> WarpCompact<S, F> {
     };
 }
 
-impl<S: Source, F: Select<S::Item, Output: Copy>> WarpCompact<S, F> {
+impl<S: Source, F: Select<S::Item>> WarpCompact<S, F> {
     /// Whether all the items are copied to shared memory first.
-    const IS_IN_PLACE: bool =
-        S::IS_PLAIN && Vector::<F::Output>::PACKED && size_of::<S::Item>() == size_of::<F::Output>();
+    const IS_IN_PLACE: bool = S::IS_PLAIN
+        && 16usize.is_multiple_of(size_of::<F::Output>())
+        && size_of::<S::Item>() == size_of::<F::Output>();
 
     /// Writes what `select` keeps of the `count` items from `start` on to `tile`.
     ///
@@ -159,7 +160,7 @@ impl<S: Source, F: Select<S::Item, Output: Copy>> WarpCompact<S, F> {
                     placed += of_row(row_counts, slot / Self::VECTOR_WIDTH);
                 }
                 if kept.slots & 1 << slot != 0 {
-                    next.write(kept.items.get(slot).assume_init());
+                    next.write(kept.items.take(slot).assume_init());
                     next = next.offset(1);
                 }
                 next = opaque(next);

@@ -18,20 +18,28 @@ type Byte = MaybeUninit<u8>;
 const WORD_BYTES: u32 = size_of::<Word>() as u32;
 
 /// A warp tile in shared memory.
-#[derive(Clone, Copy)]
 pub struct SharedTile<T> {
     /// The first item, on a 16-byte boundary.
     pub items: Shared<T>,
     pub count: u32,
 }
 
-impl<T: Copy> SharedTile<T> {
+impl<T> Clone for SharedTile<T> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for SharedTile<T> {}
+
+impl<T> SharedTile<T> {
     /// Plain memory is moved in chunks, or else in units of this size. Either way the lanes' accesses coalesce.
     const UNIT_BYTES: usize = if align_of::<T>() < 16 { align_of::<T>() } else { 16 };
 
     /// The whole `U`s in the tile.
     #[inline(always)]
-    fn seen_as<U: Copy>(self) -> SharedTile<U> {
+    fn seen_as<U>(self) -> SharedTile<U> {
         SharedTile {
             items: self.items.cast(),
             count: self.count * size_of::<T>() as u32 / size_of::<U>() as u32,

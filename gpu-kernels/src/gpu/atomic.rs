@@ -1,20 +1,21 @@
 //! Updating a slice from many threads at once.
 
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicI32, AtomicI64, AtomicIsize, AtomicU32, AtomicU64, AtomicUsize};
 
 use super::number::Number;
 use super::slice::{Slice, SliceMut};
-use crate::simt::{add_f32, add_f64};
+use crate::simt::{add_f32, add_f64, fence, fence_in_total_order};
 
 /// A slice that any number of closures and threads can update at once, from
 /// [`into_atomic`](SliceMut::into_atomic).
 ///
-/// Each method returns what the item was. The updates are relaxed: they order no other memory. An index
+/// Each method returns what the item was. The updates are relaxed, and order no other memory, unless they are
+/// [`ordered`](Self::ordered). An index
 /// that is out of range is skipped and gives zero, and whoever reads the call's results gets an error.
 #[doc = include_str!("../../doc/atomic.md")]
 #[derive(Clone, Copy)]
-pub struct AtomicSlice<'a, T: Copy>(pub(super) Slice<'a, T>);
+pub struct AtomicSlice<'a, T: Copy>(pub(super) Slice<'a, T>, Ordering);
 
 impl<'a, T: Copy> SliceMut<'a, T> {
     /// The items, for any number of closures and threads to update at once.
@@ -23,7 +24,7 @@ impl<'a, T: Copy> SliceMut<'a, T> {
     where
         T: AtomicNumber,
     {
-        AtomicSlice(self.0)
+        AtomicSlice(self.0, Relaxed)
     }
 }
 
@@ -45,6 +46,7 @@ pub trait AtomicInteger: AtomicNumber + Eq {}
 #[derive(Clone, Copy)]
 pub enum Update<T> {
     Load,
+    Store(T),
     Swap(T),
     Add(T),
     Subtract(T),
@@ -82,6 +84,22 @@ impl<T: AtomicNumber> AtomicSlice<'_, T> {
         self.0.is_empty()
     }
 
+    /// The same items, with `order` for every access. It holds among all the GPU's threads.
+    ///
+    /// A thread that acquires what another has released sees all that the other wrote before, to any atomic slice.
+    #[inline(always)]
+    #[must_use]
+    pub fn ordered(self, order: Ordering) -> Self {
+        Self(self.0, order)
+    }
+
+    /// Writes the item.
+    #[inline(always)]
+    #[track_caller]
+    pub fn store(&self, index: usize, value: T) {
+        self.update(index, Update::Store(value));
+    }
+
     /// Reads the item.
     #[inline(always)]
     #[track_caller]
@@ -109,8 +127,18 @@ impl<T: AtomicNumber> AtomicSlice<'_, T> {
         if !self.0.admits(index) {
             return T::ZERO;
         }
+        // In PTX, a fence before a relaxed write makes it a release, and a fence after a relaxed read makes it an acquire.
+        match self.1 {
+            SeqCst => fence_in_total_order(),
+            Release | AcqRel if !matches!(update, Update::Load) => fence(),
+            _ => {}
+        }
         // SAFETY: the item is in the slice, which has been given up for atomic use.
-        unsafe { T::update(self.0.start.offset(index).to_update(), update) }
+        let found = unsafe { T::update(self.0.start.offset(index).to_update(), update) };
+        if matches!(self.1, Acquire | AcqRel | SeqCst) && !matches!(update, Update::Store(_)) {
+            fence();
+        }
+        found
     }
 }
 
@@ -143,6 +171,10 @@ macro_rules! integers {
                 let place = <$atomic>::from_ptr(place);
                 match update {
                     Update::Load => place.load(Relaxed),
+                    Update::Store(value) => {
+                        place.store(value, Relaxed);
+                        value
+                    }
                     Update::Swap(value) => place.swap(value, Relaxed),
                     Update::Add(value) => place.fetch_add(value, Relaxed),
                     Update::Subtract(value) => place.fetch_sub(value, Relaxed),
@@ -171,6 +203,10 @@ macro_rules! floats {
                     $float::from_bits(bits.try_update(Relaxed, Relaxed, change).unwrap_or_else(|found| found))
                 };
                 match update {
+                    Update::Store(value) => {
+                        bits.store(value.to_bits(), Relaxed);
+                        value
+                    }
                     Update::Swap(value) => $float::from_bits(bits.swap(value.to_bits(), Relaxed)),
                     Update::Add(value) => $add(place, value),
                     Update::Subtract(value) => $add(place, -value),

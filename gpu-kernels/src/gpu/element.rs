@@ -15,7 +15,8 @@
     message = "`{Self}` cannot be stored on the device or passed to it",
     label = "not an `Element`",
     note = "for your own struct, add `#[derive(Clone, Copy, Element)]` and `#[repr(C)]`",
-    note = "pass many items as a `Slice<T>`, and spell a tuple out in the signature to get it as columns"
+    note = "pass many items as a `Slice<T>`, and spell a tuple out in the signature to get it as columns",
+    note = "for a struct of slices, add `#[derive(Arguments)]`, and show its lifetime: `table: Table<'_>`"
 )]
 pub unsafe trait Element: Copy + Send + Sync + 'static {}
 

@@ -7,12 +7,12 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::number::Integer;
-use crate::access::adaptors::{Dense, Identity, KeepsAll, Map};
+use crate::access::adaptors::{Composed, Dense, Identity, Map};
 use crate::access::{Arrangement, Destination, ENDLESS, Loads, Source, Span};
 use crate::operator::Select;
 use crate::simt::Registers;
 
-/// The one type behind every [`DeviceIterator`](super::DeviceIterator).
+/// What every [`DeviceIterator`](super::DeviceIterator) becomes once the steps that it depends on have been named.
 #[derive(Clone, Copy)]
 #[must_use = "an iterator does nothing unless the pipeline returns it, or a terminal operation on it"]
 pub struct Iter<S, F> {
@@ -34,29 +34,34 @@ impl<S, F> Iter<S, F> {
     }
 
     #[inline(always)]
-    pub(super) fn with_select<G>(self, wrap: impl FnOnce(F) -> G) -> Iter<S, G> {
-        Iter { source: self.source, select: wrap(self.select) }
+    pub(super) fn with_select<G>(self, select: G) -> Iter<S, Composed<F, G>> {
+        Iter { source: self.source, select: Composed(self.select, select) }
     }
 }
 
-impl<S: Source, F: Select<S::Item> + KeepsAll> Iter<S, F> {
+impl<S: Source, F: Select<S::Item>> Iter<S, F> {
+    #[inline(always)]
+    pub(super) fn mapped<U, G: Fn(F::Output) -> U>(self, change: G) -> Iter<S, Composed<F, Map<G>>> {
+        self.with_select(Map(change))
+    }
+
+    /// The items as a source. The selection must keep them all.
     #[inline(always)]
     pub(super) fn dense(self) -> Dense<S, F> {
         Dense::new(self.source, self.select)
     }
 }
 
-impl<S: Source + Copy, F: Select<S::Item> + KeepsAll + Copy> Iter<S, F> {
+impl<S: Source + Copy, F: Select<S::Item> + Copy> Iter<S, F> {
     /// The key of each item, with its index.
     #[inline(always)]
     #[expect(clippy::type_complexity)]
     pub(super) fn keys_with_indices<K>(
         self,
         key: impl Fn(&F::Output) -> K + Sync + Copy,
-    ) -> Iter<(Counting<usize>, S), impl Select<(usize, S::Item), Output = (K, usize)> + KeepsAll + Copy>
-    {
+    ) -> Iter<(Counting<usize>, S), impl Select<(usize, S::Item), Output = (K, usize)> + Copy> {
         let Iter { source: indices, select } = range(0..ENDLESS);
-        let select = Map((select, self.select), move |(index, item)| (key(&item), index));
+        let select = Composed((select, self.select), Map(move |(index, item)| (key(&item), index)));
         Iter { source: (indices, self.source), select }
     }
 

@@ -1,7 +1,7 @@
 //! What device code is written with: `use upthrust::gpu::*;` at the top of a file that is compiled for both
 //! the host and the GPU.
 //!
-//! A [`pipeline`] is a function that describes one kernel with ordinary closures. It takes [`Slice`]s,
+//! A [`pipeline`] is a function that describes its work with ordinary closures. It takes [`Slice`]s,
 //! [`SliceMut`]s, [`Value`]s and plain [`Element`]s, chains the methods of [`DeviceIterator`], and returns a
 //! [`Scalar`], a [`Sequence`] or an [`Effect`]. A [`kernel`] is written by hand, with the primitives in
 //! [`block`] and [`warp`].
@@ -19,6 +19,7 @@ mod float;
 pub(crate) mod fused;
 mod random;
 mod slice;
+mod staging;
 mod value;
 
 mod atomic;
@@ -27,7 +28,6 @@ mod column_set;
 mod grouping;
 mod terminals;
 
-mod groups;
 mod iter;
 
 mod arrays;
@@ -44,15 +44,17 @@ pub use block::{BlockReduce, BlockScan, BlockSort, SharedArray};
 pub use element::Element;
 pub use float::Float;
 pub use fused::{range, repeat, repeat_n};
-pub use groups::Groups;
 pub use half::{bf16, f16};
-pub use iter::{Columns, DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, Rereadable, zip};
+pub use iter::{
+    Columns, DeviceIterator, Groups, IndexedDeviceIterator, IntoDeviceIterator, KeyedDeviceIterator,
+    Rereadable, Results, zip,
+};
 pub use number::{Integer, Number};
 pub use random::Random;
 pub use slice::{Slice, SliceMut};
 pub use sort_key::{NanLast, SortKey};
-pub use terminals::{Effect, Results, Scalar, Sequence};
-pub use upthrust_macros::{Element, SortKey, kernel, pipeline};
+pub use terminals::{Effect, Scalar, Sequence};
+pub use upthrust_macros::{Arguments, Element, SortKey, kernel, pipeline};
 pub use value::Value;
 
 /// Keeps the traits here from being implemented elsewhere, so that they can gain methods.

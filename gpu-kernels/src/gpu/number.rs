@@ -7,10 +7,13 @@ use half::{bf16, f16};
 use super::element::Element;
 use super::sealed::Sealed;
 use super::sort_key::SortKey;
+use crate::key::{Bits, Class};
 use crate::operator::Addend;
-use crate::simt::math::{f16_to_f32, f32_to_f16};
+use crate::simt::math::{double, f16_to_f32, f32_to_f16, single};
 
-/// An integer or a float, for [`sum`](super::DeviceIterator::sum) and for generic pipelines.
+/// An integer or a float: `usize`, `isize`, an integer of 8 to 128 bits, [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
+///
+/// Pipelines can [`sum`](super::DeviceIterator::sum) any. The built-in algorithms take those of up to 64 bits.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a number",
     note = "for other types use `reduce(|a, b| a + b)`, `inclusive_scan` or `exclusive_scan`"
@@ -18,6 +21,8 @@ use crate::simt::math::{f16_to_f32, f32_to_f16};
 pub trait Number:
     Element
     + SortKey
+    + bytemuck::Pod
+    + core::fmt::Debug
     + PartialOrd
     + Add<Output = Self>
     + Sub<Output = Self>
@@ -30,6 +35,17 @@ pub trait Number:
 
     /// One.
     const ONE: Self;
+
+    #[doc(hidden)]
+    const CLASS: Class;
+
+    /// The unsigned integer that stands for the number in the built-ins, which go by width.
+    #[doc(hidden)]
+    type DeviceBits: Integer + Bits;
+
+    /// A float itself, and an integer's bits, since both signs wrap alike.
+    #[doc(hidden)]
+    type DeviceArithmetic: Number;
 
     /// The type in which many such numbers are added or multiplied.
     #[doc(hidden)]
@@ -47,6 +63,13 @@ pub trait Number:
 
     #[doc(hidden)]
     fn add_accumulators(left: Self::Accumulator, right: Self::Accumulator) -> Self::Accumulator;
+
+    #[doc(hidden)]
+    fn subtract_accumulators(left: Self::Accumulator, right: Self::Accumulator) -> Self::Accumulator;
+
+    /// `start + index * step`, with one rounding.
+    #[doc(hidden)]
+    fn nth_accumulator(start: Self::Accumulator, step: Self::Accumulator, index: usize) -> Self::Accumulator;
 
     #[doc(hidden)]
     fn multiply_accumulators(left: Self::Accumulator, right: Self::Accumulator) -> Self::Accumulator;
@@ -104,14 +127,28 @@ macro_rules! number {
 }
 
 macro_rules! wrapping {
-    ($($type:ty),*) => {$(
-        number!($type as $type, 0, 1, Self::from, Self::from, Self::wrapping_add, Self::wrapping_mul, {});
+    ($($type:ty: $bits:ty),*) => {$(
+        number!($type as $type, 0, 1, Self::from, Self::from, Self::wrapping_add, Self::wrapping_mul, {
+            const CLASS: Class = if Self::MIN == 0 { Class::Unsigned } else { Class::Signed };
+            type DeviceBits = $bits;
+            type DeviceArithmetic = $bits;
+
+            #[inline(always)]
+            fn subtract_accumulators(left: Self, right: Self) -> Self {
+                left.wrapping_sub(right)
+            }
+
+            #[inline(always)]
+            fn nth_accumulator(start: Self, step: Self, index: usize) -> Self {
+                start.wrapping_add(step.wrapping_mul(index as Self))
+            }
+        });
     )*};
 }
 
 macro_rules! integers {
-    ($($type:ty),*) => {$(
-        wrapping!($type);
+    ($($type:ty: $bits:ty),*) => {$(
+        wrapping!($type: $bits);
 
         impl Integer for $type {
             #[inline(always)]
@@ -128,9 +165,22 @@ macro_rules! integers {
 }
 
 macro_rules! float {
-    ($type:ty as $accumulator:ty, $zero:expr, $one:expr, $widen:expr, $narrow:expr) => {
+    ($type:ty as $accumulator:ty, $math:ident, $class:ident: $bits:ty, $zero:expr, $one:expr, $widen:expr, $narrow:expr) => {
         number!($type as $accumulator, $zero, $one, $widen, $narrow, Add::add, Mul::mul, {
+            const CLASS: Class = Class::$class;
+            type DeviceBits = $bits;
+            type DeviceArithmetic = Self;
             const FLOAT_ZERO: Option<$accumulator> = Some(Addend::NEGATIVE_ZERO);
+
+            #[inline(always)]
+            fn subtract_accumulators(left: $accumulator, right: $accumulator) -> $accumulator {
+                left - right
+            }
+
+            #[inline(always)]
+            fn nth_accumulator(start: $accumulator, step: $accumulator, index: usize) -> $accumulator {
+                $math::fma(index as $accumulator, step, start)
+            }
 
             #[inline(always)]
             fn two_sum(left: $accumulator, right: $accumulator) -> ($accumulator, $accumulator) {
@@ -140,12 +190,13 @@ macro_rules! float {
     };
 }
 
-integers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
-wrapping!(u128, i128);
-float!(f32 as f32, 0.0, 1.0, Self::from, Self::from);
-float!(f64 as f64, 0.0, 1.0, Self::from, Self::from);
-float!(bf16 as f32, bf16::ZERO, bf16::ONE, widen_bf16, narrow_bf16);
-float!(f16 as f32, f16::ZERO, f16::ONE, widen_f16, narrow_f16);
+integers!(u8: u8, u16: u16, u32: u32, u64: u64, usize: u64, i8: u8, i16: u16, i32: u32, i64: u64, isize: u64);
+// The built-ins refuse these two, so their bits are never used.
+wrapping!(u128: u64, i128: u64);
+float!(f32 as f32, single, Float: u32, 0.0, 1.0, Self::from, Self::from);
+float!(f64 as f64, double, Float: u64, 0.0, 1.0, Self::from, Self::from);
+float!(bf16 as f32, single, BrainFloat: u16, bf16::ZERO, bf16::ONE, widen_bf16, narrow_bf16);
+float!(f16 as f32, single, Float: u16, f16::ZERO, f16::ONE, widen_f16, narrow_f16);
 
 // On the GPU, `half` converts in software what is one instruction.
 #[inline(always)]

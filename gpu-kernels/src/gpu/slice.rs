@@ -1,7 +1,9 @@
 //! Device memory, as device code sees it.
 
+use core::cmp::Ordering;
+use core::iter::Copied;
 use core::marker::PhantomData;
-use core::ops::{Index, Range};
+use core::ops::{Deref, Index, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 use super::fused::{Iter, MutItems};
 use crate::abi::Scope;
@@ -12,8 +14,10 @@ use crate::simt::Global;
 
 /// Items to read. The host passes a `&DeviceSlice<T>`.
 ///
-/// A slice is `Copy`, so a `move` closure can capture it and look items up. The items are on the device: reading one
-/// in a pipeline outside its closures panics, since the host runs that part too.
+/// A slice is `Copy`, so a `move` closure can capture it and look items up. There it dereferences to a `[T]`, can be indexed by a
+/// range, looped over and compared, and `into_iter()` gives std's iterator.
+///
+/// The items are on the device: reading one in a pipeline outside its closures panics, since the host runs that part too.
 #[doc = include_str!("../../doc/slice.md")]
 pub struct Slice<'a, T> {
     pub(super) start: Global<T>,
@@ -67,6 +71,15 @@ impl<'a, T: Copy> Slice<'a, T> {
         self.scope.require_launch("a `Slice`");
         // SAFETY: the item is in the slice, which nothing writes during the launch.
         (index < self.len).then(|| unsafe { self.start.offset(index).read() })
+    }
+
+    /// The items as one of std's slices, inside a closure.
+    #[inline(always)]
+    #[track_caller]
+    pub fn as_slice(&self) -> &'a [T] {
+        self.scope.require_launch("a `Slice`");
+        // SAFETY: the slice has so many items, which nothing writes during the launch.
+        unsafe { &*self.start.to_slice(self.len, false) }
     }
 
     /// The items in `range`.
@@ -128,6 +141,73 @@ impl<T: Copy> Index<usize> for Slice<'_, T> {
         }
         // SAFETY: the item is in the slice, which nothing writes during the launch.
         unsafe { &*self.start.offset(index).to_read() }
+    }
+}
+
+macro_rules! index_by_ranges {
+    ($($range:ty),*) => {$(
+        impl<T: Copy> Index<$range> for Slice<'_, T> {
+            type Output = [T];
+
+            #[inline(always)]
+            #[track_caller]
+            fn index(&self, range: $range) -> &[T] {
+                &self.as_slice()[range]
+            }
+        }
+    )*};
+}
+
+index_by_ranges!(
+    Range<usize>,
+    RangeFrom<usize>,
+    RangeTo<usize>,
+    RangeInclusive<usize>,
+    RangeToInclusive<usize>,
+    RangeFull
+);
+
+impl<T: Copy> Deref for Slice<'_, T> {
+    type Target = [T];
+
+    #[inline(always)]
+    #[track_caller]
+    fn deref(&self) -> &[T] {
+        self.as_slice()
+    }
+}
+
+impl<'a, T: Copy + 'a> IntoIterator for Slice<'a, T> {
+    type Item = T;
+    type IntoIter = Copied<core::slice::Iter<'a, T>>;
+
+    #[inline(always)]
+    #[track_caller]
+    fn into_iter(self) -> Self::IntoIter {
+        self.as_slice().iter().copied()
+    }
+}
+
+impl<T: Copy + PartialEq> PartialEq for Slice<'_, T> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.as_slice() == other.as_slice()
+    }
+}
+
+impl<T: Copy + Eq> Eq for Slice<'_, T> {}
+
+impl<T: Copy + PartialOrd> PartialOrd for Slice<'_, T> {
+    #[inline(always)]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        self.as_slice().partial_cmp(other.as_slice())
+    }
+}
+
+impl<T: Copy + Ord> Ord for Slice<'_, T> {
+    #[inline(always)]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_slice().cmp(other.as_slice())
     }
 }
 

@@ -27,6 +27,10 @@ pub trait SortKey: Copy {
     /// Pushes the key's string of bits, the most significant part first.
     #[doc(hidden)]
     fn push_bits(&self, word: &mut KeyWord);
+
+    /// The key whose string of bits comes next in `word`.
+    #[doc(hidden)]
+    fn pop_bits(word: &mut KeyWord) -> Self;
 }
 
 /// Picks one 64-bit word out of a key's string of bits, as the parts of the string are pushed.
@@ -47,6 +51,31 @@ impl KeyWord {
     #[inline(always)]
     pub fn of<K: SortKey>(key: &K, index: u32) -> u64 {
         Self::pushed(key, index, false).bits
+    }
+
+    /// [`of`](Self::of), with one string of bits for the two zeros of a float, and one for all its NaNs.
+    #[inline(always)]
+    pub fn of_joined<K: SortKey>(key: &K, index: u32) -> u64 {
+        Self::pushed(key, index, true).bits
+    }
+
+    /// The key of up to 64 bits that has this word.
+    #[inline(always)]
+    pub fn decode<K: SortKey>(bits: u64) -> K {
+        K::pop_bits(&mut Self {
+            bits,
+            position: K::KEY_BITS as i32,
+            flip: 0,
+            joins_ties: false,
+            has_ties: false,
+        })
+    }
+
+    /// Removes the next `width` bits: at most 64.
+    #[inline(always)]
+    pub fn pop(&mut self, width: u32) -> u64 {
+        self.position -= width as i32;
+        (self.bits.unbounded_shr(self.position as u32) ^ self.flip) & !u64::MAX.unbounded_shl(width)
     }
 
     #[inline(always)]
@@ -100,8 +129,15 @@ pub fn compare<K: SortKey>(left: &K, right: &K) -> Ordering {
 /// Whether neither key sorts before the other, once the two zeros count as one key, and all NaNs as another.
 #[inline(always)]
 pub fn is_equal<K: SortKey>(left: &K, right: &K) -> bool {
-    let word = |key, index| KeyWord::pushed(key, index, true).bits;
-    (0..K::KEY_BITS.div_ceil(64)).all(|index| word(left, index) == word(right, index))
+    (0..K::KEY_BITS.div_ceil(64))
+        .all(|index| KeyWord::of_joined(left, index) == KeyWord::of_joined(right, index))
+}
+
+/// A hash that is the same for equal keys. `mix` scrambles a word.
+#[inline(always)]
+pub fn hash<K: SortKey>(key: &K, mix: impl Fn(u64) -> u64) -> u64 {
+    (0..K::KEY_BITS.div_ceil(64))
+        .fold(0, |hash: u64, index| mix(hash.rotate_left(32) ^ KeyWord::of_joined(key, index)))
 }
 
 /// Whether keys with other bits are equal to `key`.
@@ -111,7 +147,7 @@ pub fn has_ties<K: SortKey>(key: &K) -> bool {
 }
 
 macro_rules! keys {
-    ($($($type:ty),+: $bits:expr, |$key:ident, $word:ident| $push:expr;)*) => {$($(
+    ($($($type:ty),+: $bits:expr, |$key:ident, $word:ident| $push:expr, $pop:expr;)*) => {$($(
         impl SortKey for $type {
             const KEY_BITS: u32 = $bits;
 
@@ -120,23 +156,32 @@ macro_rules! keys {
                 let $key = *self;
                 $push
             }
+
+            #[inline(always)]
+            fn pop_bits($word: &mut KeyWord) -> Self {
+                $pop
+            }
         }
     )+)*};
 }
 
 keys! {
-    (): 0, |_unit, _word| ();
-    bool: 1, |flag, word| word.push(flag.into(), 1);
-    char: 21, |letter, word| word.push(letter.into(), 21);
-    u8, u16, u32, u64, usize: Self::BITS, |number, word| word.push(number as u64, Self::BITS);
-    u128: 128, |number, word| ((number >> 64) as u64, number as u64).push_bits(word);
-    i8, i16, i32, i64, isize, i128: Self::BITS, |number, word| (number ^ Self::MIN).cast_unsigned().push_bits(word);
+    (): 0, |_unit, _word| (), {};
+    bool: 1, |flag, word| word.push(flag.into(), 1), word.pop(1) == 1;
+    char: 21, |letter, word| word.push(letter.into(), 21), Self::from_u32(word.pop(21) as u32).unwrap_or_default();
+    u8, u16, u32, u64, usize: Self::BITS, |number, word| word.push(number as u64, Self::BITS), word.pop(Self::BITS) as Self;
+    u128: 128, |number, word| ((number >> 64) as u64, number as u64).push_bits(word), Self::from(word.pop(64)) << 64 | Self::from(word.pop(64));
+    i8, i16, i32, i64, isize: Self::BITS, |number, word| (number ^ Self::MIN).cast_unsigned().push_bits(word), word.pop(Self::BITS) as Self ^ Self::MIN;
+    i128: 128, |number, word| (number ^ Self::MIN).cast_unsigned().push_bits(word), u128::pop_bits(word).cast_signed() ^ Self::MIN;
     f16, bf16, f32, f64: 8 * size_of::<Self>() as u32, |number, word| {
         let (mut bits, sign) = (number.to_bits(), 1 << (Self::KEY_BITS - 1));
         if word.joins_ties && (number.is_nan() || bits << 1 == 0) {
             (bits, word.has_ties) = (if number.is_nan() { !sign } else { 0 }, true);
         }
         (if bits & sign == 0 { bits | sign } else { !bits }).push_bits(word);
+    }, {
+        let (bits, sign) = (word.pop(Self::KEY_BITS), 1 << (Self::KEY_BITS - 1));
+        Self::from_bits((if bits & sign == 0 { !bits } else { bits ^ sign }) as _)
     };
 }
 
@@ -158,6 +203,11 @@ macro_rules! nan_last {
                 self.0.push_bits(word);
                 word.joins_ties = outside;
             }
+
+            #[inline(always)]
+            fn pop_bits(word: &mut KeyWord) -> Self {
+                Self(SortKey::pop_bits(word))
+            }
         }
     )*};
 }
@@ -173,6 +223,14 @@ impl<K: SortKey> SortKey for Reverse<K> {
         self.0.push_bits(word);
         word.flip = !word.flip;
     }
+
+    #[inline(always)]
+    fn pop_bits(word: &mut KeyWord) -> Self {
+        word.flip = !word.flip;
+        let key = K::pop_bits(word);
+        word.flip = !word.flip;
+        Self(key)
+    }
 }
 
 impl<K: SortKey> SortKey for Option<K> {
@@ -186,6 +244,12 @@ impl<K: SortKey> SortKey for Option<K> {
             None => word.position -= K::KEY_BITS as i32,
         }
     }
+
+    #[inline(always)]
+    fn pop_bits(word: &mut KeyWord) -> Self {
+        let (is_some, key) = (bool::pop_bits(word), K::pop_bits(word));
+        is_some.then_some(key)
+    }
 }
 
 impl<K: SortKey, const N: usize> SortKey for [K; N] {
@@ -197,6 +261,11 @@ impl<K: SortKey, const N: usize> SortKey for [K; N] {
             key.push_bits(word);
         }
     }
+
+    #[inline(always)]
+    fn pop_bits(word: &mut KeyWord) -> Self {
+        core::array::from_fn(|_| K::pop_bits(word))
+    }
 }
 
 macro_rules! tuple_key {
@@ -207,6 +276,11 @@ macro_rules! tuple_key {
             #[inline(always)]
             fn push_bits(&self, word: &mut KeyWord) {
                 $(self.$index.push_bits(word);)*
+            }
+
+            #[inline(always)]
+            fn pop_bits(word: &mut KeyWord) -> Self {
+                ($($part::pop_bits(word),)*)
             }
         }
     };

@@ -39,7 +39,7 @@ pub struct Storage<T> {
     tile: Shared<T>,
 }
 
-impl<T: Copy, S, F, D, C> Kernel for Compact<S, F, D, C>
+impl<T, S, F, D, C> Kernel for Compact<S, F, D, C>
 where
     S: Source,
     F: Select<S::Item, Output = T>,

@@ -3,6 +3,7 @@
 //! CUDA does not promise that blocks start in order. So a block that waits for others first takes a
 //! ticket, and waits only for smaller tickets, whose holders must be running or done.
 
+pub mod aggregate;
 pub mod axis;
 mod bounds;
 mod claims;
@@ -13,6 +14,7 @@ mod faults;
 mod find;
 mod float_sums;
 mod gather_rows;
+pub mod hash_index;
 mod histogram;
 mod look_back;
 pub mod merge;
@@ -52,7 +54,8 @@ pub use reduce::Reduce;
 pub use scan::{Scan, ScanStart};
 pub use scatter::{ScatterTarget, can_scatter, is_word};
 pub use stages::{
-    STAGE_WARPS, ScratchBinding, ScratchRequest, Side, Sink, StageEntry, Stages, grid_warp, leads_grid,
+    KernelEntry, STAGE_WARPS, ScratchBinding, ScratchRequest, Side, Sink, StageEntry, Stages, grid_warp,
+    leads_grid, take_part,
 };
 pub use tile_states::{TileCounter, TileStates};
 pub use transfer::Transfer;

@@ -59,7 +59,7 @@ impl Tiling {
 
     /// Takes the shared memory for a tile of an input of up to this length.
     #[inline(always)]
-    pub fn take_shared_tile<T: Copy>(&self, arena: &mut SharedArena) -> Shared<T> {
+    pub fn take_shared_tile<T>(&self, arena: &mut SharedArena) -> Shared<T> {
         arena.take_lines(self.tile_len() as u32)
     }
 

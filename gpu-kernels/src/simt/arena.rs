@@ -26,7 +26,7 @@ impl SharedArena {
 
     /// Takes memory for `count` items, aligned for 16-byte accesses.
     #[inline(always)]
-    pub fn take<T: Copy>(&mut self, count: u32) -> Shared<T> {
+    pub fn take<T>(&mut self, count: u32) -> Shared<T> {
         let start = self.used;
         self.used += (count * size_of::<T>() as u32).next_multiple_of(16);
         self.peak = self.peak.max(self.used);
@@ -35,7 +35,7 @@ impl SharedArena {
 
     /// Takes memory that starts on a 128-byte line. Asynchronous copies to anywhere else read their source twice.
     #[inline(always)]
-    pub fn take_lines<T: Copy>(&mut self, count: u32) -> Shared<T> {
+    pub fn take_lines<T>(&mut self, count: u32) -> Shared<T> {
         self.used = self.used.next_multiple_of(LINE_BYTES);
         self.take(count)
     }

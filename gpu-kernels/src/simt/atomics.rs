@@ -95,6 +95,8 @@ atomics! {
             update(|word: u32| word.wrapping_add(amount));
         /// Keeps the greater of the word and `value`.
         fn atomic_max(value) = "red.relaxed.cta.shared.max.u32 [{at}], {value};", update(|word: u32| word.max(value));
+        /// Sets these bits of the word.
+        fn atomic_or(bits) = "red.relaxed.cta.shared.or.b32 [{at}], {bits};", update(|word: u32| word | bits);
         /// Returns the word, and replaces it by `owner` if it is zero.
         fn claim(owner) -> found: u32 = "atom.relaxed.cta.shared.cas.b32 {found}, [{at}], 0, {owner};",
             update(|word: u32| if word == 0 { owner } else { word });

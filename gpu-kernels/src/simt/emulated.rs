@@ -39,6 +39,7 @@ pub fn funnel_shift(pair: [Word; 2], first: u32) -> Word {
 
 /// A grid runs on one CPU thread, so its accesses are already in order.
 pub fn fence() {}
+pub use fence as fence_in_total_order;
 
 /// If the GPU has asynchronous copies, only every other block uses them, so that both paths are tested.
 pub fn has_async_copy() -> bool {
@@ -173,14 +174,14 @@ pub unsafe fn release_to_host(space: Space, address: u64, value: u64) {
 }
 
 #[track_caller]
-pub unsafe fn load_global<T: Copy>(address: u64) -> T {
+pub unsafe fn load_global<T>(address: u64) -> T {
     load(Space::Global, address)
 }
 
 /// A GPU stores a value in pieces as wide as its alignment, and other threads may run between them. A piece of 16 bytes is
 /// a vector, which PTX counts as four stores.
 #[track_caller]
-pub unsafe fn store_global<T: Copy>(address: u64, value: T) {
+pub unsafe fn store_global<T>(address: u64, value: T) {
     let piece_bytes = if align_of::<T>() < 16 { align_of::<T>() } else { 4 };
     if size_of::<T>() <= piece_bytes {
         return store_scalar(address, value);
@@ -190,7 +191,7 @@ pub unsafe fn store_global<T: Copy>(address: u64, value: T) {
 }
 
 #[track_caller]
-pub unsafe fn store_scalar<T: Copy>(address: u64, value: T) {
+pub unsafe fn store_scalar<T>(address: u64, value: T) {
     store(Space::Global, address, value);
 }
 
@@ -207,12 +208,12 @@ pub unsafe fn shared_pointer<T>(address: u32) -> *mut T {
 }
 
 #[track_caller]
-pub unsafe fn load_shared<T: Copy>(address: u32) -> T {
+pub unsafe fn load_shared<T>(address: u32) -> T {
     load(Space::Shared, address.into())
 }
 
 #[track_caller]
-pub unsafe fn store_shared<T: Copy>(address: u32, value: T) {
+pub unsafe fn store_shared<T>(address: u32, value: T) {
     store(Space::Shared, address.into(), value);
 }
 

@@ -4,15 +4,32 @@
 //! PTX instructions of the right space, and lets the emulator check each access.
 
 use core::marker::PhantomData;
+use core::mem::ManuallyDrop;
+use core::ptr::{dangling_mut, slice_from_raw_parts_mut};
 
 use super::{Chunk, LINE_BYTES, backend};
 
 /// The address of a `T` in global memory.
-#[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Global<T>(pub(super) u64, PhantomData<T>);
+pub struct Global<T>(pub(super) u64, PhantomData<fn() -> T>);
 
-impl<T: Copy> Global<T> {
+/// An address is `Copy` whatever its item is, which the derive would not allow.
+macro_rules! copy {
+    ($($address:ident),*) => {$(
+        impl<T> Clone for $address<T> {
+            #[inline(always)]
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $address<T> {}
+    )*};
+}
+
+copy!(Global, Shared);
+
+impl<T> Global<T> {
     pub const NULL: Self = Self::at(0);
 
     #[inline(always)]
@@ -37,14 +54,14 @@ impl<T: Copy> Global<T> {
     }
 
     #[inline(always)]
-    pub const fn cast<U: Copy>(self) -> Global<U> {
+    pub const fn cast<U>(self) -> Global<U> {
         Global::at(self.0)
     }
 
     /// Reads the item.
     ///
     /// # Safety
-    /// The address is aligned and holds a `T` that no other thread is writing.
+    /// The address is aligned and holds a `T` that no other thread is writing. Unless that is `Copy`, it is read once.
     #[inline(always)]
     #[track_caller]
     pub unsafe fn read(self) -> T {
@@ -58,7 +75,7 @@ impl<T: Copy> Global<T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn write(self, value: T) {
-        backend::store_global(self.0, value);
+        backend::store_global(self.0, ManuallyDrop::new(value));
     }
 
     /// A pointer through which the item is read.
@@ -79,6 +96,21 @@ impl<T: Copy> Global<T> {
     #[track_caller]
     pub unsafe fn to_update(self) -> *mut T {
         backend::global_pointer(self.0, true)
+    }
+
+    /// A pointer to the `len` items from here on, through which they are read, and also written if it `updates` them.
+    ///
+    /// # Safety
+    /// The address is aligned, and holds that many `T`s.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn to_slice(self, len: usize, updates: bool) -> *mut [T] {
+        if len == 0 || size_of::<T>() == 0 {
+            return slice_from_raw_parts_mut(dangling_mut(), len);
+        }
+        // The emulator checks only the two ends, since a closure may borrow a long slice for each item.
+        backend::global_pointer::<T>(self.offset(len - 1).0, updates);
+        slice_from_raw_parts_mut(backend::global_pointer(self.0, updates), len)
     }
 
     /// Asks for the item's cache line to be brought into the L2 cache.
@@ -108,11 +140,10 @@ impl<T: Copy> Global<T> {
 }
 
 /// The address of a `T` in the block's shared memory.
-#[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Shared<T>(pub(super) u32, PhantomData<T>);
+pub struct Shared<T>(pub(super) u32, PhantomData<fn() -> T>);
 
-impl<T: Copy> Shared<T> {
+impl<T> Shared<T> {
     #[inline(always)]
     pub(super) const fn at(address: u32) -> Self {
         Self(address, PhantomData)
@@ -125,7 +156,7 @@ impl<T: Copy> Shared<T> {
     }
 
     #[inline(always)]
-    pub const fn cast<U: Copy>(self) -> Shared<U> {
+    pub const fn cast<U>(self) -> Shared<U> {
         Shared::at(self.0)
     }
 
@@ -146,7 +177,7 @@ impl<T: Copy> Shared<T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn write(self, value: T) {
-        backend::store_shared(self.0, value);
+        backend::store_shared(self.0, ManuallyDrop::new(value));
     }
 
     /// A pointer through which the item is updated atomically.

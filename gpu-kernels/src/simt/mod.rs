@@ -27,9 +27,9 @@ mod backend;
 pub use arena::SharedArena;
 pub use backend::{
     abandon_launch, add_f32, add_f64, back_off, ballot, block_count, block_index, emit_layout_hash,
-    exit_thread, fence, finish_copies, finish_thread, funnel_shift, has_async_copy, has_wide_store,
-    is_entry_point, keep_rolled, leads_equal_lanes, mark_hand_written, match_byte, match_byte_in_branch,
-    panic_out_of_bounds, sync_block, sync_warp, thread_count, thread_index,
+    exit_thread, fence, fence_in_total_order, finish_copies, finish_thread, funnel_shift, has_async_copy,
+    has_wide_store, is_entry_point, keep_rolled, leads_equal_lanes, mark_hand_written, match_byte,
+    match_byte_in_branch, panic_out_of_bounds, sync_block, sync_warp, thread_count, thread_index,
 };
 pub use early_exit::{EarlyExit, PanicRecord};
 pub use kernel::{

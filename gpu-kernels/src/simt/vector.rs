@@ -39,7 +39,7 @@ const fn unit_bytes<T>(items: u32) -> usize {
     1 << ((items as usize * size_of::<T>()) | 16).trailing_zeros()
 }
 
-impl<T: Copy> Global<T> {
+impl<T> Global<T> {
     /// Whether vectors of `items`, from here on, can be moved with the widest accesses that their size allows.
     #[inline(always)]
     pub fn is_aligned_for(self, items: u32) -> bool {

@@ -3,6 +3,7 @@
 //! The constants were tuned on one card, an H100 80GB HBM3, with `cargo bench`, and every card uses them. Grids follow the number
 //! of multiprocessors, and tiles follow the card's [`Policy`], unless the rounding of floats depends on them.
 
+mod aggregate;
 mod axis;
 mod merge;
 mod policy;
@@ -14,6 +15,7 @@ mod select;
 mod short_sorts;
 mod single_pass;
 
+pub use aggregate::*;
 pub use axis::*;
 pub use merge::*;
 pub use policy::*;

@@ -58,3 +58,6 @@ pub const fn expand_rows(item_bytes: usize) -> u32 {
 
 /// How many results a thread of `flat_map` has in flight where they come from several items.
 pub const MIXED_ROWS: u32 = 5;
+
+/// A later step finds the results of `flat_map` by a table with an entry for about this many items.
+pub const ITEMS_PER_LISTED_OWNER: usize = 8;

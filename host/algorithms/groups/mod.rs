@@ -81,7 +81,7 @@ mod top;
 /// ```
 #[derive(Clone, Copy)]
 #[must_use = "groups do nothing until one of their methods is called"]
-pub struct Groups<'a, T, K = ()> {
+pub struct Groups<'a, T, K = NoKeys> {
     items: &'a DeviceSlice<T>,
     grouping: Grouping<'a>,
     /// Whether indices count from the start of their group.
@@ -90,6 +90,10 @@ pub struct Groups<'a, T, K = ()> {
     propagates_nan: bool,
     keys: PhantomData<K>,
 }
+
+/// Stands for the keys of [`Groups`] that are cut by position.
+#[derive(Clone, Copy)]
+pub enum NoKeys {}
 
 /// Groups to sort, from [`chunks_mut`](DeviceSlice::chunks_mut) and the like.
 ///

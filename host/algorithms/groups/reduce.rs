@@ -198,9 +198,7 @@ impl<'a, T: Number, K: Number> Groups<'a, T, K> {
 
     /// Gives the keys of a pipeline's results their real type.
     fn with_keys<V: Number, W: Number>(job: SequenceJob<'a, (u64, V)>) -> TupleSequence<'a, (K, W)> {
-        // SAFETY: the keyed pipelines declare keys of 64 bits, but write them as wide as those of the grouping, which are `K`s.
-        let job: SequenceJob<'a, (K, V)> = unsafe { job.reinterpret() };
-        job.seen_as_pairs()
+        job.with_keys()
     }
 }
 

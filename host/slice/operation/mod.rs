@@ -34,6 +34,8 @@ pub struct Operation<'a> {
     has_queued: Cell<bool>,
     notes_written: Cell<bool>,
     can_panic: Cell<bool>,
+    /// Scratch that holds results for the call's later plans.
+    kept: RefCell<Vec<Scratch<'a>>>,
     _range: ProfiledRange,
 }
 
@@ -71,6 +73,7 @@ impl<'a> Operation<'a> {
             has_queued: Cell::new(false),
             notes_written: Cell::new(false),
             can_panic: Cell::new(false),
+            kept: RefCell::default(),
             _range: ProfiledRange::enter(site.name),
         };
         for index in 0..operation.operands.len() {
@@ -130,6 +133,19 @@ impl<'a> Operation<'a> {
         let scratch = self.allocate(plan.scratch)?;
         // SAFETY: the caller vouches for the plan, and the scratch is fresh.
         unsafe { self.run_in(plan, &scratch) }
+    }
+
+    /// Like [`run`](Self::run), but the scratch lasts as long as the operation. Returns its address.
+    ///
+    /// # Safety
+    /// The conditions of [`run`](Self::run) hold.
+    pub unsafe fn run_and_keep(&self, plan: Plan<'_>) -> Result<u64> {
+        let scratch = self.allocate(plan.scratch)?;
+        // SAFETY: the caller vouches for the plan, and the scratch is fresh.
+        unsafe { self.run_in(plan, &scratch)? };
+        let address = scratch.address;
+        self.kept.borrow_mut().push(scratch);
+        Ok(address)
     }
 
     /// Runs a plan in scratch that an earlier plan of the call has left results in.

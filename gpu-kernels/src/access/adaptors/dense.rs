@@ -1,6 +1,5 @@
 //! Closures that are applied as a source is read.
 
-use super::KeepsAll;
 use super::select::map_batch;
 use crate::access::{Arrangement, Loads, Source};
 use crate::operator::Select;
@@ -13,7 +12,7 @@ pub struct Dense<S, F> {
     select: F,
 }
 
-impl<S: Source, F: Select<S::Item> + KeepsAll> Dense<S, F> {
+impl<S: Source, F: Select<S::Item>> Dense<S, F> {
     #[inline(always)]
     pub fn new(source: S, select: F) -> Self {
         const { assert!(F::KEEPS_ALL) };

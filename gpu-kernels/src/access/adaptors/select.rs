@@ -6,14 +6,9 @@ use crate::access::Arrangement;
 use crate::operator::Select;
 use crate::simt::Registers;
 
-/// Marks a selection whose [`Select::KEEPS_ALL`] is set.
-pub trait KeepsAll {}
-
 /// The selection that has no closure. The lifetime is that of the memory which the source reads.
 #[derive(Clone, Copy, Default)]
 pub struct Identity<'a>(PhantomData<&'a ()>);
-
-impl KeepsAll for Identity<'_> {}
 
 impl<T> Select<T> for Identity<'_> {
     type Output = T;
@@ -26,35 +21,45 @@ impl<T> Select<T> for Identity<'_> {
     }
 }
 
-/// Defines a selection that applies the closure `G` to what the selection `F` keeps.
+/// Defines a selection that applies a closure.
 macro_rules! selection {
     ($name:ident<$($generic:ident),*>: Fn($argument:ty) -> $result:ty, $output:ty, $keeps_all:expr, |$closure:ident, $item:ident| $body:expr) => {
         #[derive(Clone, Copy)]
-        pub struct $name<F, G>(pub F, pub G);
+        pub struct $name<F>(pub F);
 
-        impl<T, F: Select<T>, G: Fn($argument) -> $result, $($generic),*> Select<T> for $name<F, G> {
+        impl<T, F: Fn($argument) -> $result, $($generic),*> Select<T> for $name<F> {
             type Output = $output;
             const KEEPS_ALL: bool = $keeps_all;
 
             #[inline(always)]
-            fn select(&self, item: T) -> Option<$output> {
-                let ($closure, $item) = (&self.1, self.0.select(item)?);
+            fn select(&self, $item: T) -> Option<$output> {
+                let $closure = &self.0;
                 $body
             }
         }
     };
 }
 
-selection!(Map<U>: Fn(F::Output) -> U, U, F::KEEPS_ALL, |change, item| Some(change(item)));
-selection!(Filter<>: Fn(&F::Output) -> bool, F::Output, false, |keeps, item| keeps(&item).then_some(item));
-selection!(FilterMap<U>: Fn(F::Output) -> Option<U>, U, false, |choose, item| choose(item));
+selection!(Map<U>: Fn(T) -> U, U, true, |change, item| Some(change(item)));
+selection!(Filter<>: Fn(&T) -> bool, T, false, |keeps, item| keeps(&item).then_some(item));
+selection!(FilterMap<U>: Fn(T) -> Option<U>, U, false, |choose, item| choose(item));
 
-impl<F: KeepsAll, G> KeepsAll for Map<F, G> {}
+/// Applies the selection `G` to what the selection `F` keeps.
+#[derive(Clone, Copy)]
+pub struct Composed<F, G>(pub F, pub G);
+
+impl<T, F: Select<T>, G: Select<F::Output>> Select<T> for Composed<F, G> {
+    type Output = G::Output;
+    const KEEPS_ALL: bool = F::KEEPS_ALL && G::KEEPS_ALL;
+
+    #[inline(always)]
+    fn select(&self, item: T) -> Option<G::Output> {
+        self.1.select(self.0.select(item)?)
+    }
+}
 
 macro_rules! side_by_side {
     ($($part:ident $item:ident $index:tt),*) => {
-        impl<$($part: KeepsAll),*> KeepsAll for ($($part,)*) {}
-
         impl<$($item, $part: Select<$item>),*> Select<($($item,)*)> for ($($part,)*) {
             type Output = ($($part::Output,)*);
             const KEEPS_ALL: bool = $($part::KEEPS_ALL)&&*;

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::select::{Identity, Map, map_batch};
+use super::select::{Map, map_batch};
 use crate::access::{Arrangement, Destination, write_one_by_one};
 use crate::operator::Select;
 use crate::simt::Registers;
@@ -62,5 +62,5 @@ impl<T, F: Select<T>, D: Destination<Item = F::Output>> Destination for Selected
 /// A destination that applies `change` to each item, and writes the result to `out`.
 #[inline(always)]
 pub fn mapped<T, D: Destination>(change: impl Fn(T) -> D::Item, out: D) -> impl Destination<Item = T> {
-    Selected::new(Map(Identity::default(), change), out)
+    Selected::new(Map(change), out)
 }

@@ -21,7 +21,7 @@ pub struct Shuffled<S> {
 
 /// The finalizer of SplitMix64.
 #[inline(always)]
-fn scramble(word: u64) -> u64 {
+pub fn scramble(word: u64) -> u64 {
     let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     word ^ word >> 31

@@ -1,10 +1,10 @@
 //! The terminal operations along an axis.
 
-use crate::abi::{Executor, KernelParams, MultiPass, SizeInfo};
-use crate::access::{AnyWidth, Destination, Length, Span, ValidationError};
+use super::helpers::Narrowed;
+use crate::abi::{MultiPass, SizeInfo};
+use crate::access::{Destination, Length, Span, ValidationError};
 use crate::extremes::ExtremeOrder;
 use crate::gpu::number::Number;
-use crate::gpu::sealed::Sealed;
 use crate::gpu::slice::Slice;
 use crate::gpu::terminals::{MultiPassTerminal, Sequence, Sum};
 use crate::grid::axis::{
@@ -73,22 +73,6 @@ pub fn transposed<T: Copy>(items: Slice<'_, T>, lines: Lines) -> impl Sequence<T
 #[inline(always)]
 fn counted<T: Copy>(items: Slice<'_, T>) -> Span<T> {
     Span { start: items.start, length: Length::exactly(items.len) }
-}
-
-/// Results that are written with only so many bytes each.
-struct Narrowed<P>(P, u32);
-
-impl<P> Sealed for Narrowed<P> {}
-
-impl<P: Sequence<u64>> Sequence<u64> for Narrowed<P> {
-    #[inline(always)]
-    unsafe fn execute<V: Executor, D: Destination<Item = u64>>(
-        self,
-        params: &KernelParams,
-        _: D,
-    ) -> V::Output {
-        self.0.execute::<V, _>(params, AnyWidth { span: params.outputs[0], bytes: self.1, infinity: 0 })
-    }
 }
 
 /// The methods of a [`MultiPass`] algorithm whose number of `$results` follows from its `$lines`.

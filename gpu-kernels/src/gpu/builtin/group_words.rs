@@ -2,7 +2,7 @@
 
 use super::groupings::{AnyGrouping, BoundGrouping};
 use crate::abi::{Executor, KernelParams, MultiPass, SizeInfo};
-use crate::access::adaptors::{Identity, Map};
+use crate::access::adaptors::Map;
 use crate::access::{AnyWidth, Destination, Source, ValidationError};
 use crate::block::Fold;
 use crate::extremes::ExtremeOrder;
@@ -29,7 +29,7 @@ pub unsafe fn sum_groups_as<B: Bits, W: Total>(
     grouping: AnyGrouping,
     widening: Widening,
 ) -> impl Sequence<(u64, u64)> {
-    let widened = Map(items.iter().select, move |item| W::widen(item, widening));
+    let widened = Map(move |item| W::widen(item, widening));
     let reduce = GroupWords {
         source: items.iter().source,
         operator: mapping(widened, Combine::in_any_order(W::plus)),
@@ -53,7 +53,7 @@ pub unsafe fn position_in_groups<B: Bits>(
     is_local: bool,
 ) -> impl Sequence<(u64, u64)> {
     let source = (range(0..items.capacity).source, items.iter().source);
-    let ranked = Map(Identity::default(), move |(index, item): (usize, B)| (order.rank(item), index));
+    let ranked = Map(move |(index, item): (usize, B)| (order.rank(item), index));
     let least = |first: (B::Register, usize), second: (B::Register, usize)| {
         let is_second = (second.0 < first.0) | (second.0 == first.0) & (second.1 < first.1);
         (first.0.min(second.0), if is_second { second.1 } else { first.1 })

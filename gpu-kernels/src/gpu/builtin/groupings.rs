@@ -5,11 +5,10 @@ use core::marker::PhantomData;
 use crate::abi::{Argument, Readable};
 use crate::access::adaptors::Window;
 use crate::access::{AnyWidth, Source, Span, ValidationError};
-use crate::gpu::fused::Iter;
 use crate::gpu::grouping::{ByKey, ByPosition, Grouping, Keys};
-use crate::gpu::groups::Groups;
-use crate::gpu::iter::Rereadable;
+use crate::gpu::iter::{Groups, Rereadable};
 use crate::gpu::slice::Slice;
+use crate::gpu::staging::Now;
 use crate::grid::segments::{FlagTile, KeyTailFlags, SegmentOffsets, TailFlags};
 use crate::grid::{Side, Stages};
 use crate::simt::VectorWidth;
@@ -87,20 +86,20 @@ impl AnyGrouping {
 impl<'a> BoundGrouping<'a> {
     /// The groups of `items`, which the host has seen not to be by key.
     #[inline(always)]
-    pub fn at_positions<I: Rereadable>(self, items: I) -> Groups<Iter<I::Source, I::Select>, ByPosition<'a>> {
-        Groups { items: items.into_parts(), grouping: self.by_position }
+    pub fn at_positions<I: Rereadable>(self, items: I) -> Groups<(I, Now<ByPosition<'a>>), ByPosition<'a>> {
+        Groups::new((items, Now(self.by_position)))
     }
 
     /// The groups of `items`, which the host has seen to be by key. The keys are seen as `u64`.
     #[inline(always)]
-    pub fn with_keys<I: Rereadable>(self, items: I) -> Groups<Iter<I::Source, I::Select>, AnyKeys> {
-        Groups { items: items.into_parts(), grouping: self.by_key }
+    pub fn with_keys<I: Rereadable>(self, items: I) -> Groups<(I, Now<AnyKeys>), AnyKeys> {
+        Groups::new((items, Now(self.by_key)))
     }
 
     /// The groups of `items`.
     #[inline(always)]
-    pub fn either<I: Rereadable>(self, items: I) -> Groups<Iter<I::Source, I::Select>, Self> {
-        Groups { items: items.into_parts(), grouping: self }
+    pub fn either<I: Rereadable>(self, items: I) -> Groups<(I, Now<Self>), Self> {
+        Groups::new((items, Now(self)))
     }
 }
 

@@ -1,17 +1,18 @@
 //! The terminal operations and checks that only the built-in pipelines use.
 
 use crate::abi::{Executor, KernelParams};
-use crate::access::adaptors::KeepsAll;
 use crate::access::{AnyWidth, Destination, Source};
 use crate::gpu::fused::Iter;
 use crate::gpu::grouping::Grouping;
-use crate::gpu::groups::Groups;
-use crate::gpu::iter::{DeviceIterator, IntoDeviceIterator, Rereadable};
+use crate::gpu::iter::{
+    DeviceIterator, Fused, Groups, IntoDeviceIterator, Rereadable, Results, expanding, produced,
+};
 use crate::gpu::number::{Integer, Number};
 use crate::gpu::sealed::Sealed;
 use crate::gpu::slice::{Slice, SliceMut};
+use crate::gpu::staging::{Now, Staged, then};
 use crate::gpu::terminals::{
-    BinCounts, BinCountsBetween, FlatMap, MultiPassTerminal, Results, Scalar, Sequence, Sum, reduce, scan,
+    BinCounts, BinCountsBetween, FlatMap, MultiPassTerminal, Scalar, Sequence, Sum, reduce, scan,
 };
 use crate::grid::BoundsSearch;
 use crate::grid::select::RadixSelect;
@@ -30,13 +31,18 @@ pub fn fold<Op: Operator<Item: Copy>>(
 /// Running sums, which are exclusive or not as the host says.
 #[inline(always)]
 pub fn running_sum<T: Number>(items: Slice<'_, T>, is_exclusive: bool) -> impl Results<T> {
-    scan(items.iter(), Sum::new(), is_exclusive.then_some(T::ZERO))
+    produced(Now(scan(items.iter(), Sum::new(), is_exclusive.then_some(T::ZERO))))
 }
 
 /// Running sums of groups, which are exclusive or not as the host says.
 #[inline(always)]
-pub fn running_sums<T: Number, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy>(
-    groups: Groups<Iter<S, F>, impl Grouping>,
+pub fn running_sums<
+    T: Number,
+    S: Source + Copy + Sync,
+    F: Select<S::Item, Output = T> + Copy + Sync,
+    G: Grouping,
+>(
+    groups: Groups<impl Staged<Ready = (Iter<S, F>, G)>, G>,
     is_exclusive: bool,
 ) -> impl Results<T> {
     groups.scan(Sum::new(), is_exclusive.then_some(T::ZERO))
@@ -72,6 +78,22 @@ impl<T: Copy, P: Sequence<(u64, T)>> Sequence<(u64, T)> for NarrowKeys<P> {
     }
 }
 
+/// Results that are written with only so many bytes each.
+pub(super) struct Narrowed<P>(pub P, pub u32);
+
+impl<P> Sealed for Narrowed<P> {}
+
+impl<P: Sequence<u64>> Sequence<u64> for Narrowed<P> {
+    #[inline(always)]
+    unsafe fn execute<V: Executor, D: Destination<Item = u64>>(
+        self,
+        params: &KernelParams,
+        _: D,
+    ) -> V::Output {
+        self.0.execute::<V, _>(params, AnyWidth { span: params.outputs[0], bytes: self.1, infinity: 0 })
+    }
+}
+
 /// The word that sorting what `encode` makes of the items would put at `index`. An index out of range gives zero and a fault.
 #[inline(always)]
 pub fn radix_select<B: Integer>(
@@ -79,7 +101,7 @@ pub fn radix_select<B: Integer>(
     index: usize,
     encode: impl Fn(B) -> B + Sync + Copy,
 ) -> impl Scalar<B> {
-    let Iter { source, select } = items.iter().map(encode);
+    let Iter { source, select } = items.iter().mapped(encode);
     let word = MultiPassTerminal(RadixSelect { source, select, index, low_bits: B::KEY_BITS });
     Scalar::map(word, move |word| {
         B::from_index(if items.admits(index) { word.unwrap_or(0) as usize } else { 0 })
@@ -118,12 +140,12 @@ pub fn without_items<'a, T: Copy>(items: &SliceMut<'a, T>) -> Slice<'a, [T; 0]> 
 /// # Safety
 /// `expand` and the closures of `items` give the same each time.
 #[inline(always)]
-pub unsafe fn pure_flat_map<I: Rereadable, R: IntoDeviceIterator<Source: Copy, Select: Copy>>(
+pub unsafe fn pure_flat_map<I: Rereadable, R: IntoDeviceIterator<Iter: Fused>>(
     items: I,
     expand: impl Fn(I::Item) -> R + Sync,
 ) -> impl Results<R::Item> {
-    let results = move |item| expand(item).into_device_iter().dense();
-    MultiPassTerminal(FlatMap::<_, _, true> { source: items.into_parts().dense(), results })
+    let results = move |item| expand(item).into_device_iter().into_source();
+    expanding(Now(FlatMap::<_, _, true> { source: items.into_source(), results }))
 }
 
 impl<T: Copy> Slice<'_, T> {
@@ -137,7 +159,9 @@ impl<T: Copy> Slice<'_, T> {
         bins: impl DeviceIterator<Item = usize>,
         is_in_order: impl Fn(T, T) -> bool + Sync,
     ) -> impl Results<usize> {
-        let histogram = BinCounts { items: bins.into_parts(), bins: self.capacity.saturating_sub(1) };
-        MultiPassTerminal(BinCountsBetween { histogram, edges: self, is_in_order })
+        produced(then(bins, move |items| {
+            let histogram = BinCounts { items, bins: self.capacity.saturating_sub(1) };
+            MultiPassTerminal(BinCountsBetween { histogram, edges: self, is_in_order })
+        }))
     }
 }

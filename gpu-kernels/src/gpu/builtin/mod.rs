@@ -5,6 +5,7 @@ mod filters;
 mod group_words;
 mod groupings;
 mod helpers;
+mod keys;
 mod masks;
 mod nths;
 mod rows;
@@ -18,6 +19,7 @@ pub use filters::{flagged_indices, flagged_items, flagged_rows};
 pub use group_words::{position_in_groups, sum_groups_as};
 pub use groupings::AnyGrouping;
 pub use helpers::*;
+pub use keys::{Inverse, KeyFormat, count_distinct, words_of};
 pub use masks::{count_set_flags, set_flag_indices};
 pub use nths::{INDICES_PER_LAUNCH, fill_from_array, multi_select};
 pub use rows::gathered_rows;
@@ -38,7 +40,7 @@ use crate::widening::Widening;
 macro_rules! elements {
     ($($name:ident $(<$bits:ident>)?),*) => {$(
         // SAFETY: each of these is `repr(C)`, and holds only flags, numbers and elements. The address in an `AnyGrouping`
-        // is only a number until `bind` is told that a launch may read there.
+        // or an `Inverse` is only a number until an `unsafe` call says that a launch may use it.
         #[diagnostic::do_not_recommend]
         unsafe impl$(<$bits: Element>)? Element for $name$(<$bits>)? {}
     )*};
@@ -46,3 +48,4 @@ macro_rules! elements {
 
 elements!(Encoding<B>, InRange<B>, IntegerExtreme<B>, FloatExtreme<B>, AnyGrouping, SetOp, SignBit);
 elements!(Equality<B>, Ranking<B>, ExtremeOrder, Widening, AxisTiling, Lines, ChunkTopPlan);
+elements!(KeyFormat<B>, Inverse);

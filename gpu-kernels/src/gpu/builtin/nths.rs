@@ -3,7 +3,6 @@
 use crate::abi::{MultiPass, SizeInfo};
 use crate::access::{Destination, ValidationError};
 use crate::gpu::fused::Iter;
-use crate::gpu::iter::DeviceIterator;
 use crate::gpu::slice::{Slice, SliceMut};
 use crate::gpu::terminals::{Effect, MultiPassTerminal, Sequence};
 use crate::grid::select::MultiSelect;
@@ -62,7 +61,7 @@ impl<B: Bits + Sync> MultiPass for Nths<'_, B> {
     #[inline(always)]
     unsafe fn stages<M: Side>(&self, stages: &mut Stages<M>, sink: &Sink<impl Destination<Item = B>>) {
         let &Self { items, indices: Slice { start: indices, capacity: wanted, .. }, order } = self;
-        let Iter { source, select } = items.iter().map(move |item| order.encode(item));
+        let Iter { source, select } = items.iter().mapped(move |item| order.encode(item));
         let found = MultiSelect { source, select, indices, wanted }.find(stages);
         stages.for_each(
             wanted,

@@ -3,8 +3,10 @@
 use super::groupings::AnyGrouping;
 use crate::access::{Arrangement, Loads, Source};
 use crate::gpu::grouping::ByPosition;
+use crate::gpu::iter::{Results, produced};
 use crate::gpu::slice::Slice;
-use crate::gpu::terminals::{GroupTopK, MultiPassTerminal, Results};
+use crate::gpu::staging::Now;
+use crate::gpu::terminals::{GroupTopK, MultiPassTerminal};
 use crate::grid::select::{ChunkTopK, ChunkTopPlan, Found, TopK, WideKey};
 use crate::key::{Bits, Encoding, at_top};
 use crate::simt::Registers;
@@ -58,7 +60,7 @@ pub unsafe fn least_ranks<B: Bits>(
     order: TopOrder<B::Register, impl Fn(B::Register) -> B::Register + Copy>,
 ) -> impl Results<Found<Rank<B>>> {
     let keys = Ranks { items: items.iter().source, order };
-    MultiPassTerminal(GroupTopK(TopK { keys, k }, grouping.bind(items)))
+    produced(Now(MultiPassTerminal(GroupTopK(TopK { keys, k }, grouping.bind(items)))))
 }
 
 /// What [`least_ranks`] gives for one group of all the items. Each block of each launch plans the call, and this plan is shorter.
@@ -69,7 +71,7 @@ pub fn least_ranks_of_all<B: Bits>(
     order: TopOrder<B::Register, impl Fn(B::Register) -> B::Register + Copy>,
 ) -> impl Results<Found<Rank<B>>> {
     let keys = Ranks { items: items.iter().source, order };
-    MultiPassTerminal(GroupTopK(TopK { keys, k }, ByPosition::every(usize::MAX)))
+    produced(Now(MultiPassTerminal(GroupTopK(TopK { keys, k }, ByPosition::every(usize::MAX)))))
 }
 
 /// What [`least_ranks`] gives for chunks.
@@ -82,7 +84,7 @@ pub unsafe fn least_ranks_of_chunks<B: Bits>(
     plan: ChunkTopPlan,
     order: TopOrder<B::Register, impl Fn(B::Register) -> B::Register + Copy>,
 ) -> impl Results<Found<Rank<B>>> {
-    MultiPassTerminal(ChunkTopK { keys: Ranks { items: items.iter().source, order }, plan })
+    produced(Now(MultiPassTerminal(ChunkTopK { keys: Ranks { items: items.iter().source, order }, plan })))
 }
 
 /// The ranks of some numbers.

@@ -2,11 +2,11 @@
 
 use core::cmp::Ordering;
 
-use super::{ByItemsOf, IntoDeviceIterator};
-use crate::access::adaptors::{Filter, FilterMap, Identity, Map, WithPrevious};
+use super::groups::Groups;
+use super::{DeviceIterator, Fused, IntoDeviceIterator};
+use crate::access::adaptors::{Dense, Filter, FilterMap, Map, WithPrevious};
 use crate::gpu::column_set::ColumnSet;
 use crate::gpu::grouping::{ByKey, ByPosition, Grouping};
-use crate::gpu::groups::{Groups, InPlace};
 use crate::gpu::number::Integer;
 use crate::gpu::slice::{Slice, SliceMut};
 use crate::gpu::sort_key::{SortKey, compare, is_equal};
@@ -14,6 +14,14 @@ use crate::gpu::terminals::{
     Effect, MultiPassTerminal, PartitionInPlace, Retain, Scalar, Shuffle, SortByKey, first_of_run, in_three,
     in_two, sort_by,
 };
+
+/// Runs of equal items of the iterator `K`.
+type ByItemsOf<K> = ByKey<Dense<<K as DeviceIterator>::Source, <K as DeviceIterator>::Select>>;
+
+/// Groups of the rows of `C` that are sorted in place.
+type InGroups<C, G> = Groups<InPlace<C, G>, G>;
+
+pub struct InPlace<C, G>(C, G);
 
 /// One [`SliceMut`], or a tuple of two to eight that are equally long: the columns of a table whose rows move together.
 #[doc = include_str!("../../../doc/columns.md")]
@@ -26,14 +34,14 @@ pub trait Columns: Sized + ColumnSet<Item = <Self as Columns>::Row> {
     /// The rows after them are valid but unspecified: on the host, `truncate` or `take` the vectors by the count.
     #[inline(always)]
     fn retain<F: Fn(&Self::Row) -> bool + Sync>(self, keeps: F) -> impl Scalar<usize> {
-        Retain { source: self.rows(), select: Filter(Identity::default(), keeps), table: self }
+        Retain { source: self.rows(), select: Filter(keeps), table: self }
     }
 
     /// Moves the first row of each run with equal keys to the front, and gives their number, as `retain` does.
     #[inline(always)]
     fn dedup_by_key<K: SortKey, F: Fn(&Self::Row) -> K + Sync>(self, key: F) -> impl Scalar<usize> {
         let is_same = move |earlier: &Self::Row, later: &Self::Row| is_equal(&key(earlier), &key(later));
-        let select = FilterMap(Identity::default(), first_of_run(is_same));
+        let select = FilterMap(first_of_run(is_same));
         // A tile reads the last row of the tile before it. That tile can overwrite the row only with itself, so the race is harmless.
         Retain { source: WithPrevious(self.rows()), select, table: self }
     }
@@ -60,8 +68,7 @@ pub trait Columns: Sized + ColumnSet<Item = <Self as Columns>::Row> {
     /// Scratch is a copy of the rows.
     #[inline(always)]
     fn partition<F: Fn(&Self::Row) -> bool + Sync>(self, test: F) -> impl Scalar<usize> {
-        let parts =
-            PartitionInPlace::<_, _, 2> { table: self, select: Map(Identity::default(), in_two(test)) };
+        let parts = PartitionInPlace::<_, _, 2> { table: self, select: Map(in_two(test)) };
         Scalar::map(MultiPassTerminal(parts), |[accepted, _]| accepted)
     }
 
@@ -69,7 +76,7 @@ pub trait Columns: Sized + ColumnSet<Item = <Self as Columns>::Row> {
     /// the length of each part.
     #[inline(always)]
     fn partition3<F: Fn(&Self::Row) -> Ordering + Sync>(self, compare: F) -> impl Scalar<[usize; 3]> {
-        let select = Map(Identity::default(), in_three(compare));
+        let select = Map(in_three(compare));
         MultiPassTerminal(PartitionInPlace { table: self, select })
     }
 
@@ -81,23 +88,23 @@ pub trait Columns: Sized + ColumnSet<Item = <Self as Columns>::Row> {
 
     /// Groups to sort, cut as by [`chunks`](crate::gpu::IndexedDeviceIterator::chunks).
     #[inline(always)]
-    fn chunks(self, len: usize) -> Groups<InPlace<Self>, ByPosition<'static>> {
-        Groups { items: InPlace(self), grouping: ByPosition::every(len) }
+    fn chunks(self, len: usize) -> InGroups<Self, ByPosition<'static>> {
+        Groups::new(InPlace(self, ByPosition::every(len)))
     }
 
     /// Groups to sort, cut as by [`chunks_at`](crate::gpu::IndexedDeviceIterator::chunks_at).
     #[inline(always)]
-    fn chunks_at<I: Integer>(self, offsets: Slice<'_, I>) -> Groups<InPlace<Self>, ByPosition<'_>> {
-        Groups { items: InPlace(self), grouping: ByPosition::at(offsets) }
+    fn chunks_at<I: Integer>(self, offsets: Slice<'_, I>) -> InGroups<Self, ByPosition<'_>> {
+        Groups::new(InPlace(self, ByPosition::at(offsets)))
     }
 
     /// Groups to sort, cut as by [`chunk_by_key`](crate::gpu::IndexedDeviceIterator::chunk_by_key).
     #[inline(always)]
-    fn chunk_by_key<K>(self, keys: K) -> Groups<InPlace<Self>, ByItemsOf<K>>
+    fn chunk_by_key<K>(self, keys: K) -> InGroups<Self, ByItemsOf<K::Iter>>
     where
-        K: IntoDeviceIterator<Item: SortKey, Source: Copy, Select: Copy>,
+        K: IntoDeviceIterator<Item: SortKey, Iter: Fused>,
     {
-        Groups { items: InPlace(self), grouping: ByKey(keys.into_device_iter().dense()) }
+        Groups::new(InPlace(self, ByKey(keys.into_device_iter().into_source())))
     }
 }
 
@@ -115,11 +122,11 @@ macro_rules! columns {
 
 for_each_tuple!(columns);
 
-impl<C: Columns, G: Grouping> Groups<InPlace<C>, G> {
+impl<C: Columns, G: Grouping> InGroups<C, G> {
     /// Sorts the rows of each group, as [`Columns::sort_by`] does.
     #[inline(always)]
     pub fn sort_by(self, compare: impl Fn(&C::Row, &C::Row) -> Ordering + Sync) -> impl Effect {
-        sort_by::<_, true>(self.items.0, self.grouping, compare)
+        sort_by::<_, true>(self.staged.0, self.staged.1, compare)
     }
 
     /// Sorts the rows of each group by `key`, which is called for both sides of each comparison. It is stable.

@@ -2,39 +2,63 @@
 
 use core::cmp::Ordering;
 
+use super::effects::{ForEach, Scatter};
 use super::gather::Gathered;
-use super::{IndexedDeviceIterator, IntoDeviceIterator, zip};
+use super::kinds::{Reread, Rereading, ToReread};
+use super::lazy::{
+    Adapted, Placed, Placing, Rearranged, SelectOf, Selecting, SourceOf, adapted, produced, rearranged,
+    selecting,
+};
+use super::zip::Zip;
+use super::{IntoDeviceIterator, Results, zip};
+use crate::abi::{Executor, Steps};
 use crate::access::adaptors::{
     Chained, Dense, Filter, FilterMap, Identity, Map, Reversed, Shuffled, Stepped, Window, WithPrevious,
 };
-use crate::access::{ENDLESS, Source};
+use crate::access::{Destination, ENDLESS, Source};
 use crate::gpu::fused::{Counting, Iter, range};
 use crate::gpu::number::{Integer, Number};
 use crate::gpu::sealed::Sealed;
 use crate::gpu::slice::{Slice, SliceMut};
 use crate::gpu::sort_key::{SortKey, is_equal};
+use crate::gpu::staging::{Filtered, Places, Producer, Staged, Then, ready, then};
 use crate::gpu::terminals::{
-    BinCounts, Combine, Effect, FindFirst, ForEach, MultiPassTerminal, PartitionInto, Product, Results,
-    Scalar, ScatterItems, Sum, first_least, first_of_run, in_three, in_two, reduce, scan,
+    BinCounts, Combine, Effect, FindFirst, IsOption, MultiPassTerminal, PartitionInto, Product, Scalar, Sum,
+    first_least, first_of_run, in_three, in_two, reduce, scan,
 };
 use crate::gpu::value::Count;
 use crate::operator::Select;
 
-type WithSource<I, S> = Iter<S, <I as DeviceIterator>::Select>;
-type WithSelect<I, F> = Iter<<I as DeviceIterator>::Source, F>;
-type DenseOf<I> = Dense<<I as DeviceIterator>::Source, <I as DeviceIterator>::Select>;
+type DenseOf<I> = Dense<SourceOf<I>, SelectOf<I>>;
+type Plain<S> = Iter<S, Identity<'static>>;
 
-/// Items that are produced in parallel, with every adaptor fused into one kernel.
+/// The type of an adaptor that makes `$made` of the placed items of `Self`, and is `Copy` if `Self` is.
+macro_rules! Rearranged {
+    (source: $source:ty) => { Rearranged!(Iter<$source, SelectOf<Self>>) };
+    ($made:ty) => { Rearranged<Self, impl FnOnce(Placed<Self>) -> $made + Copy + Sync> };
+}
+
+/// The type of an adaptor that makes `$made` of items that it reads more than once.
+macro_rules! Reread {
+    ($made:ty) => { Adapted<Then<ToReread<Self>, impl FnOnce(Rereading<Self>) -> $made + Copy + Sync>> };
+}
+
+/// Items that are produced in parallel. Any method can follow any other.
 ///
 /// The methods mean what those of `Iterator` do. A closure is called once for each item, in no particular order,
 /// and only `position` stops early. An operator need only be associative: it sees
 /// real neighbours, the earlier on the left, in a grouping that is the same on every run.
 ///
+/// Adaptors fuse into the kernel that reads the items. A new *stage* begins where a method needs the place of each item after a
+/// filter, and after a scan or another algorithm. The items before it wait in scratch, with their number on the device.
+///
 /// A pipeline may return the iterator itself, as an `impl Sequence<T>`.
 #[doc = include_str!("../../../doc/iterator.md")]
 #[must_use = "an iterator does nothing unless the pipeline returns it, or a terminal operation on it"]
 #[expect(clippy::type_complexity)]
-pub trait DeviceIterator: Sized + Sealed {
+pub trait DeviceIterator:
+    Sealed + Staged<Ready = Iter<<Self as DeviceIterator>::Source, <Self as DeviceIterator>::Select>>
+{
     /// What the iterator gives.
     type Item;
 
@@ -45,139 +69,191 @@ pub trait DeviceIterator: Sized + Sealed {
     type Select: Select<<Self::Source as Source>::Item, Output = Self::Item>;
 
     #[doc(hidden)]
-    fn into_parts(self) -> Iter<Self::Source, Self::Select>;
+    type Places: Places;
+
+    /// Whether the items are what an algorithm writes, apart from any closures after it.
+    #[doc(hidden)]
+    const IS_WRITTEN: bool = false;
+
+    /// Names the iterator's steps, of which the last writes the items to the front of `out`.
+    ///
+    /// # Safety
+    /// The conditions of [`Executor::launch`] hold, and the launch may write `out`.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn write<V: Executor, D: Destination<Item = Self::Item>>(
+        self,
+        mut steps: Steps<'_, V>,
+        out: D,
+    ) -> V::Output {
+        ready!(self, steps).produce::<V, D>(steps.last(), out)
+    }
+
+    /// Like [`write`](Self::write), for a destination that ignores the places, so that a filter need not close its gaps.
+    ///
+    /// # Safety
+    /// The conditions of [`write`](Self::write) hold.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn visit<V: Executor, D: Destination<Item = Self::Item>>(
+        self,
+        mut steps: Steps<'_, V>,
+        out: D,
+    ) -> V::Output {
+        ready!(self, steps).transfer::<V>(steps.last(), out)
+    }
 
     /// What `change` makes of each item.
     #[inline(always)]
-    fn map<U, F: Fn(Self::Item) -> U + Sync>(self, change: F) -> WithSelect<Self, Map<Self::Select, F>> {
-        self.into_parts().with_select(|before| Map(before, change))
+    fn map<U, F: Fn(Self::Item) -> U + Sync>(self, change: F) -> Selecting<Self, Map<F>, Self::Places> {
+        selecting(self, Map(change))
+    }
+
+    /// The value in each `Option`, or else `default`.
+    #[inline(always)]
+    fn unwrap_or<T: Copy + Sync>(
+        self,
+        default: T,
+    ) -> Selecting<Self, Map<impl Fn(Self::Item) -> T + Copy + Sync>, Self::Places>
+    where
+        Self::Item: IsOption<Inner = T>,
+    {
+        self.map(move |item| item.into_option().unwrap_or(default))
     }
 
     /// The items that `keeps` accepts, in order.
     #[inline(always)]
-    fn filter<F: Fn(&Self::Item) -> bool + Sync>(
-        self,
-        keeps: F,
-    ) -> WithSelect<Self, Filter<Self::Select, F>> {
-        self.into_parts().with_select(|before| Filter(before, keeps))
+    fn filter<F: Fn(&Self::Item) -> bool + Sync>(self, keeps: F) -> Selecting<Self, Filter<F>, Filtered> {
+        selecting(self, Filter(keeps))
     }
 
     /// The values that `choose` gives, in order.
     #[inline(always)]
-    fn filter_map<U, F>(self, choose: F) -> WithSelect<Self, FilterMap<Self::Select, F>>
+    fn filter_map<U, F: Fn(Self::Item) -> Option<U> + Sync>(
+        self,
+        choose: F,
+    ) -> Selecting<Self, FilterMap<F>, Filtered> {
+        selecting(self, FilterMap(choose))
+    }
+
+    /// The items whose flag in `mask` is set. The flags must be equally many, and may be a validity bitmap's [`bits`](Slice::bits).
+    #[inline(always)]
+    fn filter_by_mask(
+        self,
+        mask: impl IntoDeviceIterator<Item = bool>,
+    ) -> impl DeviceIterator<Item = Self::Item, Places = Filtered> {
+        self.zip(mask).filter_map(|(item, is_kept)| is_kept.then_some(item))
+    }
+
+    /// Ends a stage here, so that the closures before this run once for each item, whatever reads the items afterwards.
+    #[inline(always)]
+    fn staged(self) -> impl Results<Self::Item>
     where
-        F: Fn(Self::Item) -> Option<U> + Sync,
+        Self::Item: Copy,
     {
-        self.into_parts().with_select(|before| FilterMap(before, choose))
+        produced(self)
     }
 
     /// Each item with that of `other`. See [`zip`] for more than two.
     ///
     /// Unless one of them is endless, their lengths must be equal, or the call gives a `LengthMismatch` error.
-    /// Where only the device knows a length, the bounds must be equal, and the shorter length counts.
+    /// Where only the device knows a length, as after a filter, the bounds must be equal, and the shorter length counts.
     #[inline(always)]
-    fn zip<Z: IntoDeviceIterator>(
-        self,
-        other: Z,
-    ) -> Iter<(Self::Source, Z::Source), (Self::Select, Z::Select)>
-    where
-        Self: IndexedDeviceIterator,
-    {
+    fn zip<Z: IntoDeviceIterator>(self, other: Z) -> Adapted<Zip<(Self, Z::Iter)>> {
         zip((self, other))
     }
 
     /// Each item after its index.
     #[inline(always)]
-    fn enumerate(self) -> Iter<(Counting<usize>, Self::Source), (Identity<'static>, Self::Select)>
-    where
-        Self: IndexedDeviceIterator,
-    {
+    fn enumerate(self) -> Adapted<Zip<(Plain<Counting<usize>>, Self)>> {
         zip((range(0..ENDLESS), self))
     }
 
     /// The items, last first.
     #[inline(always)]
-    fn rev(self) -> WithSource<Self, Reversed<Self::Source>>
-    where
-        Self: IndexedDeviceIterator,
-    {
-        self.into_parts().with_source(Reversed)
+    fn rev(self) -> Rearranged!(source: Reversed<SourceOf<Self>>) {
+        rearranged(self, |items| items.with_source(Reversed))
     }
 
     /// The items in a random order, which depends only on `seed` and their number.
     #[inline(always)]
-    fn shuffled(self, seed: u64) -> WithSource<Self, Shuffled<Self::Source>>
-    where
-        Self: IndexedDeviceIterator,
-    {
-        self.into_parts().with_source(|source| Shuffled { source, seed })
+    fn shuffled(self, seed: u64) -> Rearranged!(source: Shuffled<SourceOf<Self>>) {
+        rearranged(self, move |items| items.with_source(|source| Shuffled { source, seed }))
     }
 
     /// All but the first `count` items.
     #[inline(always)]
-    fn skip(self, count: usize) -> WithSource<Self, Window<Self::Source>>
-    where
-        Self: IndexedDeviceIterator,
-    {
-        self.into_parts().with_source(|source| Window::trim(source, count, 0))
+    fn skip(self, count: usize) -> Rearranged!(source: Window<SourceOf<Self>>) {
+        rearranged(self, move |items| items.with_source(|source| Window::trim(source, count, 0)))
     }
 
     /// At most the first `count` items. The count is a `usize`, or a `Value<usize>` that is read on the device.
+    ///
+    /// After `flat_map` or a join, a `usize` is the bound that lets later stages be planned with no wait.
     #[inline(always)]
-    fn take(self, count: impl Count) -> WithSource<Self, Window<Self::Source>>
-    where
-        Self: IndexedDeviceIterator,
-    {
-        self.skip(0).with_source(|window| window.cut(count.bounds()))
+    fn take(self, count: impl Count) -> Rearranged!(source: Window<SourceOf<Self>>) {
+        let bounds = count.bounds();
+        rearranged(self, move |items| items.with_source(|source| Window::trim(source, 0, 0).cut(bounds)))
     }
 
     /// The first item, and every `step`th after it. A step of zero gives an error.
     #[inline(always)]
-    fn step_by(self, step: usize) -> WithSource<Self, Stepped<Self::Source>>
-    where
-        Self: IndexedDeviceIterator,
-    {
-        self.into_parts().with_source(|source| Stepped { source, step })
+    fn step_by(self, step: usize) -> Rearranged!(source: Stepped<SourceOf<Self>>) {
+        rearranged(self, move |items| items.with_source(|source| Stepped { source, step }))
     }
 
     /// The items, then those of `other`.
     #[inline(always)]
-    fn chain<C>(
+    fn chain<C: IntoDeviceIterator<Item = Self::Item>>(
         self,
         other: C,
-    ) -> Iter<Chained<DenseOf<Self>, Dense<C::Source, C::Select>>, Identity<'static>>
-    where
-        Self: IndexedDeviceIterator,
-        C: IntoDeviceIterator<Item = Self::Item>,
-    {
-        Iter::new(Chained(self.into_parts().dense(), other.into_device_iter().dense()))
+    ) -> Adapted<
+        Then<
+            (Placing<Self>, Placing<C::Iter>),
+            impl FnOnce((Placed<Self>, Placed<C::Iter>)) -> Plain<Chained<DenseOf<Self>, DenseOf<C::Iter>>>
+            + Copy
+            + Sync,
+        >,
+    > {
+        let parts = (Placing(self), Placing(other.into_device_iter()));
+        adapted(then(parts, |(first, second)| Iter::new(Chained(first.dense(), second.dense()))))
     }
 
-    /// Each item but the last, with the one after it. Closures before this are called twice for each item.
+    /// Each item but the last, with the one after it. Closures before this may be called twice for each item.
     #[inline(always)]
-    fn pairs(self) -> Iter<(Window<Self::Source>, Window<Self::Source>), (Self::Select, Self::Select)>
+    fn pairs(
+        self,
+    ) -> Reread!(
+        Iter<
+            (Window<Self::RereadSource>, Window<Self::RereadSource>),
+            (Self::RereadSelect, Self::RereadSelect),
+        >
+    )
     where
-        Self: IndexedDeviceIterator + Copy,
+        Self: Reread,
     {
-        zip((self.into_parts().with_source(|source| Window::trim(source, 0, 1)), self.skip(1)))
+        adapted(then(ToReread(self), |Iter { source, select }| Iter {
+            source: (Window::trim(source, 0, 1), Window::trim(source, 1, 0)),
+            select: (select, select),
+        }))
     }
 
-    /// Each item after the one before it, which the first lacks. Closures before this are called twice for some items.
+    /// Each item after the one before it, which the first lacks. Closures before this may be called twice for some items.
     #[inline(always)]
-    fn with_previous(self) -> Iter<WithPrevious<DenseOf<Self>>, Identity<'static>>
+    fn with_previous(self) -> Reread!(Plain<WithPrevious<Dense<Self::RereadSource, Self::RereadSelect>>>)
     where
-        Self: IndexedDeviceIterator<Item: Copy> + Copy,
+        Self: Reread,
     {
-        Iter::new(WithPrevious(self.into_parts().dense()))
+        adapted(then(ToReread(self), |items| Iter::new(WithPrevious(items.dense()))))
     }
 
     /// The first item of each run, where `is_same` says whether an item and the one after it are of one run.
     ///
     /// Closures before this are called twice for some items.
     #[inline(always)]
-    fn dedup_by<F>(self, is_same: F) -> impl DeviceIterator<Item = Self::Item>
+    fn dedup_by<F>(self, is_same: F) -> impl DeviceIterator<Item = Self::Item, Places = Filtered>
     where
-        Self: IndexedDeviceIterator<Item: Copy> + Copy,
+        Self: Reread,
         F: Fn(&Self::Item, &Self::Item) -> bool + Sync,
     {
         self.with_previous().filter_map(first_of_run(is_same))
@@ -190,18 +266,18 @@ pub trait DeviceIterator: Sized + Sealed {
     fn dedup_by_key<K: SortKey, F: Fn(&Self::Item) -> K + Sync>(
         self,
         key: F,
-    ) -> impl DeviceIterator<Item = Self::Item>
+    ) -> impl DeviceIterator<Item = Self::Item, Places = Filtered>
     where
-        Self: IndexedDeviceIterator<Item: Copy> + Copy,
+        Self: Reread,
     {
         self.dedup_by(move |earlier, later| is_equal(&key(earlier), &key(later)))
     }
 
     /// The first item of each run of equal ones, which compare as the keys of `dedup_by_key` do.
     #[inline(always)]
-    fn dedup(self) -> impl DeviceIterator<Item = Self::Item>
+    fn dedup(self) -> impl DeviceIterator<Item = Self::Item, Places = Filtered>
     where
-        Self: IndexedDeviceIterator<Item: SortKey> + Copy,
+        Self: Reread<Item: SortKey>,
     {
         self.dedup_by(is_equal)
     }
@@ -210,11 +286,11 @@ pub trait DeviceIterator: Sized + Sealed {
     ///
     /// If an index is out of range, whoever reads the results gets an `IndexOutOfRange` error.
     #[inline(always)]
-    fn gather<T: Copy>(self, table: Slice<'_, T>) -> Iter<Gathered<'_, DenseOf<Self>, T>, Identity<'static>>
+    fn gather<'a, T: Copy>(self, table: Slice<'a, T>) -> Rearranged!(Plain<Gathered<'a, DenseOf<Self>, T>>)
     where
-        Self: IndexedDeviceIterator<Item: Integer>,
+        Self::Item: Integer,
     {
-        Iter::new(Gathered { indices: self.into_parts().dense(), table })
+        rearranged(self, move |indices| Iter::new(Gathered { indices: indices.dense(), table }))
     }
 
     /// All the items combined, or `None` if there are none.
@@ -224,7 +300,7 @@ pub trait DeviceIterator: Sized + Sealed {
         Self::Item: Copy,
         F: Fn(Self::Item, Self::Item) -> Self::Item + Sync,
     {
-        reduce(self.into_parts(), Combine::in_order(combine))
+        then(self, |items| reduce(items, Combine::in_order(combine)))
     }
 
     /// The sum, or zero. Integers wrap, and half-precision items are added as `f32`.
@@ -233,7 +309,7 @@ pub trait DeviceIterator: Sized + Sealed {
     where
         Self::Item: Number,
     {
-        reduce(self.into_parts(), Sum::new()).unwrap_or(Number::ZERO)
+        then(self, |items| reduce(items, Sum::new())).unwrap_or(Number::ZERO)
     }
 
     /// The product, or one. Integers wrap, and half-precision items are multiplied as `f32`.
@@ -242,7 +318,7 @@ pub trait DeviceIterator: Sized + Sealed {
     where
         Self::Item: Number,
     {
-        reduce(self.into_parts(), Product::new()).unwrap_or(Number::ONE)
+        then(self, |items| reduce(items, Product::new())).unwrap_or(Number::ONE)
     }
 
     /// How many items there are.
@@ -272,7 +348,8 @@ pub trait DeviceIterator: Sized + Sealed {
     /// Whether `test` accepts some item.
     #[inline(always)]
     fn any<F: Fn(Self::Item) -> bool + Sync>(self, test: F) -> impl Scalar<bool> {
-        reduce(self.map(test), Combine::in_any_order(|left, right| left | right)).unwrap_or(false)
+        then(self.map(test), |flags| reduce(flags, Combine::in_any_order(|left, right| left | right)))
+            .unwrap_or(false)
     }
 
     /// Whether `test` accepts every item.
@@ -283,11 +360,8 @@ pub trait DeviceIterator: Sized + Sealed {
 
     /// The index of the first item that `test` accepts. It stops soon after that.
     #[inline(always)]
-    fn position<F: Fn(Self::Item) -> bool + Sync>(self, test: F) -> impl Scalar<Option<usize>>
-    where
-        Self: IndexedDeviceIterator,
-    {
-        MultiPassTerminal(FindFirst(self.map(test)))
+    fn position<F: Fn(Self::Item) -> bool + Sync>(self, test: F) -> impl Scalar<Option<usize>> {
+        then(Placing(self), |items| MultiPassTerminal(FindFirst(items.mapped(test))))
     }
 
     /// The first item that `test` accepts.
@@ -306,20 +380,20 @@ pub trait DeviceIterator: Sized + Sealed {
     #[inline(always)]
     fn inclusive_scan<F>(self, combine: F) -> impl Results<Self::Item>
     where
-        Self: IndexedDeviceIterator<Item: Copy>,
+        Self::Item: Copy,
         F: Fn(Self::Item, Self::Item) -> Self::Item + Sync,
     {
-        scan(self.into_parts(), Combine::in_order(combine), None)
+        produced(then(Placing(self), move |items| scan(items, Combine::in_order(combine), None)))
     }
 
     /// For each item, `initial` and all those before it, combined.
     #[inline(always)]
     fn exclusive_scan<F>(self, initial: Self::Item, combine: F) -> impl Results<Self::Item>
     where
-        Self: IndexedDeviceIterator<Item: Copy>,
+        Self::Item: Copy,
         F: Fn(Self::Item, Self::Item) -> Self::Item + Sync,
     {
-        scan(self.into_parts(), Combine::in_order(combine), Some(initial))
+        produced(then(Placing(self), move |items| scan(items, Combine::in_order(combine), Some(initial))))
     }
 
     /// For each item, the [`sum`](Self::sum) of those up to and including it.
@@ -328,18 +402,18 @@ pub trait DeviceIterator: Sized + Sealed {
     #[inline(always)]
     fn inclusive_sum(self) -> impl Results<Self::Item>
     where
-        Self: IndexedDeviceIterator<Item: Number>,
+        Self::Item: Number,
     {
-        scan(self.into_parts(), Sum::new(), None)
+        produced(then(Placing(self), move |items| scan(items, Sum::new(), None)))
     }
 
     /// For each item, the [`sum`](Self::sum) of those before it.
     #[inline(always)]
     fn exclusive_sum(self) -> impl Results<Self::Item>
     where
-        Self: IndexedDeviceIterator<Item: Number>,
+        Self::Item: Number,
     {
-        scan(self.into_parts(), Sum::new(), Some(Number::ZERO))
+        produced(then(Placing(self), move |items| scan(items, Sum::new(), Some(Number::ZERO))))
     }
 
     /// For each index below `bins`, how many of the items are that index. Other items are not counted.
@@ -348,7 +422,7 @@ pub trait DeviceIterator: Sized + Sealed {
     where
         Self::Item: Integer,
     {
-        MultiPassTerminal(BinCounts { items: self.map(Integer::as_index), bins })
+        produced(then(self.map(Integer::as_index), move |items| MultiPassTerminal(BinCounts { items, bins })))
     }
 
     /// Writes the items that `test` accepts to the front of the first of `parts`, and the others to that of the second,
@@ -359,7 +433,7 @@ pub trait DeviceIterator: Sized + Sealed {
         Self::Item: Copy,
         F: Fn(&Self::Item) -> bool + Sync,
     {
-        MultiPassTerminal(PartitionInto { items: self.map(in_two(test)), parts })
+        then(self.map(in_two(test)), |items| MultiPassTerminal(PartitionInto { items, parts }))
     }
 
     /// Like [`partition_into`](Self::partition_into), with a part each for the items that `compare` calls less, equal and greater.
@@ -369,7 +443,7 @@ pub trait DeviceIterator: Sized + Sealed {
         Self::Item: Copy,
         F: Fn(&Self::Item) -> Ordering + Sync,
     {
-        MultiPassTerminal(PartitionInto { items: self.map(in_three(compare)), parts })
+        then(self.map(in_three(compare)), |items| MultiPassTerminal(PartitionInto { items, parts }))
     }
 
     /// Calls `visit` with each item.
@@ -390,6 +464,6 @@ pub trait DeviceIterator: Sized + Sealed {
     where
         Self: DeviceIterator<Item = (I, T)>,
     {
-        ScatterItems(self.into_parts(), out)
+        Scatter(self, out)
     }
 }

@@ -2,15 +2,17 @@
 //!
 //! A terminal operation validates its inputs, works out its sizes, and hands a kernel of `grid` to an executor.
 
+mod aggregate;
+mod chunks_mut;
 mod each_group;
 mod flat_map;
 mod histogram;
+mod join;
 mod merge;
 mod multi_pass;
 mod operators;
 mod partition;
 mod reduce;
-mod results;
 mod retain;
 mod scan;
 mod scatter;
@@ -19,32 +21,36 @@ mod select;
 mod sort_by;
 mod sort_by_key;
 mod sort_groups;
+mod sorted_pairs;
 mod write;
 
+pub use aggregate::{IntoBins, by_key};
+pub use chunks_mut::{CheckedChunks, MutChunks};
 pub use each_group::{GroupLen, GroupRange, GroupReduce, GroupScan, each_group};
 pub use flat_map::FlatMap;
 pub use histogram::{BinCounts, BinCountsBetween};
+pub use join::{Indexing, Lookup};
 pub use merge::{Merged, SetOperation};
 pub use multi_pass::MultiPassTerminal;
 pub use operators::{Combine, Product, Sum};
 pub use partition::{PartitionInPlace, PartitionInto, in_three, in_two};
 pub use reduce::{first_least, mapping, reduce};
-pub use results::Results;
 pub use retain::{Retain, first_of_run};
 pub use scan::scan;
-pub use scatter::ScatterItems;
+pub use scatter::target as scatter_target;
 pub use search::FindFirst;
 pub use select::GroupTopK;
 pub use sort_by::{Shuffle, sort_by};
 pub use sort_by_key::SortByKey;
 pub use sort_groups::{GroupArgsort, RankWord, SortGroups};
-pub use write::ForEach;
+pub use sorted_pairs::SortedPairs;
 
 use core::marker::PhantomData;
 
 use super::sealed::Sealed;
 use super::slice::SliceMut;
-use crate::abi::{Executor, KernelParams};
+use super::staging::{Producer, Staged, Then, ready};
+use crate::abi::{Executor, KernelParams, SizeInfo, Steps};
 use crate::access::Destination;
 use crate::access::adaptors::mapped;
 
@@ -81,14 +87,14 @@ pub trait Scalar<T>: Sized + Sealed {
     }
 }
 
-/// A terminal operation that gives many items: an iterator, or a scan of one.
+/// A terminal operation that gives many items: any [`DeviceIterator`](super::DeviceIterator).
 ///
 /// On the host the pipeline returns an `upthrust::Sequence`, or if the items are tuples, a `TupleSequence`.
 #[doc = include_str!("../../../doc/sequence.md")]
 #[must_use = "a terminal operation does nothing unless the pipeline returns it"]
 #[diagnostic::on_unimplemented(
     message = "this does not give a sequence of `{T}`",
-    note = "return an iterator, such as `slice.iter().map(..)`, or a scan of one"
+    note = "return an iterator, such as `slice.iter().map(..)`; `sum`, `count` and `reduce` give an `impl Scalar`"
 )]
 pub trait Sequence<T>: Sized + Sealed {
     /// # Safety
@@ -143,7 +149,7 @@ impl<T> IsOption for Option<T> {
 }
 
 /// A terminal operation that gives `T`, with a function that maps each `T` on its way out.
-struct Mapped<P, T, F> {
+pub struct Mapped<P, T, F> {
     terminal: P,
     change: F,
     value: PhantomData<fn(T)>,
@@ -162,13 +168,41 @@ impl<P: Scalar<T>, T, U, F: Fn(T) -> U> Scalar<U> for Mapped<P, T, F> {
     }
 }
 
-impl<P: Sequence<T>, T, U, F: Fn(T) -> U> Sequence<U> for Mapped<P, T, F> {
+/// What `change` makes of each result of `producer`, in the same kernel.
+#[inline(always)]
+pub fn map_results<P: Producer, U, F: Fn(P::Item) -> U>(producer: P, change: F) -> Mapped<P, P::Item, F> {
+    Mapped { terminal: producer, change, value: PhantomData }
+}
+
+impl<P: Producer<Item = T>, T, U, F: Fn(T) -> U> Producer for Mapped<P, T, F> {
+    type Item = U;
+
     #[inline(always)]
-    unsafe fn execute<V: Executor, D: Destination<Item = U>>(
+    unsafe fn sizes<V: Executor>(&self) -> SizeInfo {
+        self.terminal.sizes::<V>()
+    }
+
+    #[inline(always)]
+    unsafe fn produce<V: Executor, D: Destination<Item = U>>(
         self,
         params: &KernelParams,
         out: D,
     ) -> V::Output {
-        self.terminal.execute::<V, _>(params, mapped(self.change, out))
+        self.terminal.produce::<V, _>(params, mapped(self.change, out))
+    }
+}
+
+impl<I, F> Sealed for Then<I, F> {}
+
+#[diagnostic::do_not_recommend]
+impl<T, I: Staged, P: Scalar<T>, F: FnOnce(I::Ready) -> P> Scalar<T> for Then<I, F> {
+    #[inline(always)]
+    unsafe fn execute<V: Executor>(
+        self,
+        params: &KernelParams,
+        out: impl Destination<Item = T>,
+    ) -> V::Output {
+        let mut steps = Steps::<V>::new(params);
+        ready!(self, steps).execute::<V>(steps.last(), out)
     }
 }

@@ -1,33 +1,41 @@
 //! Terminal operations that take several stages.
 
-use super::{Effect, Results, Scalar, Sequence};
+use super::{Effect, Scalar, Sequence};
 use crate::abi::{Executor, KernelParams, MultiPass, SizeInfo};
 use crate::access::{Destination, Nothing};
 use crate::gpu::sealed::Sealed;
+use crate::gpu::staging::Producer;
 use crate::grid::Sink;
 
 /// A [`MultiPass`] algorithm as a terminal operation. The method that returns one picks its kind by the return type.
 pub struct MultiPassTerminal<P>(pub P);
 
-impl<P: MultiPass> MultiPassTerminal<P> {
+impl<P: MultiPass> Producer for MultiPassTerminal<P> {
+    type Item = P::Item;
+
     #[inline(always)]
-    unsafe fn run<V: Executor>(
+    unsafe fn sizes<V: Executor>(&self) -> SizeInfo {
+        let invalid = if const { V::IS_LAUNCH } { None } else { self.0.check().err() };
+        if invalid.is_none() { self.0.sizes() } else { SizeInfo { invalid, ..SizeInfo::exactly(0) } }
+    }
+
+    #[inline(always)]
+    unsafe fn produce<V: Executor, D: Destination<Item = P::Item>>(
         self,
         params: &KernelParams,
-        places: impl Destination<Item = P::Item>,
+        places: D,
     ) -> V::Output {
-        let invalid = if const { V::IS_LAUNCH } { None } else { self.0.check().err() };
-        let sizes =
-            if invalid.is_none() { self.0.sizes() } else { SizeInfo { invalid, ..SizeInfo::exactly(0) } };
         let KernelParams { out_capacity: capacity, count, only_counts, faults, .. } = *params;
-        let sink = Sink { places, capacity, count, only_counts, faults };
-        V::multi_pass(params, sizes, &self.0, &sink)
+        V::multi_pass(
+            params,
+            self.sizes::<V>(),
+            &self.0,
+            &Sink { places, capacity, count, only_counts, faults },
+        )
     }
 }
 
 impl<P> Sealed for MultiPassTerminal<P> {}
-
-impl<P: MultiPass> Results<P::Item> for MultiPassTerminal<P> {}
 
 impl<P: MultiPass> Sequence<P::Item> for MultiPassTerminal<P> {
     #[inline(always)]
@@ -36,7 +44,7 @@ impl<P: MultiPass> Sequence<P::Item> for MultiPassTerminal<P> {
         params: &KernelParams,
         out: D,
     ) -> V::Output {
-        self.run::<V>(params, out)
+        self.produce::<V, _>(params, out)
     }
 }
 
@@ -47,13 +55,13 @@ impl<P: MultiPass> Scalar<P::Item> for MultiPassTerminal<P> {
         params: &KernelParams,
         out: impl Destination<Item = P::Item>,
     ) -> V::Output {
-        self.run::<V>(params, out)
+        self.produce::<V, _>(params, out)
     }
 }
 
 impl<P: MultiPass<Item = ()>> Effect for MultiPassTerminal<P> {
     #[inline(always)]
     unsafe fn execute<V: Executor>(self, params: &KernelParams) -> V::Output {
-        self.run::<V>(params, Nothing::default())
+        self.produce::<V, _>(params, Nothing::default())
     }
 }

@@ -10,6 +10,15 @@ use crate::simt::{Chunk, Word};
 /// A closure as an operator.
 pub struct Combine<T, F, const COMMUTATIVE: bool>(F, PhantomData<fn(T)>);
 
+impl<T, F: Copy, const COMMUTATIVE: bool> Clone for Combine<T, F, COMMUTATIVE> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, F: Copy, const COMMUTATIVE: bool> Copy for Combine<T, F, COMMUTATIVE> {}
+
 impl<T, F: Fn(T, T) -> T> Combine<T, F, false> {
     #[inline(always)]
     pub fn in_order(combine: F) -> Self {
@@ -33,6 +42,7 @@ impl<T: Copy, F: Fn(T, T) -> T, const COMMUTATIVE: bool> Operator for Combine<T,
     accumulates_items!(|operator, left, right| operator.0(left, right));
 }
 
+#[derive(Clone, Copy)]
 pub struct Arithmetic<T, const MULTIPLIES: bool>(PhantomData<T>);
 pub type Sum<T> = Arithmetic<T, false>;
 pub type Product<T> = Arithmetic<T, true>;

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::Scalar;
 use crate::abi::{Executor, KernelParams, SizeInfo};
-use crate::access::adaptors::{KeepsAll, mapped};
+use crate::access::adaptors::mapped;
 use crate::access::{Destination, Source};
 use crate::gpu::fused::Iter;
 use crate::gpu::sealed::Sealed;
@@ -70,10 +70,11 @@ impl<T, F: Select<T>, Op: Operator<Item = F::Output>> Operator for Mapping<T, F,
 
 /// `operator`, behind the closures in `select`.
 #[inline(always)]
-pub fn mapping<T, F: Select<T> + KeepsAll, Op: Operator<Item = F::Output>>(
+pub fn mapping<T, F: Select<T>, Op: Operator<Item = F::Output>>(
     select: F,
     operator: Op,
 ) -> impl Operator<Item = T, Accumulator = Op::Accumulator, Output = Op::Output> {
+    const { assert!(F::KEEPS_ALL) };
     Mapping(Selecting { select, operator, item: PhantomData })
 }
 

@@ -1,11 +1,9 @@
 //! Scans.
 
-use super::{Results, Sequence};
 use crate::abi::{Executor, KernelParams, SizeInfo};
-use crate::access::adaptors::KeepsAll;
 use crate::access::{Destination, Source};
 use crate::gpu::fused::Iter;
-use crate::gpu::sealed::Sealed;
+use crate::gpu::staging::Producer;
 use crate::grid::{Scan, ScanStart};
 use crate::operator::{Operator, Select};
 
@@ -17,10 +15,10 @@ struct Scanned<S, Op: Operator> {
 
 /// The scan is exclusive if there is an `initial` value.
 #[inline(always)]
-pub fn scan<S, F, T, Op>(items: Iter<S, F>, operator: Op, initial: Option<T>) -> impl Results<T>
+pub fn scan<S, F, T, Op>(items: Iter<S, F>, operator: Op, initial: Option<T>) -> impl Producer<Item = T>
 where
     S: Source,
-    F: Select<S::Item, Output = T> + KeepsAll,
+    F: Select<S::Item, Output = T>,
     T: Copy,
     Op: Operator<Item = T, Output = T>,
 {
@@ -28,13 +26,16 @@ where
     Scanned { source: items.dense(), operator, start }
 }
 
-impl<S, Op: Operator> Sealed for Scanned<S, Op> {}
+impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Producer for Scanned<S, Op> {
+    type Item = T;
 
-impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Results<T> for Scanned<S, Op> {}
-
-impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>> Sequence<T> for Scanned<S, Op> {
     #[inline(always)]
-    unsafe fn execute<V: Executor, D: Destination<Item = T>>(
+    unsafe fn sizes<V: Executor>(&self) -> SizeInfo {
+        SizeInfo::of::<V>(&self.source)
+    }
+
+    #[inline(always)]
+    unsafe fn produce<V: Executor, D: Destination<Item = T>>(
         self,
         params: &KernelParams,
         destination: D,

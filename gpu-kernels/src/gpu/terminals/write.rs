@@ -3,31 +3,36 @@
 use super::{Effect, Sequence};
 use crate::abi::{Executor, KernelParams, SizeInfo};
 use crate::access::adaptors::{Selected, Window};
-use crate::access::{Destination, Length, Nothing, Source, Span, is_awkward_to_store};
+use crate::access::{Destination, Length, Source, Span, is_awkward_to_store};
 use crate::gpu::fused::Iter;
 use crate::gpu::sealed::Sealed;
 use crate::gpu::slice::SliceMut;
+use crate::gpu::staging::Producer;
 use crate::grid::{Compact, Transfer};
 use crate::operator::Select;
 
-impl<S: Source, F: Select<S::Item>> Iter<S, F> {
+impl<S: Source, F: Select<S::Item>> Producer for Iter<S, F> {
+    type Item = F::Output;
+
+    #[inline(always)]
+    unsafe fn sizes<V: Executor>(&self) -> SizeInfo {
+        SizeInfo { selects: !F::KEEPS_ALL, ..SizeInfo::of::<V>(&self.source) }
+    }
+
     /// Writes the items that are kept to the front of `destination`.
     #[inline(always)]
-    pub(in crate::gpu) unsafe fn write<V: Executor, D: Destination<Item = F::Output>>(
+    unsafe fn produce<V: Executor, D: Destination<Item = F::Output>>(
         self,
         params: &KernelParams,
         destination: D,
-    ) -> V::Output
-    where
-        F::Output: Copy,
-    {
+    ) -> V::Output {
         // A compaction writes through shared memory, so it is also the quicker way to write awkward items.
         if const { F::KEEPS_ALL && !(D::IS_PLAIN && is_awkward_to_store(D::ITEM_BYTES)) } {
             return self.transfer::<V>(params, destination);
         }
+        let sizes = self.sizes::<V>();
         let (Self { source, select }, KernelParams { faults, states, tuning, count: written, .. }) =
             (self, *params);
-        let sizes = SizeInfo { selects: !F::KEEPS_ALL, ..SizeInfo::of::<V>(&source) };
         let source = Window::trim(source, params.piece_start, 0).cut((params.piece_len, params.piece_len));
         V::compact(
             params,
@@ -35,10 +40,12 @@ impl<S: Source, F: Select<S::Item>> Iter<S, F> {
             Compact { source, select, destination, written, faults, states, tuning, in_place: false },
         )
     }
+}
 
+impl<S: Source, F: Select<S::Item>> Iter<S, F> {
     /// Writes each item that is kept to its own index.
     #[inline(always)]
-    pub(super) unsafe fn transfer<V: Executor>(
+    pub(in crate::gpu) unsafe fn transfer<V: Executor>(
         self,
         params: &KernelParams,
         destination: impl Destination<Item = F::Output>,
@@ -47,17 +54,6 @@ impl<S: Source, F: Select<S::Item>> Iter<S, F> {
         let sizes = SizeInfo::of::<V>(&source);
         let destination = Selected::new(select, destination);
         V::transfer(params, sizes, Transfer { source, destination, faults: params.faults })
-    }
-}
-
-pub struct ForEach<S, F>(pub Iter<S, F>);
-
-impl<S, F> Sealed for ForEach<S, F> {}
-
-impl<S: Source, F: Select<S::Item, Output = ()>> Effect for ForEach<S, F> {
-    #[inline(always)]
-    unsafe fn execute<V: Executor>(self, params: &KernelParams) -> V::Output {
-        self.0.transfer::<V>(&params.without_count(), Nothing::default())
     }
 }
 

@@ -134,6 +134,19 @@ pub unsafe fn scan_counts<M: Side, S: Source>(
     count: impl Fn(usize, S::Item) -> usize,
 ) -> Global<usize> {
     let ends = stages.scratch(source.capacity());
+    scan_counts_into(stages, source, items, ends, count);
+    ends
+}
+
+/// [`scan_counts`], with the memory for the offsets given.
+#[inline(always)]
+pub(super) unsafe fn scan_counts_into<M: Side, S: Source>(
+    stages: &mut Stages<M>,
+    source: &S,
+    items: Length,
+    ends: Global<usize>,
+    count: impl Fn(usize, S::Item) -> usize,
+) {
     stages.launch_with_states(Scan {
         source: Counts { source, items, count },
         operator: SaturatingSum,
@@ -143,7 +156,6 @@ pub unsafe fn scan_counts<M: Side, S: Source>(
         states: TileStates::UNSET,
         tuning: stages.tuning,
     });
-    ends
 }
 
 /// Adds the stage that writes the results. Unless `READS_ONCE` is set, the stage reads some results twice, to

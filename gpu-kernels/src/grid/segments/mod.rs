@@ -10,6 +10,7 @@
 
 mod carry;
 mod expand;
+mod expanded;
 mod flag_tile;
 mod keyed;
 mod load_balance;
@@ -22,6 +23,7 @@ mod tail_list;
 mod tile_prefix;
 
 pub use expand::{Counts, expand, expand_once, scan_counts};
+pub use expanded::Expanded;
 pub use flag_tile::FlagTile;
 pub use keyed::{KeyTailFlags, Keyed};
 pub use offsets::SegmentOffsets;

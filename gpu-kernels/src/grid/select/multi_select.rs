@@ -9,7 +9,7 @@
 //! logarithm of their number. Past [`MAX_WANTED`], the indices are taken in *parts* of that many.
 
 use crate::access::Source;
-use crate::access::adaptors::FilterMap;
+use crate::access::adaptors::{Composed, FilterMap};
 use crate::block::BlockScan;
 use crate::grid::{CountBins, Side, Stages};
 use crate::key::Bits;
@@ -132,10 +132,12 @@ impl<B: Bits, S: Source, F: Select<S::Item, Output = B> + Copy> MultiSelect<S, F
                     stages,
                     #[inline(always)]
                     || {
-                        FilterMap(
+                        Composed(
                             self.select,
-                            #[inline(always)]
-                            move |word| round.bin_of(word),
+                            FilterMap(
+                                #[inline(always)]
+                                move |word| round.bin_of(word),
+                            ),
                         )
                     },
                 );

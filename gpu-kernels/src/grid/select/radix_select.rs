@@ -7,7 +7,7 @@
 use core::marker::PhantomData;
 
 use super::WideKey;
-use crate::access::adaptors::FilterMap;
+use crate::access::adaptors::{Composed, FilterMap};
 use crate::access::{Destination, Source};
 use crate::block::BlockScan;
 use crate::grid::{CountBins, Side, Sink, Stages};
@@ -140,7 +140,7 @@ impl<K: WideKey, S: Source, F: Select<S::Item, Output = K> + Copy> RadixSelect<S
                 CountBins { source, bins: DIGITS, counts }.launch(
                     stages,
                     #[inline(always)]
-                    || FilterMap(self.select, Self::matcher(progress, digit)),
+                    || Composed(self.select, FilterMap(Self::matcher(progress, digit))),
                 );
                 // Pick the bin that holds the index.
                 stages.launch(

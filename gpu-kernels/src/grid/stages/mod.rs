@@ -29,6 +29,9 @@ pub const STAGE_WARPS: usize = (STAGE_THREADS / LANES) as usize;
 pub trait Side {
     /// Whether this is a thread of a launch, rather than the host.
     const IS_LAUNCH: bool;
+
+    /// The bound on registers for a stage that names none of its own.
+    const MIN_BLOCKS_PER_SM: u32 = 1;
 }
 
 /// The scratch that an algorithm needs, and the shape of one of its stages.
@@ -90,12 +93,22 @@ impl<const TAG: u8> EntryPoint for StageEntry<TAG> {
 }
 
 /// The entry point of a stage that is the kernel `K`, with that kernel's launch bounds.
-struct KernelEntry<K>(PhantomData<K>);
+pub struct KernelEntry<K>(PhantomData<K>);
 
 impl<K: Kernel> EntryPoint for KernelEntry<K> {
-    const TAG: u8 = 0;
+    const TAG: u8 = u8::MAX;
     const THREADS: u32 = K::THREADS;
     const MIN_BLOCKS_PER_SM: u32 = K::MIN_BLOCKS_PER_SM;
+}
+
+/// The entry point `E`, with the bound on registers of `M` unless it has its own.
+struct Bounded<E, M>(PhantomData<(E, M)>);
+
+impl<E: EntryPoint, M: Side> EntryPoint for Bounded<E, M> {
+    const TAG: u8 = E::TAG;
+    const THREADS: u32 = E::THREADS;
+    const MIN_BLOCKS_PER_SM: u32 =
+        if E::MIN_BLOCKS_PER_SM == 0 { M::MIN_BLOCKS_PER_SM } else { E::MIN_BLOCKS_PER_SM };
 }
 
 /// Hands an algorithm its scratch, and notes or carries out its stages.
@@ -154,27 +167,13 @@ impl<M: Side> Stages<M> {
     /// Takes scratch for `len` items, which may be dirty.
     #[inline(always)]
     pub fn scratch<T: Copy>(&mut self, len: usize) -> Global<T> {
-        Self::take(self.given.scratch, &mut self.found.scratch_bytes, len)
+        take_part::<M, T>(self.given.scratch, &mut self.found.scratch_bytes, len)
     }
 
     /// Takes scratch for `len` items, which starts as zeros.
     #[inline(always)]
     pub fn zeroed<T: Copy>(&mut self, len: usize) -> Global<T> {
-        Self::take(self.given.zeroed, &mut self.found.zeroed_bytes, len)
-    }
-
-    #[inline(always)]
-    fn take<T: Copy>(memory: Global<u8>, used: &mut usize, len: usize) -> Global<T> {
-        const SLACK: usize = 255;
-        let start = memory.offset(*used).cast();
-        // The host refuses a size that overflows, so a launch never sees one.
-        *used = !SLACK
-            & if M::IS_LAUNCH {
-                used.wrapping_add(len.wrapping_mul(size_of::<T>())).wrapping_add(SLACK)
-            } else {
-                used.saturating_add(len.saturating_mul(size_of::<T>())).saturating_add(SLACK)
-            };
-        start
+        take_part::<M, T>(self.given.zeroed, &mut self.found.zeroed_bytes, len)
     }
 
     /// States in which each of `tiles` can publish a `T`, during one stage.
@@ -225,10 +224,10 @@ impl<M: Side> Stages<M> {
         run: impl FnOnce(S),
     ) {
         if self.found.stages == self.given.stage {
-            self.entry_point = (E::ID, E::THREADS);
+            self.entry_point = (Bounded::<E, M>::ID, E::THREADS);
             (self.found.blocks, self.found.shared_bytes) = (blocks.max(1), SharedArena::measure(&storage));
             if const { M::IS_LAUNCH } {
-                self.check_binding::<E>();
+                self.check_binding::<Bounded<E, M>>();
                 run(storage(&mut self.shared.clone()));
                 finish_thread();
             }
@@ -285,6 +284,21 @@ impl<M: Side> Stages<M> {
             (0..rounds).for_each(|number| round(self, number));
         }
     }
+}
+
+/// Takes a part for `len` items from `memory`, of which so many bytes are `used`.
+#[inline(always)]
+pub fn take_part<M: Side, T>(memory: Global<u8>, used: &mut usize, len: usize) -> Global<T> {
+    const SLACK: usize = 255;
+    let start = memory.offset(*used).cast();
+    // The host refuses a size that overflows, so a launch never sees one.
+    *used = !SLACK
+        & if M::IS_LAUNCH {
+            used.wrapping_add(len.wrapping_mul(size_of::<T>())).wrapping_add(SLACK)
+        } else {
+            used.saturating_add(len.saturating_mul(size_of::<T>())).saturating_add(SLACK)
+        };
+    start
 }
 
 /// This warp's place in the grid of a stage.

@@ -78,6 +78,13 @@ pub fn fence() {
     unsafe { asm!("fence.acq_rel.gpu;", options(nostack)) }
 }
 
+/// A [`fence`] that also takes a place in one order of all such fences, as a sequentially consistent access needs.
+#[inline(always)]
+pub fn fence_in_total_order() {
+    // SAFETY: the instruction only orders other accesses.
+    unsafe { asm!("fence.sc.gpu;", options(nostack)) }
+}
+
 macro_rules! float_additions {
     ($($name:ident $float:ident $class:ident),*) => {$(
         /// Adds to a float atomically, and returns its old value.

@@ -8,7 +8,7 @@ use crate::simt::{Chunk, Word};
 macro_rules! accesses {
     ($space:literal, $class:ident, $address:ty, $load:ident, $store:ident) => {
         #[inline(always)]
-        pub unsafe fn $load<T: Copy>(address: $address) -> T {
+        pub unsafe fn $load<T>(address: $address) -> T {
             let mut value = MaybeUninit::<T>::uninit();
             let unit = const { unit::<T>() };
             for piece in 0..size_of::<T>() / unit {
@@ -36,7 +36,7 @@ macro_rules! accesses {
         }
 
         #[inline(always)]
-        pub unsafe fn $store<T: Copy>(address: $address, value: T) {
+        pub unsafe fn $store<T>(address: $address, value: T) {
             let unit = const { unit::<T>() };
             for piece in 0..size_of::<T>() / unit {
                 let from = (&raw const value).byte_add(piece * unit);

@@ -1,50 +1,64 @@
 //! Groups of neighbouring items, each with a result of its own.
 
 use core::cmp::Reverse;
+use core::marker::PhantomData;
 use core::ops::Range;
 
-use super::fused::Iter;
-use super::grouping::{ByKey, ByPosition, Grouping, Keys};
-use super::number::Number;
-use super::sort_key::SortKey;
-use super::terminals::{
-    Combine, GroupLen, GroupRange, GroupReduce, GroupScan, GroupTopK, MultiPassTerminal, Results, Sum,
-    each_group, first_least, mapping,
-};
+use super::lazy::produced;
+use super::{DeviceIterator, Results};
 use crate::access::Source;
-use crate::access::adaptors::{KeepsAll, Map};
-use crate::grid::select::{Found, TopK};
+use crate::gpu::fused::Iter;
+use crate::gpu::grouping::{ByKey, ByPosition, Grouping, Keys};
+use crate::gpu::number::Number;
+use crate::gpu::sort_key::SortKey;
+use crate::gpu::staging::{Producer, Staged, then};
+use crate::gpu::terminals::{
+    Combine, GroupLen, GroupRange, GroupReduce, GroupScan, GroupTopK, MultiPassTerminal, Sum, each_group,
+    first_least, map_results, mapping,
+};
+use crate::grid::select::TopK;
 use crate::operator::{Operator, Select};
 
-/// Items that have been cut into groups of neighbours, by `chunks`, `chunks_at` or `chunk_by_key`.
+/// Items that have been cut into groups: of neighbours by `chunks`, `chunks_at`, `chunk_by_key` or `group_runs`, or from anywhere by
+/// `group_by_key` or `group_by_bin`.
 ///
-/// Those of an iterator can be reduced, scanned and searched for their least items. Those of [`Columns`](super::Columns) can be sorted.
+/// All can be reduced. Groups of neighbours can also be scanned and searched for their least items, and those of
+/// [`Columns`](super::Columns) can be sorted.
 /// The work is spread over the GPU whatever the sizes of the groups, and nothing waits for the host.
 ///
-/// A reduction gives one result for each group, in order. After `chunk_by_key` that comes with the group's key. Otherwise
+/// A reduction gives one result for each group, in order. If the groups are by key, that comes with the group's key. Otherwise
 /// it is an `Option` where an empty group has no result.
 ///
-/// The two zeros of a float are one key, and so are all its NaNs. Of a group's keys, `count` and `first` give the first,
+/// The two zeros of a float are one key, and so are all its NaNs. Of a run's keys, `count` and `first` give the first,
 /// and the other reductions the last.
-#[doc = include_str!("../../doc/groups.md")]
+#[doc = include_str!("../../../doc/groups.md")]
 #[must_use = "groups do nothing unless the pipeline returns a terminal operation on them"]
-pub struct Groups<I, G> {
-    pub(super) items: I,
-    pub(super) grouping: G,
+pub struct Groups<P, G> {
+    /// What makes the items ready, and their grouping.
+    pub(super) staged: P,
+    grouping: PhantomData<G>,
 }
 
-/// Marks groups that are sorted in place.
-pub struct InPlace<C>(pub(super) C);
+impl<P, G> Groups<P, G> {
+    #[inline(always)]
+    pub(in crate::gpu) fn new(staged: P) -> Self {
+        Self { staged, grouping: PhantomData }
+    }
+}
 
-impl<'a, T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy>
-    Groups<Iter<S, F>, ByPosition<'a>>
+impl<'a, T: Copy, S, F, P> Groups<P, ByPosition<'a>>
+where
+    S: Source + Copy + Sync,
+    F: Select<S::Item, Output = T> + Copy + Sync,
+    P: Staged<Ready = (Iter<S, F>, ByPosition<'a>)>,
 {
     /// Reduces each group by an operator, for the built-in pipelines.
     #[doc(hidden)]
     #[inline(always)]
     pub fn fold<Op: Operator<Item = T, Output = T>>(self, operator: Op) -> impl Results<Option<T>> {
-        let Iter { source, select } = self.items;
-        each_group(source, self.grouping, GroupReduce(mapping(select, operator)))
+        self.each(|Iter { source, select }, grouping| {
+            each_group(source, grouping, GroupReduce(mapping(select, operator)))
+        })
     }
 
     /// The items of each group, combined.
@@ -53,7 +67,7 @@ impl<'a, T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + 
         self.fold(Combine::in_order(combine))
     }
 
-    /// The sum of each group, as [`DeviceIterator::sum`](super::DeviceIterator::sum) adds.
+    /// The sum of each group, as [`DeviceIterator::sum`] adds.
     #[inline(always)]
     pub fn sum(self) -> impl Results<T>
     where
@@ -65,7 +79,7 @@ impl<'a, T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + 
     /// The length of each group.
     #[inline(always)]
     pub fn count(self) -> impl Results<usize> {
-        each_group(self.items.source, self.grouping, GroupLen)
+        self.each(|items, grouping| each_group(items.source, grouping, GroupLen))
     }
 
     /// The first item with the least key in each group.
@@ -81,17 +95,17 @@ impl<'a, T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + 
     }
 }
 
-impl<T: Copy, S, F, Labels> Groups<Iter<S, F>, ByKey<Labels>>
+impl<T: Copy, S, F, P, Labels: Keys> Groups<P, ByKey<Labels>>
 where
-    S: Source + Copy,
-    F: Select<S::Item, Output = T> + KeepsAll + Copy,
-    Labels: Keys,
+    S: Source + Copy + Sync,
+    F: Select<S::Item, Output = T> + Copy + Sync,
+    P: Staged<Ready = (Iter<S, F>, ByKey<Labels>)>,
 {
     /// Reduces each group by an operator, for the built-in pipelines.
     #[doc(hidden)]
     #[inline(always)]
     pub fn fold<Op: Operator<Item = T, Output = T>>(self, operator: Op) -> impl Results<(Labels::Item, T)> {
-        each_group(self.items.dense(), self.grouping, GroupReduce(operator))
+        self.each(|items, grouping| each_group(items.dense(), grouping, GroupReduce(operator)))
     }
 
     /// The key of each group, and its items combined.
@@ -113,16 +127,18 @@ where
     #[inline(always)]
     pub fn count(self) -> impl Results<(Labels::Item, usize)> {
         let work = GroupRange(|items: Range<usize>| items.end - items.start);
-        each_group(self.items.source, self.grouping, work)
+        self.each(|items, grouping| each_group(items.source, grouping, work))
     }
 
     /// The key and the first item of each group. No other item is read.
     #[inline(always)]
     pub fn first(self) -> impl Results<(Labels::Item, T)> {
-        let source = self.items.dense();
-        // SAFETY: a group by key is never empty, and its range lies within the source.
-        let work = GroupRange(move |items: Range<usize>| unsafe { source.read(items.start) });
-        each_group(source, self.grouping, work)
+        self.each(|items, grouping| {
+            let source = items.dense();
+            // SAFETY: a group by key is never empty, and its range lies within the source.
+            let work = GroupRange(move |items: Range<usize>| unsafe { source.read(items.start) });
+            each_group(source, grouping, work)
+        })
     }
 
     /// The key of each group, and its first item with the least `key`.
@@ -144,35 +160,44 @@ where
     }
 }
 
-impl<T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy, G: Grouping>
-    Groups<Iter<S, F>, G>
+impl<T: Copy, S, F, P, G: Grouping> Groups<P, G>
+where
+    S: Source + Copy + Sync,
+    F: Select<S::Item, Output = T> + Copy + Sync,
+    P: Staged<Ready = (Iter<S, F>, G)>,
 {
+    /// The results of the algorithm that `build` makes of the items and their grouping.
+    #[inline(always)]
+    fn each<U: Copy, A: Producer<Item = U>>(self, build: impl FnOnce(Iter<S, F>, G) -> A) -> impl Results<U> {
+        produced(then(self.staged, |(items, grouping)| build(items, grouping)))
+    }
+
     #[inline(always)]
     #[expect(clippy::type_complexity)]
     fn keyed_by<K>(
         self,
         key: impl Fn(&T) -> K + Sync + Copy,
-    ) -> Groups<Iter<S, impl Select<S::Item, Output = (K, T)> + KeepsAll + Copy>, G> {
-        Groups {
-            items: self.items.with_select(|before| Map(before, move |item| (key(&item), item))),
-            grouping: self.grouping,
-        }
+    ) -> Groups<impl Staged<Ready = (Iter<S, impl Select<S::Item, Output = (K, T)> + Copy + Sync>, G)>, G>
+    {
+        Groups::new(then(self.staged, move |(items, grouping)| {
+            (items.mapped(move |item| (key(&item), item)), grouping)
+        }))
     }
 
     /// The scan is exclusive if there is an `initial` value.
     #[inline(always)]
-    pub(super) fn scan<Op: Operator<Item = T, Output = T>>(
+    pub(in crate::gpu) fn scan<Op: Operator<Item = T, Output = T>>(
         self,
         operator: Op,
         initial: Option<T>,
     ) -> impl Results<T> {
         let initial = initial.map(|initial| operator.lift(initial));
-        each_group(self.items.dense(), self.grouping, GroupScan(operator, initial))
+        self.each(move |items, grouping| each_group(items.dense(), grouping, GroupScan(operator, initial)))
     }
 
     /// For each item, all those of its group up to and including it, combined.
     ///
-    /// To add floats, use [`inclusive_sum`](Self::inclusive_sum): see [`DeviceIterator::inclusive_scan`](super::DeviceIterator::inclusive_scan).
+    /// To add floats, use [`inclusive_sum`](Self::inclusive_sum): see [`DeviceIterator::inclusive_scan`].
     #[inline(always)]
     pub fn inclusive_scan(self, combine: impl Fn(T, T) -> T + Sync) -> impl Results<T> {
         self.scan(Combine::in_order(combine), None)
@@ -184,7 +209,7 @@ impl<T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy
         self.scan(Combine::in_order(combine), Some(initial))
     }
 
-    /// For each item, the sum of those of its group up to and including it, as [`DeviceIterator::inclusive_sum`](super::DeviceIterator::inclusive_sum) adds.
+    /// For each item, the sum of those of its group up to and including it, as [`DeviceIterator::inclusive_sum`] adds.
     #[inline(always)]
     pub fn inclusive_sum(self) -> impl Results<T>
     where
@@ -209,23 +234,13 @@ impl<T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy
         self,
         k: usize,
         key: impl Fn(&T) -> K + Sync + Copy,
-    ) -> impl Results<(usize, T)>
-    where
-        Iter<S, F>: Sync,
-    {
-        let item_at_index = self.items.item_at_index();
-        self.least_keys(k, key).map(move |found| item_at_index(found.index))
-    }
-
-    /// The `k` least keys of each group.
-    #[inline(always)]
-    pub(super) fn least_keys<K: SortKey>(
-        self,
-        k: usize,
-        key: impl Fn(&T) -> K + Sync + Copy,
-    ) -> impl Results<Found<K>> {
-        let keys = self.items.with_select(|before| Map(before, move |item| key(&item))).dense();
-        MultiPassTerminal(GroupTopK(TopK { keys, k }, self.grouping))
+    ) -> impl Results<(usize, T)> {
+        self.each(move |items, grouping| {
+            let (keys, item_at_index) = (items.mapped(move |item| key(&item)).dense(), items.item_at_index());
+            map_results(MultiPassTerminal(GroupTopK(TopK { keys, k }, grouping)), move |found| {
+                item_at_index(found.index)
+            })
+        })
     }
 
     /// Like [`k_smallest_by_key`](Self::k_smallest_by_key), for the greatest keys. Of equal keys, the earlier still comes first.
@@ -234,10 +249,7 @@ impl<T: Copy, S: Source + Copy, F: Select<S::Item, Output = T> + KeepsAll + Copy
         self,
         k: usize,
         key: impl Fn(&T) -> K + Sync + Copy,
-    ) -> impl Results<(usize, T)>
-    where
-        Iter<S, F>: Sync,
-    {
+    ) -> impl Results<(usize, T)> {
         self.k_smallest_by_key(k, move |item| Reverse(key(item)))
     }
 }

@@ -1,0 +1,13 @@
+//! Aggregation by unsorted keys, with any associative operator.
+//!
+//! Each warp takes a range of consecutive items, and combines them in a table of its own in shared memory. The tables are then
+//! combined in the order of their ranges. No atomic touches a total, so the operator sees each group's items in order, and the
+//! grouping depends only on the input.
+
+mod bins;
+mod keys;
+mod ranges;
+mod table;
+
+pub use bins::ReduceBins;
+pub use keys::CombineKeys;

@@ -8,6 +8,9 @@ use upthrust_build::{Error, bundle};
 
 fn main() -> Result<(), Error> {
     println!("cargo::rerun-if-changed=ptx");
+    if env::var_os("CARGO_CFG_TARGET_ARCH").is_some_and(|arch| arch == "nvptx64") {
+        return Ok(());
+    }
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or(Error::NoWorkDir)?);
     let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
     let (mut folder, hash) = (package.join("ptx"), bundle::source_hash(&package)?);

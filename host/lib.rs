@@ -22,55 +22,95 @@
 //!
 //! Your own closures, types and kernels go in a file that uses the module [`gpu`].
 
+// A library of pipelines is compiled for the GPU too, where this crate is only its module `gpu`.
+#![cfg_attr(target_arch = "nvptx64", no_std)]
+
+#[cfg(target_arch = "nvptx64")]
+pub use upthrust_kernels::__private;
+
 // The built-in pipelines name this crate as a user's do.
+#[cfg(not(target_arch = "nvptx64"))]
 extern crate self as upthrust;
 
 #[macro_use]
+#[cfg(not(target_arch = "nvptx64"))]
 mod dispatch;
 
+#[cfg(not(target_arch = "nvptx64"))]
 mod algorithms;
+#[cfg(not(target_arch = "nvptx64"))]
 mod builtins;
+#[cfg(not(target_arch = "nvptx64"))]
 mod device;
+#[cfg(not(target_arch = "nvptx64"))]
 mod driver;
+#[cfg(not(target_arch = "nvptx64"))]
 mod error;
+#[cfg(not(target_arch = "nvptx64"))]
 mod graph;
+#[cfg(not(target_arch = "nvptx64"))]
 mod interop;
+#[cfg(not(target_arch = "nvptx64"))]
 mod jobs;
+#[cfg(not(target_arch = "nvptx64"))]
 mod kind;
+#[cfg(not(target_arch = "nvptx64"))]
 mod launch;
+#[cfg(not(target_arch = "nvptx64"))]
 mod memory;
+#[cfg(not(target_arch = "nvptx64"))]
 mod number;
+#[cfg(not(target_arch = "nvptx64"))]
 mod radix;
+#[cfg(not(target_arch = "nvptx64"))]
 pub mod resources;
+#[cfg(not(target_arch = "nvptx64"))]
 mod slice;
 #[cfg(test)]
 mod test_support;
+#[cfg(not(target_arch = "nvptx64"))]
 mod value;
+#[cfg(not(target_arch = "nvptx64"))]
 mod vec;
 
+#[cfg(not(target_arch = "nvptx64"))]
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use algorithms::{Mask, NoKeys, 
-    Along, AlongMut, Groups, GroupsMut, Is, Join, KeyedGroups, Order, Pairs, PropagatingNan, Sorted,
-    WithScratch,
+#[cfg(not(target_arch = "nvptx64"))]
+pub use algorithms::{
+    Along, AlongMut, Groups, GroupsMut, Is, Join, KeyedGroups, Mask, NoKeys, Order, Pairs, PropagatingNan,
+    Sorted, WithScratch,
 };
+#[cfg(not(target_arch = "nvptx64"))]
 pub use device::{Device, Stream};
+#[cfg(not(target_arch = "nvptx64"))]
 pub use error::{CallSite, Error, Result};
+#[cfg(not(target_arch = "nvptx64"))]
 pub use graph::Graph;
+#[cfg(not(target_arch = "nvptx64"))]
 pub use half::{bf16, f16};
+#[cfg(not(target_arch = "nvptx64"))]
 pub use interop::CudarcView;
 #[doc(hidden)]
+#[cfg(not(target_arch = "nvptx64"))]
 pub use jobs::expansion as __private;
+#[cfg(not(target_arch = "nvptx64"))]
 pub use jobs::{Effect, Extreme, Position, Scalar, Sequence, TupleSequence};
+#[cfg(not(target_arch = "nvptx64"))]
 pub use memory::MemoryResource;
+#[cfg(not(target_arch = "nvptx64"))]
 pub use number::{Index, Payload, Real, SumAs};
+#[cfg(not(target_arch = "nvptx64"))]
 pub use slice::{DeviceSlice, View, ViewMut};
 #[doc(inline)]
 pub use upthrust_kernels::gpu::{self, Element, Number};
+#[cfg(not(target_arch = "nvptx64"))]
 pub use value::DeviceValue;
+#[cfg(not(target_arch = "nvptx64"))]
 pub use vec::{DeviceVec, RawParts};
 
 /// What nearly every program needs.
+#[cfg(not(target_arch = "nvptx64"))]
 pub mod prelude {
     pub use crate::{
         Device, DeviceSlice, DeviceValue, DeviceVec, Effect, Is, Order, Scalar, Sequence, Stream,
@@ -78,6 +118,7 @@ pub mod prelude {
 }
 
 /// Nothing here is left half-changed by a panic, so a poisoned lock is as good as any.
+#[cfg(not(target_arch = "nvptx64"))]
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -96,12 +137,15 @@ struct Manual;
 /// Runs the examples of the module `gpu`, whose own crate has no host.
 #[cfg(doctest)]
 #[doc = include_str!("../gpu-kernels/doc/atomic.md")]
+#[doc = include_str!("../gpu-kernels/doc/bitmap.md")]
 #[doc = include_str!("../gpu-kernels/doc/block.md")]
+#[doc = include_str!("../gpu-kernels/doc/chunks_mut.md")]
 #[doc = include_str!("../gpu-kernels/doc/columns.md")]
 #[doc = include_str!("../gpu-kernels/doc/float.md")]
 #[doc = include_str!("../gpu-kernels/doc/groups.md")]
 #[doc = include_str!("../gpu-kernels/doc/indexed.md")]
 #[doc = include_str!("../gpu-kernels/doc/iterator.md")]
+#[doc = include_str!("../gpu-kernels/doc/keyed.md")]
 #[doc = include_str!("../gpu-kernels/doc/module.md")]
 #[doc = include_str!("../gpu-kernels/doc/random.md")]
 #[doc = include_str!("../gpu-kernels/doc/results.md")]

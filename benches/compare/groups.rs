@@ -36,7 +36,7 @@ fn list_lens(on: &mut Buffers<u32>) -> upthrust::Result<()> {
 }
 
 /// Makes the input a run of one key for each group.
-fn make_runs(on: &mut Buffers<u32>) -> upthrust::Result<()> {
+pub fn make_runs(on: &mut Buffers<u32>) -> upthrust::Result<()> {
     cut(on)?;
     let lens = on.offsets.slice(1..).differences().collect()?;
     on.input = on.input.slice(..lens.len()).repeat_each(&lens).collect()?;

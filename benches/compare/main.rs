@@ -5,6 +5,7 @@ mod gpu;
 mod groups;
 mod ordering;
 mod peers;
+mod queries;
 mod skews;
 #[path = "../support/mod.rs"]
 mod support;
@@ -272,6 +273,10 @@ fn run() -> Result<()> {
         ordering::selections,
         ordering::histograms,
         ordering::random,
+        queries::stages,
+        queries::bins,
+        queries::by_key,
+        queries::joins,
     ];
     lists.into_iter().try_for_each(|list| list(&mut run))?;
     if !run.differences.is_empty() {

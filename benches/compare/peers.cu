@@ -157,4 +157,5 @@ EXPORT(sum, f32)
 #if CUB_VERSION >= 300500
 #include "groups.cuh"
 #include "ordering.cuh"
+#include "queries.cuh"
 #endif

@@ -80,7 +80,7 @@ impl Builder {
             default-features = (self.default_features)
             features = (self.features.clone())
         };
-        project.write("#![no_std]\nextern crate kernels;\n", dependencies)?;
+        project.write("#![no_std]\nextern crate kernels;\n", dependencies, None)?;
         let messages = match project.compile(&[])? {
             Compiled::Ptx(ptx) if ptx.contains(".visible .entry") => return self.save(&project, &ptx),
             Compiled::Ptx(_) => {

@@ -2,6 +2,7 @@
 //!
 //! Fat link-time optimisation turns the library and all that it uses into one PTX file, with no linker.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
@@ -81,12 +82,25 @@ impl Project {
     }
 
     /// Writes the library's root and its manifest.
-    pub fn write(&self, source: &str, dependencies: Table) -> Result<(), Error> {
+    ///
+    /// If a dependency takes the kernels' crate from a registry or a repository, `kernels_from` names that as `[patch]` does. The
+    /// dependency then gets the library's copy, so that they share its types.
+    pub fn write(&self, source: &str, dependencies: Table, kernels_from: Option<&str>) -> Result<(), Error> {
+        let mut patches = BTreeMap::from([(
+            "crates-io",
+            toml! { upthrust-macros.path = (upthrust_macros::source_dir!()) },
+        )]);
+        if let Some(origin) = kernels_from {
+            patches
+                .entry(origin)
+                .or_default()
+                .extend(toml! { upthrust-kernels.path = (upthrust_kernels::SOURCE_DIR) });
+        }
         let manifest = toml! {
             package = { name = (self.name.as_str()), edition = (self.package.edition.as_str()) }
             lib = { path = "lib.rs", crate-type = ["staticlib"] }
             dependencies = dependencies
-            patch.crates-io.upthrust-macros.path = (upthrust_macros::source_dir!())
+            patch = patches
             workspace.resolver = "3"
         };
         tool::write(&self.folder.join("Cargo.toml"), manifest.to_string())?;

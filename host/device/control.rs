@@ -67,8 +67,7 @@ mod tests {
         let items =
             crate::test_support::upload(&stream, &Vec::from_iter((0..30_000u32).map(|index| index / 3)));
         for launches_left in 0..4 {
-            *stream.lock_control().unwrap().epoch =
-                super::TileStates::LAST_EPOCH - super::EPOCHS_PER_CALL - launches_left;
+            *stream.lock_control().unwrap().epoch = super::TileStates::LAST_EPOCH - launches_left;
             let first = 1000 * launches_left;
             let (kept, rest) = (items.filter(Is::ge(first)).collect().unwrap(), 10_000 - first as usize);
             assert_eq!(kept.count(Is::ge(0)).get(), Ok(3 * rest));

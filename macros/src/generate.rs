@@ -1,5 +1,7 @@
 //! The code for each side. `upthrust::__private::sides!` keeps the part for the crate that it finds itself in.
 
+use std::env;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -253,7 +255,9 @@ fn module(function: &Function, code: &Code<'_>) -> TokenStream {
     let (evaluator, run, arguments_type) =
         (evaluator(function), evaluate(function, "Execute"), arguments_type(function));
     let (names, parameter, outputs) = (&function.generics, local("parameter"), output_count(function));
-    let entries = function.instances.iter().enumerate().map(|(index, types)| {
+    // The pipelines of a library are compiled by its own build script, and not for each crate that uses it.
+    let is_in_library = env::var_os("CARGO_PRIMARY_PACKAGE").is_none();
+    let entries = function.instances.iter().enumerate().filter(|_| !is_in_library).map(|(index, types)| {
         let symbol = code.symbol(index);
         let definitions = names.iter().zip(types).map(|(name, value)| match function.const_type(name) {
             Some(const_type) => quote!(const #name: #const_type = #value;),

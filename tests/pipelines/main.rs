@@ -17,6 +17,7 @@ mod floats;
 mod groups;
 mod jobs;
 mod kernels;
+mod keyed;
 mod lengths;
 mod once;
 mod orders;
@@ -24,6 +25,8 @@ mod panics;
 mod records;
 mod scatter;
 mod sorts;
+mod stages;
+mod tables;
 
 use fastrand::Rng;
 

@@ -26,7 +26,8 @@ fn greatest(items: &[u32]) -> u32 {
 
 /// Each pipeline's name, how it is run, and the right number.
 #[allow(clippy::type_complexity)]
-const PIPELINES: [(&str, Run, fn(&[u32]) -> u32); 11] = [
+const PIPELINES: [(&str, Run, fn(&[u32]) -> u32); 12] = [
+    ("panicky_stages", |items, table| Ok(gpu::panicky_stages(items, table).get()? as u32), large),
     ("panicky_sum", |items, table| gpu::panicky_sum(items, table).get(), |items| items.iter().sum()),
     ("panicky_scan", |items, table| last(&gpu::panicky_scan(items, table).collect()?), greatest),
     (

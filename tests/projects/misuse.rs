@@ -102,7 +102,10 @@ fn a_bad_pipeline_says_what_to_write() {
     let project = Project::new("pipelines");
     let mutable = |code: &str| body("Effect", code).replace("Slice<", "SliceMut<");
     for (device, words) in [
-        (body("Sequence<f32>", "items.iter().filter(|x| *x > 0.0).rev()"), "move it before the filter"),
+        (
+            body("Sequence<f32>", "items.iter().flat_map(move |x| items.iter().filter(move |y| *y > x))"),
+            "write the `filter` outside",
+        ),
         (body("Scalar<[f32; 2]>", "items.iter().map(|x| [x; 2]).sum()"), "use `reduce(|a, b| a + b)`"),
         (
             body(
@@ -110,6 +113,10 @@ fn a_bad_pipeline_says_what_to_write() {
                 "let n = core::cell::Cell::new(0.0); items.iter().map(move |x| n.replace(x))",
             ),
             "cannot be shared between threads",
+        ),
+        (
+            mutable("items.iter_mut().map(|x| *x).pairs().for_each(drop)").replace(HERE, ""),
+            "put `.staged()` before it",
         ),
         (mutable("items.sort_by_key(|_| \"text\")"), "add `#[derive(SortKey)]`"),
         (mutable("items.iter_mut().map(|x| *x).write_to(items)"), "use of moved value: `items`"),

@@ -18,6 +18,7 @@ mod group_sorts;
 mod groups;
 mod histogram;
 mod huge;
+mod keyed;
 mod lending;
 mod masks;
 mod memory;

@@ -12,8 +12,13 @@ use crate::inspect::{assemble, barriers, check_stack};
 use crate::{Result, cargo_messages};
 
 /// Every package with a `Builder::module`.
-const PACKAGES: [&str; 4] =
-    ["example-pipelines", "example-programs", "upthrust-compare", "upthrust-pipeline-tests"];
+const PACKAGES: [&str; 5] = [
+    "example-library",
+    "example-pipelines",
+    "example-programs",
+    "upthrust-compare",
+    "upthrust-pipeline-tests",
+];
 
 /// The package whose kernels are timed. They may use only a few bytes of stack.
 const TIMED: &str = "upthrust-compare";

@@ -1,5 +1,6 @@
 //! The pipelines that are timed, written as a user would.
 
+pub mod queries;
 pub mod real_keys;
 pub mod spreads;
 

@@ -165,3 +165,28 @@ class Contest:
         if method == "upthrust":
             checked(load(self.libraries[method], "upthrust_synchronize"), Call(self.stream.cuda_stream))
         return statistics.median(times), self.check(method, values, indices)
+
+
+class UniqueContest(Contest):
+    """`unique` of 64-bit keys, which are drawn from `k` that are scattered over all the bits."""
+
+    def __init__(self, cell, libraries):
+        self.cell, self.libraries, self.stream = cell, libraries, torch.cuda.current_stream()
+        uniform = torch.rand(cell.len, dtype=torch.float64)
+        self.items = (cell.k**uniform if cell.pattern == "zipf" else cell.k * uniform).long() * 0x1E3779B97F4A7C15
+        self.expected = self.with_torch()
+
+    def with_torch(self):
+        return torch.unique(self.items, return_inverse=True, return_counts=True)
+
+    def prepare(self, method):
+        if method == "torch":
+            return self.with_torch, None, None
+        self.found = [torch.full((size,), -1) for size in [self.cell.k, self.cell.len, self.cell.k]]
+        call = Call(self.stream.cuda_stream, 0, 1, self.cell.len, self.cell.k, 1, *(each.data_ptr() for each in [self.items, *self.found]))
+        return functools.partial(checked, load(self.libraries[method], "upthrust_unique"), call), None, None
+
+    def check(self, method, *_):
+        columns = [] if method == "torch" else zip(["values", "inverse", "counts"], self.found, self.expected)
+        complaints = (difference(what, found, expected, found[: len(expected)] == expected) for what, found, expected in columns)
+        return next(filter(None, complaints), None)

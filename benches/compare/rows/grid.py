@@ -14,7 +14,7 @@ KS = [1, 8, 50, 256, 2048]
 MAX_ITEMS = 1 << 26
 ALONG_AXES = ["sum", "argmax", "cumsum"]
 # `k_largest` is the top-k of a whole slice.
-WORKS = ["top", "sort", *ALONG_AXES, "k_largest"]
+WORKS = ["top", "sort", *ALONG_AXES, "k_largest", "unique"]
 
 
 class Cell(collections.namedtuple("Cell", "work type rows len k axis pattern")):
@@ -34,6 +34,8 @@ def all_cells():
             yield Cell(work, kind, rows, length, 0, axis, "normal")
     for kind, length in itertools.product(TYPES, [1 << 20, 1 << 24, MAX_ITEMS]):
         yield from (Cell("k_largest", kind, 1, length, k, 1, "normal") for k in [65_536, length // 2])
+    for length, power, pattern in itertools.product([1 << 20, MAX_ITEMS], [2, 4, 6, 7], ["uniform", "zipf"]):
+        yield Cell("unique", "i64", 1, length, 10**power, 1, pattern)
 
 
 def shuffled(cells, seed):
@@ -55,6 +57,7 @@ SUMMARIES = [
         for work, axis in itertools.product(ALONG_AXES, [0, 1])
     ),
     ("Sorted top-k of a whole slice", ["cub"], lambda cell: cell.work == "k_largest"),
+    ("Unique, with inverse and counts", ["torch"], lambda cell: cell.work == "unique"),
 ]
 
 

@@ -21,8 +21,10 @@ pub struct Call {
     /// The two outputs. One that the work does not give is null.
     values: u64,
     indices: u64,
+    /// The third output of `unique`. The peers of a sort have their offsets here.
+    counts: u64,
     /// What only the peers use.
-    rest: [u64; 4],
+    rest: [u64; 3],
 }
 
 /// A call's memory. An output that the work does not give is empty.
@@ -117,6 +119,24 @@ export!(upthrust_argmax, [call.len, call.rows][call.axis], |call, on| {
 export!(upthrust_cumsum, call.rows * call.len, |call, on| {
     on.items.along(&[call.rows, call.len], call.axis).inclusive_sum().write_to(&mut on.values)
 });
+
+/// Queues `unique` of a row of `i64`, and returns null or an error's message. There are at most `k` distinct items.
+///
+/// # Safety
+/// The values and the counts have `k` items and the inverse, which is in `indices`, has `len`. The stream is always the same.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn upthrust_unique(call: &Call) -> *const c_char {
+    // SAFETY: the caller vouches for the stream and the addresses.
+    unsafe {
+        call.on_stream(|stream| {
+            let (items, mut inverse) =
+                (stream.view_raw::<i64>(call.items, call.len)?, stream.view_raw_mut(call.indices, call.len)?);
+            let (mut values, mut counts) =
+                (stream.view_raw_mut(call.values, call.k)?, stream.view_raw_mut(call.counts, call.k)?);
+            items.unique_with_inverse(&mut inverse).write_to((&mut values, &mut counts))
+        })
+    }
+}
 
 /// Waits for the stream, and returns null or the message of a fault that a kernel has reported.
 ///

@@ -22,7 +22,7 @@ try:
 except ImportError:
     sys.exit("This benchmark needs PyTorch, which makes its inputs and checks its outputs.")
 
-from contest import Contest, methods
+from contest import Contest, UniqueContest, methods
 
 FILES = {"upthrust": "libupthrust_rows.so", "cub": "rows_cub.so", "flashinfer": "rows_flashinfer.so"}
 # A method with this many strikes in one work skips the rest of it.
@@ -64,7 +64,7 @@ def work(trials, libraries, options, pipe):
     for cell, method in trials:
         try:
             if not contest or contest.cell != cell:
-                contest = Contest(cell, libraries)
+                contest = (UniqueContest if cell.work == "unique" else Contest)(cell, libraries)
             pipe.send(contest.measure(method, options.rounds))
         except Exception as error:
             complaint = "fails: " + (str(error) or repr(error)).splitlines()[0][:160]

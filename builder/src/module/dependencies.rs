@@ -36,11 +36,21 @@ pub fn write_project(project: &Project, source: &str, wanted: &[Dependency]) -> 
             }
             table.insert(name.clone(), manifest_entry(declaration, chosen).into());
         }
-        project.write(source, table)
+        project.write(source, table, metadata.and_then(origin_of_kernels))
     };
     // A crate's features can be read only once it has been resolved, so the first manifest turns on none.
     write(None)?;
     if wanted.is_empty() { Ok(()) } else { write(Some(&project.resolve()?)) }
+}
+
+/// The registry or the repository from which a dependency takes the kernels' crate, as `[patch]` names it.
+fn origin_of_kernels(metadata: &Metadata) -> Option<&str> {
+    let mut copies = metadata.packages.iter().filter(|package| *package.name == "upthrust-kernels");
+    let source = copies.find_map(|package| package.source.as_ref())?;
+    if source.is_crates_io() {
+        return Some("crates-io");
+    }
+    source.repr.trim_start_matches("registry+").trim_start_matches("git+").split(['?', '#']).next()
 }
 
 /// An entry of `[dependencies]` with the origin of the host's `declaration`, and these `features` alone.

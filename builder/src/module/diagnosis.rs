@@ -9,8 +9,8 @@ use crate::project::Project;
 const NEEDS_STD: &str = "device code has `core` but not `std`: it cannot allocate or print. Use `core::` paths and arrays, \
     or put what only the host needs under `#[cfg(not(target_arch = \"nvptx64\"))]`";
 
-const DEPENDENCY_NEEDS_STD: &str =
-    "a dependency does not compile without `std`: name its features with `dependency_with_features`";
+const DEPENDENCY_NEEDS_STD: &str = "a dependency does not compile without `std`: name its features with `dependency_with_features`. \
+    If the crate is yours, give it `#![no_std]`";
 
 const OUT_OF_SIGHT: &str = "device code sees only its own module, `core`, `upthrust::gpu` and the crates given to `dependency`. \
     Move what it uses into the module, and put the rest under `#[cfg(not(target_arch = \"nvptx64\"))]`";
@@ -29,6 +29,12 @@ pub struct Diagnosis {
 }
 
 pub fn of(errors: &[CompilerMessage], project: &Project) -> Diagnosis {
+    // Without `std` nearly every line of a dependency is an error, and the first says why.
+    let errors = if errors.first().is_some_and(|error| error.target.name != project.name) {
+        &errors[..1]
+    } else {
+        errors
+    };
     let helps: BTreeSet<_> = errors.iter().filter_map(|error| help(error, project)).collect();
     // E0080 is a failed assertion about types, which `cargo check` would not reach.
     let mut codes = errors.iter().flat_map(|error| &error.message.code);

@@ -74,6 +74,10 @@ impl ModuleBuilder {
     ///
     /// An ordinary error in the module does not fail here: rustc is about to show it, when it compiles the package.
     pub fn build(&self) -> Result<(), Error> {
+        // The package is then a dependency of another's device code, which cannot call its pipelines.
+        if env::var_os("TARGET").is_some_and(|target| target == tool::TARGET) {
+            return Ok(());
+        }
         let output = Output::open()?;
         fs::metadata(&self.file).at(&self.file)?;
         tool::watch(&self.file);

@@ -11,10 +11,13 @@ mod spy;
 
 use std::mem::{ManuallyDrop, MaybeUninit, transmute_copy};
 
-use upthrust_kernels::__private::{Encoding, Iter, Ranks, TopOrder, from_raw_parts, from_raw_parts_mut};
+use upthrust_kernels::__private::{
+    Encoding, Iter, Ranks, Staged, TopOrder, from_raw_parts, from_raw_parts_mut,
+};
 use upthrust_kernels::access::adaptors::*;
 use upthrust_kernels::access::*;
 use upthrust_kernels::gpu::{self, DeviceIterator};
+use upthrust_kernels::grid::hash_index::Matches;
 use upthrust_kernels::grid::segments::Counts;
 use upthrust_kernels::raw::{Cycle, ItemWords, Permuted, Repeat, Shorter};
 use upthrust_kernels::simt::*;
@@ -48,6 +51,7 @@ fn memory(suite: &mut Suite) {
         |input| Span::<[u32; 3]> { start: input.span.start.cast(), length: Length::exactly(input.len() / 3) },
         |items| items.as_chunks().0.to_vec(),
     );
+    suite.test(loads(24, 1, 1), |input| input.pieces, <[_]>::to_vec);
     let any_width = |bytes| move |input: Input| AnyWidth { span: input.span.cast(), bytes, infinity: 0 };
     suite.test(loads(8, 1, 1), any_width(4), |items| items.iter().map(|&item| item.into()).collect());
     suite.test(loads(8, 1, 1), any_width(1), |items| bytes(items).into_iter().map(u64::from).collect());
@@ -68,6 +72,11 @@ fn computed(suite: &mut Suite) {
     let (free, indices) = (loads(0, ANY, ANY), |items: &[u32]| 0..items.len());
     let exact = Expected { is_exact: true, ..free };
     suite.test(free, |input| Indices(input.span.length), |items| (0..items.len() as u64).collect());
+    suite.test(
+        Expected { is_exact: true, ..loads(8, 1, 1) },
+        |input| Matches { start: 3, len: input.len() as u32, pair: |row| row },
+        |items| (3..3 + items.len()).collect(),
+    );
     suite.test(Expected { is_endless: true, ..free }, |_| Nothing::default(), |items| vec![(); items.len()]);
     suite.test(
         loads(8, 1, 1),
@@ -185,7 +194,7 @@ fn adaptors(suite: &mut Suite) {
         |input| {
             // SAFETY: the table is the input's first item, which nothing writes. An empty input reads none of it.
             let table = unsafe { from_raw_parts::<u8>(input.span.start.address(), 4) };
-            source_of(iterator_of(input.spy()).map(|item| item % 4).gather(table))
+            source_of(iterator_of(input.spy()).map(|item| item % 4).gather(table).into_ready())
         },
         |items| items.iter().map(|&item| items[0].to_le_bytes()[item as usize % 4]).collect(),
     );
@@ -249,7 +258,7 @@ fn compositions(suite: &mut Suite) {
         |input| {
             // SAFETY: the table is the input's first item, which nothing writes. An empty input reads none of it.
             let table = unsafe { from_raw_parts::<u8>(input.span.start.address(), 4) };
-            source_of(iterator_of(input.spy()).rev().map(|item| item % 4).gather(table))
+            source_of(iterator_of(input.spy()).rev().map(|item| item % 4).gather(table).into_ready())
         },
         |items| items.iter().rev().map(|&item| items[0].to_le_bytes()[item as usize % 4]).collect(),
     );
@@ -266,6 +275,17 @@ fn lending(suite: &mut Suite) {
     suite.test_as(exact(loads(4, 4, 4)), lend, view, <[_]>::to_vec);
     suite.test_as(exact(loads(4, 4, 4)), |input| lend(input).source, view, <[_]>::to_vec);
     suite.test_as(exact(loads(4, 1, 1)), |input| Reversed(lend(input)), view, reverse);
+    suite.test_as(
+        exact(loads(64, 1, 1)),
+        // SAFETY: the input has that many items, and the lanes only read them.
+        |input| {
+            source_of(
+                unsafe { from_raw_parts_mut::<u32>(input.span.start.address(), input.len()) }.chunks_mut(3),
+            )
+        },
+        |chunk: &mut [u32]| chunk.to_vec(),
+        |items| items.chunks(3).map(<[_]>::to_vec).collect(),
+    );
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 
 use upthrust_emulator::Emulator;
 use upthrust_kernels::access::{Arrangement, ENDLESS, Length, Source, Span, ValidationError};
+use upthrust_kernels::grid::segments::Expanded;
 use upthrust_kernels::simt::machine::AccessMode;
 use upthrust_kernels::simt::{Global, LANES, Registers, Shape, lane};
 
@@ -26,6 +27,8 @@ pub struct Input {
     pub span: Span<u32>,
     /// The items' indices, last first.
     pub backwards: Global<u32>,
+    /// The items again, in pieces of which every other is empty.
+    pub pieces: Expanded<Span<u32>>,
 }
 
 impl Input {
@@ -114,8 +117,24 @@ pub fn for_each_input(name: &str, thread: &dyn Fn(Input)) {
             };
             let span = Span { start: upload(&emulator, offset, &items(len)), length };
             let backwards = upload(&emulator, 0, &Vec::from_iter((0..len as u32).rev()));
+            let ends = Vec::from_iter((0..=len / 2).map(|piece| len.min((piece + 1) / 2 * 5)));
+            let piece = |(index, &end): (usize, &usize)| {
+                let start = index.checked_sub(1).map_or(0, |before| ends[before]);
+                Span { start: span.start.offset(start), length: Length::exactly(end - start) }
+            };
+            let mut pieces = Vec::from_iter(ends.iter().enumerate().map(piece));
+            let (last, mut ends) = (ends[len / 2], ends.clone());
+            pieces.push(Span { start: span.start.offset(last), length: Length::exactly(len - last) });
+            ends.push(len);
+            let pieces = Expanded {
+                sources: upload(&emulator, 0, &pieces),
+                ends: upload(&emulator, 0, &ends),
+                owners: upload(&emulator, 0, &[0, ends.len() - 1]),
+                owner_bits: 0,
+                bounds: (length.capacity, len),
+            };
             let shape = Shape { blocks: 1, threads: LANES, shared_bytes: 4096 };
-            let outcome = emulator.launch(shape, &|| thread(Input { span, backwards }));
+            let outcome = emulator.launch(shape, &|| thread(Input { span, backwards, pieces }));
             assert!(
                 matches!(outcome, Ok(None)),
                 "{name}, {len} items at {offset}, counted: {is_counted}: {outcome:?}"

@@ -115,6 +115,8 @@ pub struct Loads {
     pub rounding_width: u32,
     /// Whether [`Source::lend_batch`] stores the batch again.
     pub writes_back: bool,
+    /// Whether a read borrows memory mutably, so that no item may be read twice.
+    pub borrows: bool,
 }
 
 impl Loads {
@@ -132,13 +134,13 @@ impl Loads {
     }
 
     const fn with_width(item_bytes: usize, width: u32) -> Self {
-        Self { item_bytes, vector_width: width, rounding_width: width, writes_back: false }
+        Self { item_bytes, vector_width: width, rounding_width: width, writes_back: false, borrows: false }
     }
 
     /// For an adaptor that only calls `read`. A source that takes any vector width still does.
     pub const fn one_by_one(self) -> Self {
         let vector_width = if self.vector_width == ANY_VECTOR_WIDTH { ANY_VECTOR_WIDTH } else { 1 };
-        Self { vector_width, ..Self::scalars(self.item_bytes) }
+        Self { vector_width, borrows: self.borrows, ..Self::scalars(self.item_bytes) }
     }
 
     /// For two sources that are read side by side.
@@ -148,6 +150,7 @@ impl Loads {
             vector_width: narrower(self.vector_width, other.vector_width),
             rounding_width: narrower(self.rounding_width, other.rounding_width),
             writes_back: self.writes_back || other.writes_back,
+            borrows: self.borrows || other.borrows,
         }
     }
 }

@@ -144,7 +144,7 @@ pub struct MutItems<'a, T>(pub(super) Span<T>, pub(super) PhantomData<&'a mut T>
 
 impl<'a, T: Copy> Source for MutItems<'a, T> {
     type Item = &'a mut T;
-    const LOADS: Loads = Loads { writes_back: true, ..Span::<T>::LOADS };
+    const LOADS: Loads = Loads { writes_back: true, borrows: true, ..Span::<T>::LOADS };
 
     #[inline(always)]
     fn capacity(&self) -> usize {

@@ -13,6 +13,7 @@ use crate::operator::Select;
 
 /// Something that is ready once its steps have run.
 pub trait Staged: Sized {
+    /// What the steps leave.
     type Ready;
 
     /// Whether there are any such steps.

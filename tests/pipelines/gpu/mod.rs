@@ -9,6 +9,7 @@ pub mod fickle;
 pub mod floats;
 pub mod groups;
 pub mod kernels;
+pub mod keyed;
 pub mod lengths;
 pub mod once;
 pub mod orders;
@@ -16,6 +17,8 @@ pub mod panics;
 pub mod records;
 pub mod scatter;
 pub mod sorts;
+pub mod stages;
+pub mod tables;
 
 /// Composes maps `x -> a * x + b`, given as `[a, b]`. It is associative but not commutative.
 pub fn compose([a, b]: [u32; 2], [c, d]: [u32; 2]) -> [u32; 2] {

@@ -66,6 +66,17 @@ pub fn panicky_nth(items: Slice<u32>, table: Slice<u32>) -> impl Scalar<Option<(
     items.iter().select_nth_by_key(0, move |&item| look_up(table, item))
 }
 
+/// The later stages must not trust the lengths that the first has failed to write.
+#[pipeline]
+pub fn panicky_stages(items: Slice<u32>, table: Slice<u32>) -> impl Scalar<usize> {
+    let large = items
+        .iter()
+        .filter(move |&item| look_up(table, item) > 4)
+        .enumerate()
+        .map(|(index, item)| (item, index));
+    large.group_by_key().count().flat_map(|(_, count)| range(0..count)).count()
+}
+
 #[pipeline]
 pub fn retain_odd(items: SliceMut<u32>) -> impl Scalar<usize> {
     items.retain(|item| item % 2 == 1)

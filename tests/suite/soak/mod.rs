@@ -4,6 +4,7 @@
 
 mod floats;
 mod groups;
+mod keyed;
 mod keys;
 mod memory;
 mod ordering;
@@ -46,7 +47,8 @@ fn operations() -> Vec<Operation> {
     );
     let of_tensors = operations!([u8, bf16, f32, i64]:
         tensors::{masks, gather_rows, quantiles, totals_of_lines, sort_lines},
-        groups::{positions}
+        groups::{positions},
+        keyed::{totals_by_key, unique, joins, weighted_bins, bitmaps}
     );
     [of_all, of_floats, of_tensors].concat()
 }

@@ -130,12 +130,13 @@ impl Trial {
         Operand { memory, window, count, expected: Vec::new() }
     }
 
-    /// Makes a call that may be refused memory. If it was, it must have said so, and this says to try again.
+    /// Makes a call that may be refused memory. If it failed for that reason, this says to try again.
     #[track_caller]
     pub fn refuses(&mut self, call: &mut dyn FnMut() -> Result<()>) -> bool {
         let grants = [None, None, None, Some(0), Some(1), Some(2)][self.random.usize(..6)];
         match Hostile::granting(grants, call) {
-            (Ok(()), false) => false,
+            // A result that is refused a smaller vector keeps the one that it has.
+            (Ok(()), _) => false,
             (Err(Error::OutOfMemory { .. }), true) => true,
             other => panic!("the outcome, and whether memory was refused: {other:?}"),
         }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::groups::ranges;
-use super::{TestNumber, nan_last_cmp};
+use super::{TestNumber, is_one_key, nan_last_cmp};
 
 pub fn sum<T: TestNumber>(items: &[T]) -> T {
     T::from_whole(items.iter().map(|item| item.to_whole()).sum())
@@ -73,4 +73,41 @@ pub fn counts(bins: usize, chosen: impl Iterator<Item = usize>) -> Vec<usize> {
 pub fn counts_between<T: TestNumber>(items: &[T], edges: &[T]) -> Vec<usize> {
     let after = items.iter().map(|item| edges.partition_point(|edge| edge <= item));
     counts(edges.len() - 1, after.filter(|after| (1..edges.len()).contains(after)).map(|after| after - 1))
+}
+
+/// The indices of the items with each distinct key, in the order of the keys. Each list comes after the key that stands for it.
+pub fn by_key<K: TestNumber>(keys: &[K]) -> Vec<(K, Vec<usize>)> {
+    let indices = argsorted(keys, |a, b| nan_last_cmp(a, b, false));
+    let groups = indices.chunk_by(|&a, &b| is_one_key(&keys[a], &keys[b]));
+    let standard = |key: K| match key {
+        _ if key.is_nan() => bytemuck::pod_read_unaligned(
+            &(u64::MAX >> (65 - 8 * size_of::<K>())).to_le_bytes()[..size_of::<K>()],
+        ),
+        _ if key == K::ZERO => K::ZERO,
+        _ => key,
+    };
+    groups.map(|group| (standard(keys[group[0]]), group.to_vec())).collect()
+}
+
+/// For each item, the index of its group among those of [`by_key`].
+pub fn inverse<K>(groups: &[(K, Vec<usize>)]) -> Vec<usize> {
+    let mut inverse = vec![0; groups.iter().map(|(_, rows)| rows.len()).sum()];
+    groups
+        .iter()
+        .enumerate()
+        .for_each(|(index, (_, rows))| rows.iter().for_each(|&row| inverse[row] = index));
+    inverse
+}
+
+/// The pairs of a left join, which stop after the row on the left that makes them at least `most`.
+pub fn left_join<K: TestNumber>(left: &[K], right: &[K], most: usize) -> Vec<(usize, usize)> {
+    let (groups, mut pairs) = (by_key(right), Vec::new());
+    for (row, &key) in left.iter().enumerate() {
+        match groups.binary_search_by(|group| nan_last_cmp(group.0, key, false)) {
+            _ if pairs.len() >= most => break,
+            Ok(index) => pairs.extend(groups[index].1.iter().map(|&other| (row, other))),
+            Err(_) => pairs.push((row, usize::MAX)),
+        }
+    }
+    pairs
 }

@@ -10,19 +10,6 @@ use upthrust::prelude::*;
 
 const PRODUCTS: usize = 100_000;
 
-/// The only wait is for the ten rows.
-fn top_ten(
-    products: &DeviceSlice<u32>,
-    prices: &DeviceSlice<u32>,
-    rows: &mut DeviceSlice<Row>,
-) -> upthrust::Result<Vec<Row>> {
-    let (mut products, mut prices) = (products.to_device_vec()?, prices.to_device_vec()?);
-    products.sort_with_values_in(&mut prices, Order::ascending().bits(0..PRODUCTS.ilog2() + 1))?;
-    let mut count = DeviceValue::new(products.stream(), 0)?;
-    gpu::totals(&products, &prices).write_to_counted(rows, &mut count)?;
-    gpu::best(&rows.take(&count), 10).to_vec()
-}
-
 fn on_the_cpu(products: &[u32], prices: &[u32]) -> Vec<Row> {
     let mut totals = vec![(0, 0); PRODUCTS];
     for (&product, &price) in products.iter().zip(prices) {
@@ -46,8 +33,8 @@ fn main() -> Result {
     let columns = (theirs.clone_htod(&products)?, theirs.clone_htod(&prices)?);
 
     let stream = Stream::from_cudarc(&theirs)?;
-    let mut rows = DeviceVec::filled(&stream, Row::default(), PRODUCTS)?;
-    let best = timed(&stream, || top_ten(&stream.view(&columns.0)?, &stream.view(&columns.1)?, &mut rows))?;
+    let views = (stream.view(&columns.0)?, stream.view(&columns.1)?);
+    let best = timed(&stream, || gpu::best_sellers(&views.0, &views.1, 10).to_vec())?;
 
     assert_eq!(best, on_the_cpu(&products, &prices));
     println!("of {} sales, as on the CPU:", products.len());
@@ -60,12 +47,8 @@ fn main() -> Result {
 #[test]
 fn the_query_runs_on_any_device() -> Result {
     let (stream, (products, prices)) = (Device::auto()?.stream(), sales(20_000));
-    let mut rows = DeviceVec::filled(&stream, Row::default(), PRODUCTS)?;
-    let best = top_ten(
-        &DeviceVec::from_slice(&stream, &products)?,
-        &DeviceVec::from_slice(&stream, &prices)?,
-        &mut rows,
-    )?;
+    let columns = (DeviceVec::from_slice(&stream, &products)?, DeviceVec::from_slice(&stream, &prices)?);
+    let best = gpu::best_sellers(&columns.0, &columns.1, 10).to_vec()?;
     assert_eq!(best, on_the_cpu(&products, &prices));
     Ok(())
 }

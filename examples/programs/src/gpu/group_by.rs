@@ -1,6 +1,6 @@
 use upthrust::gpu::*;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Element)]
+#[derive(Clone, Copy, Debug, PartialEq, Element)]
 #[repr(C)]
 pub struct Row {
     pub product: u32,
@@ -15,14 +15,12 @@ impl Row {
     }
 }
 
-/// The columns are sorted by product.
+/// The `k` products with the greatest takings.
 #[pipeline]
-pub fn totals(products: Slice<u32>, prices: Slice<u32>) -> impl Sequence<Row> {
-    let sales = prices.iter().map(|price| (u64::from(price), 1)).chunk_by_key(products);
-    sales.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).map(|(product, (sum, count))| Row::new(product, sum, count))
-}
-
-#[pipeline]
-pub fn best(rows: Slice<Row>, k: usize) -> impl Sequence<Row> {
-    rows.iter().k_largest_by_key(k, |row| row.sum).map(|(_, row)| row)
+pub fn best_sellers(products: Slice<u32>, prices: Slice<u32>, k: usize) -> impl Sequence<Row> {
+    let sales = products.iter().zip(prices.iter().map(|price| (u64::from(price), 1)));
+    let totals = sales.group_by_key().reduce(|a, b| (a.0 + b.0, a.1 + b.1));
+    totals
+        .k_largest_by_key(k, |&(_, (sum, _))| sum)
+        .map(|(_, (product, (sum, count)))| Row::new(product, sum, count))
 }

@@ -60,7 +60,7 @@ fn permute(mut index: usize, len: usize, seed: u64) -> usize {
 impl<S: Source> Source for Shuffled<S> {
     type Item = S::Item;
     // Neighbouring items lie far apart, and each slot of a wider batch would be one more inlined copy of the cipher.
-    const LOADS: Loads = Loads::scalars(S::ITEM_BYTES);
+    const LOADS: Loads = Loads { borrows: S::LOADS.borrows, ..Loads::scalars(S::ITEM_BYTES) };
 
     forward!(source: capacity, count);
 

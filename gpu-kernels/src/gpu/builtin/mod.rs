@@ -27,6 +27,7 @@ pub use signs::SignBit;
 pub use sorts::{argsort_groups, sort_groups_by_rank, sort_groups_encoded};
 pub use top::{Rank, Ranks, TopOrder, least_ranks, least_ranks_of_all, least_ranks_of_chunks};
 
+pub use super::staging::Staged;
 pub use super::terminals::RankWord;
 
 use super::element::Element;

@@ -4,7 +4,6 @@ use core::cmp::Ordering;
 
 use super::effects::{ForEach, Scatter};
 use super::gather::Gathered;
-use super::kinds::{Reread, Rereading, ToReread};
 use super::lazy::{
     Adapted, Placed, Placing, Rearranged, SelectOf, Selecting, SourceOf, adapted, produced, rearranged,
     selecting,
@@ -38,9 +37,19 @@ macro_rules! Rearranged {
     ($made:ty) => { Rearranged<Self, impl FnOnce(Placed<Self>) -> $made + Copy + Sync> };
 }
 
-/// The type of an adaptor that makes `$made` of items that it reads more than once.
-macro_rules! Reread {
-    ($made:ty) => { Adapted<Then<ToReread<Self>, impl FnOnce(Rereading<Self>) -> $made + Copy + Sync>> };
+/// Gives a second iterator over the same items, for an adaptor that looks at neighbours.
+///
+/// A bound would not do: a function's `impl IndexedDeviceIterator + Copy` does not show that its source is `Copy`.
+#[inline(always)]
+fn duplicate<S: Source, F>(items: &Iter<S, F>) -> Iter<S, F> {
+    const {
+        assert!(
+            !S::LOADS.borrows && !core::mem::needs_drop::<Iter<S, F>>(),
+            "this has to read some items more than once, and cannot: put `.staged()` before it, which keeps the items in scratch"
+        )
+    };
+    // SAFETY: an iterator is used only through shared references, and this one has no destructor and lends no `&mut`.
+    unsafe { core::ptr::read(items) }
 }
 
 /// Items that are produced in parallel. Any method can follow any other.
@@ -223,28 +232,24 @@ pub trait DeviceIterator:
     #[inline(always)]
     fn pairs(
         self,
-    ) -> Reread!(
-        Iter<
-            (Window<Self::RereadSource>, Window<Self::RereadSource>),
-            (Self::RereadSelect, Self::RereadSelect),
-        >
-    )
-    where
-        Self: Reread,
+    ) -> Rearranged!(Iter<(Window<SourceOf<Self>>, Window<SourceOf<Self>>), (SelectOf<Self>, SelectOf<Self>)>)
     {
-        adapted(then(ToReread(self), |Iter { source, select }| Iter {
-            source: (Window::trim(source, 0, 1), Window::trim(source, 1, 0)),
-            select: (select, select),
-        }))
+        rearranged(self, |later| {
+            let earlier = duplicate(&later);
+            Iter {
+                source: (Window::trim(earlier.source, 0, 1), Window::trim(later.source, 1, 0)),
+                select: (earlier.select, later.select),
+            }
+        })
     }
 
     /// Each item after the one before it, which the first lacks. Closures before this may be called twice for some items.
     #[inline(always)]
-    fn with_previous(self) -> Reread!(Plain<WithPrevious<Dense<Self::RereadSource, Self::RereadSelect>>>)
+    fn with_previous(self) -> Rearranged!(Plain<WithPrevious<DenseOf<Self>>>)
     where
-        Self: Reread,
+        Self::Item: Copy,
     {
-        adapted(then(ToReread(self), |items| Iter::new(WithPrevious(items.dense()))))
+        rearranged(self, |items| Iter::new(WithPrevious(duplicate(&items).dense())))
     }
 
     /// The first item of each run, where `is_same` says whether an item and the one after it are of one run.
@@ -253,7 +258,7 @@ pub trait DeviceIterator:
     #[inline(always)]
     fn dedup_by<F>(self, is_same: F) -> impl DeviceIterator<Item = Self::Item, Places = Filtered>
     where
-        Self: Reread,
+        Self::Item: Copy,
         F: Fn(&Self::Item, &Self::Item) -> bool + Sync,
     {
         self.with_previous().filter_map(first_of_run(is_same))
@@ -268,7 +273,7 @@ pub trait DeviceIterator:
         key: F,
     ) -> impl DeviceIterator<Item = Self::Item, Places = Filtered>
     where
-        Self: Reread,
+        Self::Item: Copy,
     {
         self.dedup_by(move |earlier, later| is_equal(&key(earlier), &key(later)))
     }
@@ -277,7 +282,7 @@ pub trait DeviceIterator:
     #[inline(always)]
     fn dedup(self) -> impl DeviceIterator<Item = Self::Item, Places = Filtered>
     where
-        Self: Reread<Item: SortKey>,
+        Self::Item: SortKey,
     {
         self.dedup_by(is_equal)
     }

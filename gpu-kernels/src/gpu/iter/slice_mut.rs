@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::DeviceIterator;
 use super::lazy::adapted;
-use crate::access::adaptors::{Reversed, Window};
+use crate::access::adaptors::{Identity, Reversed, Window};
 use crate::gpu::fused::{Iter, MutItems, range};
 use crate::gpu::grouping::ByPosition;
 use crate::gpu::number::Integer;
@@ -22,7 +22,7 @@ impl<'a, T: Copy> SliceMut<'a, T> {
     /// Chunks of `len` items to change, but for a shorter last one. One thread has each. A length of zero gives an error.
     #[doc = include_str!("../../../doc/chunks_mut.md")]
     #[inline(always)]
-    pub fn chunks_mut(self, len: usize) -> impl DeviceIterator<Item = &'a mut [T]>
+    pub fn chunks_mut(self, len: usize) -> Iter<MutChunks<'a, T>, Identity<'a>>
     where
         T: 'a,
     {

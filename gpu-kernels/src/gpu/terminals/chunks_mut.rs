@@ -47,7 +47,7 @@ impl<'a, T: Copy> MutChunks<'a, T> {
 impl<'a, T> Source for MutChunks<'a, T> {
     type Item = &'a mut [T];
     /// A chunk may be much work, so a thread takes only one.
-    const LOADS: Loads = Loads::scalars(64);
+    const LOADS: Loads = Loads { borrows: true, ..Loads::scalars(64) };
 
     #[inline(always)]
     fn capacity(&self) -> usize {

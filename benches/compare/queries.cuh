@@ -134,6 +134,8 @@ template <class Key, class Value, class Keys> cudaError_t sort_and_sum(Call &cal
 CUB_ONE_PEER(sum_by_bin, u32, sort_and_sum<u32>(call, cuda::std::bit_width(call.figure - 1), cuda::discard_iterator(), (f32 *)output))
 CUB_ONE_PEER(sum_by_key, u32, sort_and_sum<u32>(call, 32, output, spare_values))
 CUB_ONE_PEER(sum_by_key, i64, sort_and_sum<i64>(call, 64, output, spare_values))
+CUB_ONE_PEER(float_sum_by_key, u32, sort_and_sum<u32>(call, 32, output, (f32 *)spare_values))
+CUB_ONE_PEER(float_sum_by_key, i64, sort_and_sum<i64>(call, 64, output, (double *)spare_values))
 
 // One thread writes the pairs of a row on the left, which is the quickest way while no key has many matches.
 struct WritePairs {

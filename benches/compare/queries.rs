@@ -1,7 +1,7 @@
 //! Pipelines of several stages, aggregation by unsorted keys, and joins.
 
-use upthrust::gpu::Integer;
 use upthrust::prelude::*;
+use upthrust::{MemoryResource, Number, Payload};
 
 use crate::Run;
 use crate::gpu::{distinct, queries as gpu};
@@ -59,7 +59,7 @@ pub fn bins(run: &mut Run) -> Result<()> {
         });
         let draw = |on: &mut Buffers<u32>| {
             gpu::draw_groups(&mut on.input, on.figure, false, 1).run()?;
-            gpu::draw_units(&mut *cast(&mut on.input_values)?).run()
+            gpu::draw_units::<f32>(&mut *cast(&mut on.input_values)?).run()
         };
         run.add(sums.prepared(draw).with_figure(bins))?;
     }
@@ -68,24 +68,40 @@ pub fn bins(run: &mut Run) -> Result<()> {
 
 pub fn by_key(run: &mut Run) -> Result<()> {
     macro_rules! sums {
-        ($($key:ty: $spread:literal => $is_skewed:literal),*) => {$(
+        ($($work:literal: $key:ty, $value:ty;)*) => {$(
+            sums!($work, $key, $value, "uniform", false);
+            sums!($work, $key, $value, "zipf", true);
+        )*};
+        ($work:literal, $key:ty, $value:ty, $spread:literal, $is_skewed:literal) => {
             for groups in (2..=7).map(|power| 10usize.pow(power)) {
-                let sums = Task::<$key>::on_bits("sum_by_key", Shape::Selected, sum_by_key).with_figure(groups);
-                let sums = sums.prepared(|on| gpu::draw_groups(&mut on.input, on.figure, $is_skewed, SCATTERED).run());
+                let sums = Task::<$key>::on_bits($work, Shape::Selected, sum_by_key::<$key, $value>).with_figure(groups);
+                let sums = sums.prepared(|on| {
+                    gpu::draw_groups(&mut on.input, on.figure, $is_skewed, SCATTERED).run()?;
+                    gpu::draw_units::<$value>(&mut *cast(&mut on.input_values)?).run()
+                });
                 run.add(Task { name: format!("{}/{}", sums.name, $spread), ..sums })?;
             }
-        )*};
+        };
     }
-    sums!(u32: "uniform" => false, u32: "zipf" => true, i64: "uniform" => false, i64: "zipf" => true);
+    sums! {
+        "sum_by_key": u32, i32;
+        "sum_by_key": i64, i64;
+        "float_sum_by_key": u32, f32;
+        "float_sum_by_key": i64, f64;
+    }
     Ok(())
 }
 
-fn sum_by_key<T: Integer + upthrust::Payload>(
-    on: &mut Buffers<T>,
-    scratch: &dyn upthrust::MemoryResource,
+fn sum_by_key<K: Number, V: Payload>(
+    on: &mut Buffers<K>,
+    scratch: &dyn MemoryResource,
 ) -> upthrust::Result<()> {
-    let sums = on.values.group_by_key(&on.input).sum().with_scratch(scratch);
-    sums.write_to_counted((&mut on.output, &mut on.spare_values), &mut on.count)
+    let (values, mut sums) = (cast::<K, V>(&mut on.values)?, cast(&mut on.spare_values)?);
+    values
+        .group_by_key(&on.input)
+        .sum()
+        .with_scratch(scratch)
+        .write_to_counted((&mut on.output, &mut sums), &mut on.count)
 }
 
 /// The figure is how often each key comes on the right. The halves of `indices` get the rows on the left and on the right.

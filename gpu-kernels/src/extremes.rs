@@ -1,7 +1,7 @@
 //! Operators for the minimum and the maximum. They work on encoded bits, so one kernel serves all the types of a width.
 
 use crate::key::{Bits, Encoding};
-use crate::operator::Operator;
+use crate::operator::{Atomic, Operator};
 
 /// The integer that is least under an encoding.
 #[derive(Clone, Copy)]
@@ -14,6 +14,7 @@ impl<B: Bits> Operator for IntegerExtreme<B> {
     type Output = B;
     const COMMUTATIVE: bool = true;
     const EXACT: bool = true;
+    const ATOMIC: Option<Atomic> = Some(Atomic::Min);
 
     #[inline(always)]
     fn lift(&self, item: B) -> B {

@@ -6,6 +6,13 @@ use core::ops::{Add, Sub};
 use crate::key::Bits;
 use crate::simt::Chunk;
 
+/// What an atomic instruction does to unsigned integers.
+#[derive(Clone, Copy)]
+pub enum Atomic {
+    Add,
+    Min,
+}
+
 /// An associative way to combine items. An operator needs no identity, and never sees anything but real items.
 pub trait Operator {
     type Item;
@@ -18,6 +25,9 @@ pub trait Operator {
 
     /// Whether no grouping can change the result, so that timing may decide it.
     const EXACT: bool = false;
+
+    /// The instruction that does what [`combine`](Self::combine) does, if accumulators are integers and there is one.
+    const ATOMIC: Option<Atomic> = None;
 
     /// Whether [`has_segment_boundary`](Self::has_segment_boundary) is ever true.
     const IS_SEGMENTED: bool = false;

@@ -190,7 +190,12 @@ impl Progress {
         let most_bytes =
             steps.iter().try_fold(0, |most, step| step.scratch_bytes(device).map(|bytes| bytes.max(most)))?;
         let (shared, (carried, carried_bytes)) = (layout.add(most_bytes, 1)?, self.carried);
+        let will_be_carried = steps.last().is_some_and(|step| matches!(step.work, StepWork::Count(_)));
         Ok(Plan::new(layout, move |list, memory| {
+            if will_be_carried {
+                // The intermediates are copied whole, with the gaps that no step writes.
+                list.zero(memory + carried_bytes as u64, intermediates - carried_bytes);
+            }
             if carried_bytes > 0 && !is_resumed {
                 list.copy(memory, carried, carried_bytes);
             }

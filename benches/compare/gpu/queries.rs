@@ -44,7 +44,7 @@ pub fn sums_by_bin(keys: Slice<u32>, values: Slice<f32>, bins: usize) -> impl Se
 
 /// Not timed: indices below `distinct`, multiplied by `factor`. With `is_skewed`, the chance of the nth falls as 1/n.
 ///
-/// The first keys take each index in turn, so that no bin is empty.
+/// The last keys take each index in turn, so that no bin is empty.
 #[pipeline(for K in [u32, i64])]
 pub fn draw_groups<K: Integer>(
     keys: SliceMut<K>,
@@ -52,10 +52,11 @@ pub fn draw_groups<K: Integer>(
     is_skewed: bool,
     factor: usize,
 ) -> impl Effect {
+    let len = keys.len();
     keys.fill_with(move |index| {
         let mut random = Random::new(1, index);
         let group = match is_skewed {
-            _ if index < distinct.min(4096) => index,
+            _ if len - index <= distinct.min(4096) => len - index - 1,
             true => Float::exp2(random.f64() * Float::log2(distinct as f64 + 1.0)) as usize - 1,
             false => random.below(distinct),
         };
@@ -64,7 +65,11 @@ pub fn draw_groups<K: Integer>(
 }
 
 /// Not timed: -1, 0 or 1, so that sums are exact.
-#[pipeline]
-pub fn draw_units(values: SliceMut<f32>) -> impl Effect {
-    values.fill_with(|index| Random::new(2, index).below(3) as f32 - 1.0)
+#[pipeline(for T in [i32, i64, f32, f64])]
+pub fn draw_units<T: Number>(values: SliceMut<T>) -> impl Effect {
+    values.fill_with(|index| match Random::new(2, index).below(3) {
+        0 => T::ZERO - T::ONE,
+        1 => T::ZERO,
+        _ => T::ONE,
+    })
 }

@@ -51,6 +51,11 @@ atomics! {
         /// Adds to the word.
         fn atomic_add(amount) = "red.relaxed.gpu.global.add.u32 [{at}], {amount};",
             update(|word: u32| word.wrapping_add(amount));
+        /// Keeps the greater of the word and `value`.
+        fn atomic_max(value) = "red.relaxed.gpu.global.max.u32 [{at}], {value};", update(|word: u32| word.max(value));
+        /// Returns the word, and replaces it by `owner` if it is zero.
+        fn claim(owner) -> found: u32 = "atom.relaxed.gpu.global.cas.b32 {found}, [{at}], 0, {owner};",
+            update(|word: u32| if word == 0 { owner } else { word });
         /// Sets these bits of the word.
         fn atomic_or(bits) = "red.relaxed.gpu.global.or.b32 [{at}], {bits};", update(|word: u32| word | bits);
         /// Returns the word, and sets these bits of it.
@@ -87,7 +92,18 @@ atomics! {
             "atom.relaxed.gpu.global.cas.b64 {found}, [{at}], {current}, {new};",
             update(|word: u64| if word == current { new } else { word });
     }
+    impl Shared<u64>(reg32, reg64) {
+        /// Reads a word that another thread may be updating.
+        fn load() -> found: u64 = "ld.relaxed.cta.shared.u64 {found}, [{at}];", update(|word: u64| word);
+        /// Keeps the greater of the word and `value`.
+        fn atomic_max(value) = "red.relaxed.cta.shared.max.u64 [{at}], {value};", update(|word: u64| word.max(value));
+        /// Returns the word, and replaces it by `owner` if it is zero.
+        fn claim(owner) -> found: u64 = "atom.relaxed.cta.shared.cas.b64 {found}, [{at}], 0, {owner};",
+            update(|word: u64| if word == 0 { owner } else { word });
+    }
     impl Shared<u32>(reg32, reg32) {
+        /// Reads a word that another thread may be updating.
+        fn load() -> found: u32 = "ld.relaxed.cta.shared.u32 {found}, [{at}];", update(|word: u32| word);
         /// Adds one to the word.
         fn increment() = "red.relaxed.cta.shared.add.u32 [{at}], 1;", update(|word: u32| word.wrapping_add(1));
         /// Returns the word, and adds to it.

@@ -1,4 +1,4 @@
-//! Aggregation by unsorted keys. None of these follows the card, so that float totals are the same on every card.
+//! Aggregation by unsorted keys. No shape that groups float totals follows the card, so that they are the same on every card.
 
 /// Warps in a block, each of which has a table of its own.
 pub const TABLE_WARPS: u32 = 2;
@@ -37,4 +37,37 @@ pub const fn table_rows(item_bytes: usize) -> u32 {
 /// How many blocks should fit on a multiprocessor, for items of this size.
 pub const fn table_min_blocks_per_sm(item_bytes: usize) -> u32 {
     if item_bytes <= 8 { 12 } else { 8 }
+}
+
+/// Tables of more bins than this find the lanes that share a slot by tags, since a ballot for each bit of a slot costs more.
+pub const MAX_UNTAGGED_BINS: u32 = 64;
+
+/// The most tags that a table has. Slots that share one only take another round.
+pub const MAX_TAGS: u32 = 1024;
+
+/// If more lanes than this lose a round of tags, a bin is hot, and its lanes combine by shuffles.
+pub const MAX_LOSERS: u32 = 6;
+
+/// How many items are combined before all the others, to learn whether that pays.
+pub const TRIAL_LEN: usize = 1024;
+
+/// If the trial leaves more rows than this, the keys are too many for a warp's table.
+pub const MAX_TRIAL_ROWS: usize = TRIAL_LEN * 15 / 16;
+
+/// Threads in a block that shares one table by atomics.
+pub const ATOMIC_TABLE_THREADS: u32 = 512;
+
+/// How many such blocks should fit on a multiprocessor.
+pub const ATOMIC_TABLE_BLOCKS_PER_SM: u32 = 2;
+
+/// The most slots that a key tries in a block's table, and in the global one.
+pub const ATOMIC_PROBES: (u32, u32) = (2, 4);
+
+/// For how many batches a warp leaves out the global table, once that has refused most of one.
+pub const SKIPPED_BATCHES: u32 = 31;
+
+/// The slots of the global table, for up to so many items. The largest stays in the L2 cache of an H100.
+#[inline(always)]
+pub fn global_table_slots(items: usize) -> u32 {
+    (items / 8).clamp(256, 1 << 21) as u32
 }

@@ -3,6 +3,7 @@
 //! By key, the warps first combine what they can. The rows that are left are sorted, and reduced by key. Bins that fit in shared
 //! memory need only the tables, and more bins are keys like any others.
 
+use core::marker::PhantomData;
 use core::ops::ControlFlow::Continue;
 
 use super::sorted_pairs::SortedPairs;
@@ -12,9 +13,9 @@ use crate::access::adaptors::{Composed, FilterMap, Window, check_finite};
 use crate::access::{Destination, Source, Span, ValidationError};
 use crate::gpu::fused::Iter;
 use crate::gpu::grouping::ByKey;
-use crate::gpu::sort_key::{SortKey, hash, is_equal};
+use crate::gpu::sort_key::{KeyWord, SortKey, hash, is_equal};
 use crate::gpu::staging::{Producer, Staged, Stored, store, then};
-use crate::grid::aggregate::{CombineKeys, ReduceBins};
+use crate::grid::aggregate::{CombineAtomically, CombineKeys, ReduceBins, WordKey};
 use crate::grid::{Faults, Side, Sink, Stages};
 use crate::operator::{Operator, Select, accumulates_items};
 use crate::search::partition_point;
@@ -30,6 +31,20 @@ impl<Op: Operator> Operator for OfTotals<Op> {
     const EXACT: bool = Op::EXACT;
 
     accumulates_items!(|operator, left, right| operator.0.combine(left, right));
+}
+
+impl<K: SortKey> WordKey for K {
+    const BITS: u32 = K::KEY_BITS;
+
+    #[inline(always)]
+    fn to_word(self) -> u64 {
+        KeyWord::of_joined(&self, 0)
+    }
+
+    #[inline(always)]
+    fn from_word(word: u64) -> Self {
+        KeyWord::decode(word)
+    }
 }
 
 /// The pre-aggregation, as a step.
@@ -60,9 +75,13 @@ impl<K: SortKey, S: Source, F: Select<S::Item, Output = (K, Op::Item)>, Op: Oper
         stages: &mut Stages<M>,
         sink: &Sink<impl Destination<Item = Self::Item>>,
     ) {
+        let Self { source, select, operator } = self;
+        if const { CombineAtomically::<K, S, F, Op>::APPLIES } {
+            return CombineAtomically { source: *source, select, operator: *operator, key: PhantomData }
+                .launch(stages, sink);
+        }
         // Fibonacci hashing spreads neighbouring keys evenly. Keys that collide only spill.
         let hash = |key: &K| hash(key, |word| word.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let Self { source, select, operator } = self;
         CombineKeys { source: *source, select, operator: *operator, hash, is_same: is_equal }
             .launch(stages, sink);
     }

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::mem::transmute_copy;
 
 use crate::gpu::number::Number;
-use crate::operator::{Operator, accumulates_items};
+use crate::operator::{Atomic, Operator, accumulates_items};
 use crate::simt::{Chunk, Word};
 
 /// A closure as an operator.
@@ -60,6 +60,7 @@ impl<T: Number, const MULTIPLIES: bool> Operator for Arithmetic<T, MULTIPLIES> {
     type Output = T;
     const COMMUTATIVE: bool = true;
     const EXACT: bool = T::FLOAT_ZERO.is_none();
+    const ATOMIC: Option<Atomic> = if Self::EXACT && !MULTIPLIES { Some(Atomic::Add) } else { None };
     const FLOAT_ZERO: Option<T::Accumulator> = if MULTIPLIES { None } else { T::FLOAT_ZERO };
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 
 use super::ranges::{Ranges, TableRows};
-use super::table::Slots;
+use super::table::{Slots, Tags};
 use crate::access::{Destination, Source};
 use crate::grid::{STAGE_WARPS, Side, Sink, Stages};
 use crate::operator::{Operator, Select};
@@ -11,7 +11,9 @@ use crate::simt::{
     EntryPoint, Global, LANES, Registers, ballot, block_index, keep_rolled, lane, opaque, sync_block,
     thread_index, warp_index,
 };
-use crate::tuning::{MAX_LANE_TABLES_BYTES, MAX_TABLE_BYTES, STAGE_THREADS, table_rows};
+use crate::tuning::{
+    MAX_LANE_TABLES_BYTES, MAX_TABLE_BYTES, MAX_TAGS, MAX_UNTAGGED_BINS, STAGE_THREADS, table_rows,
+};
 
 /// Reduces the items of each bin. `select` gives an item after its bin, which is below `bins`.
 pub struct ReduceBins<'a, S, F, Op> {
@@ -59,10 +61,10 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         let has_copies =
             Op::COMMUTATIVE && self.bins * LANES as usize * Self::TOTAL_BYTES.max(4) <= MAX_LANE_TABLES_BYTES;
         let copies = if has_copies { LANES } else { 1 };
-        let ranges = Ranges::new::<TableRows<S, Op::Accumulator>>(
-            bins * copies,
-            Slots::<Op::Accumulator>::bytes(bins * copies),
-        );
+        let tags =
+            if has_copies || bins <= MAX_UNTAGGED_BINS { 0 } else { bins.next_power_of_two().min(MAX_TAGS) };
+        let bytes = Slots::<Op::Accumulator>::bytes(bins * copies) + tags * size_of::<u32>() as u32;
+        let ranges = Ranges::new::<TableRows<S, Op::Accumulator>>(bins * copies, bytes);
         let (blocks, words) = (ranges.blocks(self.source.capacity()), bins.div_ceil(LANES));
         let partials = Partials {
             totals: stages.scratch(blocks * (words * LANES) as usize),
@@ -72,14 +74,20 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         stages.launch_at::<TableRows<S, Op::Accumulator>, _>(
             blocks,
             #[inline(always)]
-            |arena| Slots::new(arena, bins * copies, ranges.warps),
+            |arena| (Slots::new(arena, bins * copies, ranges.warps), Tags::new(arena, tags, ranges.warps)),
             #[inline(always)]
-            |tables| {
+            |(tables, all_tags)| {
                 if block_index() as usize >= ranges.busy_blocks(len) {
                     return;
                 }
                 if let Some((_, range)) = ranges.own(len) {
-                    self.fill(&tables.of_warp(warp_index()), range, has_copies);
+                    let has_tags = tags > 0 && range.len() < Tags::MAX_ROWS * LANES as usize;
+                    self.fill(
+                        &tables.of_warp(warp_index()),
+                        has_tags.then(|| all_tags.of_this_warp()),
+                        range,
+                        has_copies,
+                    );
                 }
                 sync_block();
                 self.flush(&tables, (ranges.warps, copies), &partials);
@@ -109,7 +117,13 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
 
     /// Reduces a warp's range into its table.
     #[inline(always)]
-    unsafe fn fill(&self, table: &Slots<Op::Accumulator>, range: core::ops::Range<usize>, has_copies: bool) {
+    unsafe fn fill(
+        &self,
+        table: &Slots<Op::Accumulator>,
+        mut tags: Option<Tags>,
+        range: core::ops::Range<usize>,
+        has_copies: bool,
+    ) {
         const NO_BIN: u32 = u32::MAX;
         table.clear();
         TableRows::<S, Op::Accumulator>::for_each_row(
@@ -125,15 +139,17 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
             },
             #[inline(always)]
             |(bin, item)| {
+                let (mut is_pending, combine) =
+                    (bin != NO_BIN, |left, right| self.operator.combine(left, right));
                 if has_copies {
-                    (bin.wrapping_mul(LANES) | lane(), u32::from(bin != NO_BIN) << lane(), item)
-                } else {
-                    (bin, table.peers(bin != NO_BIN, bin), item)
+                    return table.add_alone(bin.wrapping_mul(LANES) | lane(), is_pending, item, combine);
+                } else if let Some(tags) = &mut tags {
+                    is_pending = tags.add(table, bin, is_pending, item, combine);
+                    if ballot(is_pending) == 0 {
+                        return;
+                    }
                 }
-            },
-            #[inline(always)]
-            |(slot, peers, item)| {
-                table.add(slot, peers, item, |left, right| self.operator.combine(left, right))
+                table.add(bin, table.peers(is_pending, bin), item, combine);
             },
         );
     }
@@ -182,17 +198,17 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         while first < end {
             keep_rolled();
             let mut batch = Registers::uninit();
-            unroll!(row in 0..table_rows(Self::TOTAL_BYTES) => {
+            unroll!(row in 0..2 * table_rows(Self::TOTAL_BYTES) => {
                 let (place, flags) = partials.places((first + row).min(end - 1), block_index());
                 batch.set(row, (place.read(), flags.read()));
             });
-            unroll!(row in 0..table_rows(Self::TOTAL_BYTES) => {
+            unroll!(row in 0..2 * table_rows(Self::TOTAL_BYTES) => {
                 let (item, flags) = batch.get(row);
                 if first + row < end && flags >> lane() & 1 == 1 {
                     total = Some(self.operator.extend(total, item.assume_init()));
                 }
             });
-            first = opaque(first + const { table_rows(Self::TOTAL_BYTES) });
+            first = opaque(first + const { 2 * table_rows(Self::TOTAL_BYTES) });
         }
         total
     }

@@ -2,6 +2,9 @@
 //!
 //! A warp's table is a hash table with linear probing and no eviction. So within a range, either all the items of a key become one
 //! total, or all *spill* as they are, in order. A key that many items share is likely to come early, and so to get a slot.
+//!
+//! The first range is a short trial, and runs before the others. If it finds hardly any key twice, the others skip their tables. Without
+//! a filter, they then know the place of each row, and write it straight there.
 
 use core::mem::MaybeUninit;
 use core::ops::Range;
@@ -16,7 +19,7 @@ use crate::simt::{
     Global, LANES, ballot, block_count, block_index, earlier_lanes, keep_rolled, lane, opaque, sync_warp,
     thread_index, warp_index,
 };
-use crate::tuning::{KEY_PROBES, KEY_TABLE_BYTES, STAGE_THREADS};
+use crate::tuning::{KEY_PROBES, KEY_TABLE_BYTES, MAX_TRIAL_ROWS, STAGE_THREADS, TRIAL_LEN};
 
 /// Combines items that have the same key, as far as that is cheap. `select` gives an item after its key.
 pub struct CombineKeys<'a, S, F, Op, H, E> {
@@ -77,28 +80,55 @@ where
             ranges.blocks(capacity),
             Rows { keys: stages.scratch(capacity), totals: stages.scratch(capacity) },
         );
-        let counts = stages.scratch::<usize>(blocks * ranges.warps as usize);
-        stages.launch_at::<TableRows<S, (K, Op::Accumulator)>, _>(
-            blocks,
+        let counts = stages.scratch::<usize>(1 + blocks * ranges.warps as usize);
+        let (trial_len, rest) = (len.min(TRIAL_LEN), len.saturating_sub(TRIAL_LEN));
+        let skips_tables = || counts.read() > MAX_TRIAL_ROWS;
+        stages.repeat(
+            2,
+            1,
             #[inline(always)]
-            |arena| {
-                (Slots::new(arena, Self::SLOTS, ranges.warps), Slots::new(arena, Self::SLOTS, ranges.warps))
-            },
-            #[inline(always)]
-            |(keys, totals)| {
-                let Some((index, range)) = ranges.own(len) else { return };
-                let tables = (keys.of_warp(warp_index()), totals.of_warp(warp_index()));
-                let count =
-                    if range.is_empty() { 0 } else { self.combine_range(&tables.0, &tables.1, range, &rows) };
-                if lane() == 0 {
-                    counts.offset(index).write(count);
-                }
+            |stages, round| {
+                stages.launch_at::<TableRows<S, (K, Op::Accumulator)>, _>(
+                    if round == 0 { 1 } else { blocks },
+                    #[inline(always)]
+                    |arena| {
+                        (
+                            Slots::new(arena, Self::SLOTS, ranges.warps),
+                            Slots::new(arena, Self::SLOTS, ranges.warps),
+                        )
+                    },
+                    #[inline(always)]
+                    |(keys, totals)| {
+                        let (index, range) = match ranges.own(rest) {
+                            Some((0, _)) if round == 0 => (0, 0..trial_len),
+                            Some((index, Range { start, end })) if round > 0 => {
+                                (1 + index, trial_len + start..trial_len + end)
+                            }
+                            _ => return,
+                        };
+                        let count = if round > 0 && skips_tables() {
+                            self.copy_range(range, &rows, &sink.places, trial_len - counts.read())
+                        } else if range.is_empty() {
+                            0
+                        } else {
+                            self.combine_range(
+                                &keys.of_warp(warp_index()),
+                                &totals.of_warp(warp_index()),
+                                range,
+                                &rows,
+                            )
+                        };
+                        if lane() == 0 {
+                            counts.offset(index).write(count);
+                        }
+                    },
+                );
             },
         );
 
         // A block moves the rows of each range to just after those of the earlier ranges.
         stages.launch(
-            blocks * ranges.warps as usize,
+            1 + blocks * ranges.warps as usize,
             |arena| BlockScan::new(arena, STAGE_THREADS, 0),
             #[inline(always)]
             |scan| {
@@ -113,8 +143,11 @@ where
                     sink.report(to + count);
                 }
                 let warp_len = (batch_len::<(K, Op::Accumulator)>() * LANES) as usize;
-                let (from, mut done) =
-                    (block_index() as usize * ranges.range_len(len), warp_index() as usize * warp_len);
+                let from = block_index()
+                    .checked_sub(1)
+                    .map_or(0, |index| trial_len + index as usize * ranges.range_len(rest));
+                let is_in_place = F::KEEPS_ALL && block_index() > 0 && skips_tables();
+                let mut done = if is_in_place { count } else { warp_index() as usize * warp_len };
                 while done < count {
                     copy_batch(
                         opaque(lane()),
@@ -135,6 +168,47 @@ where
         );
     }
 
+    /// Whether there is a row for `item`, with its key and its total.
+    #[inline(always)]
+    fn row_of(&self, item: Option<S::Item>) -> (bool, MaybeUninit<K>, MaybeUninit<Op::Accumulator>) {
+        match item.and_then(
+            #[inline(always)]
+            |item| self.select.select(item),
+        ) {
+            Some((key, item)) => (true, MaybeUninit::new(key), MaybeUninit::new(self.operator.lift(item))),
+            None => (false, MaybeUninit::zeroed(), MaybeUninit::zeroed()),
+        }
+    }
+
+    /// Writes a row for each item of a warp's range, and returns their number. Without a filter they go to `places`, where the trial
+    /// has left so many rows fewer than it had items.
+    #[inline(always)]
+    unsafe fn copy_range(
+        &self,
+        range: Range<usize>,
+        rows: &Rows<K, Op::Accumulator>,
+        places: &impl Destination<Item = (K, Op::Accumulator)>,
+        saved: usize,
+    ) -> usize {
+        let (start, len, mut end) = (range.start, range.end - range.start, range.start);
+        TableRows::<S, (K, Op::Accumulator)>::for_each_row(
+            self.source,
+            range,
+            #[inline(always)]
+            |item| self.row_of(item),
+            #[inline(always)]
+            |(has_item, key, item)| {
+                if const { !F::KEEPS_ALL } {
+                    return rows.push(&mut end, has_item, key, item);
+                } else if has_item {
+                    places.write(end - saved + lane() as usize, (key.assume_init(), item.assume_init()));
+                }
+                end += LANES as usize;
+            },
+        );
+        len.min(end - start)
+    }
+
     /// Writes the spilled items of a warp's range and then its totals, and returns their number.
     #[inline(always)]
     unsafe fn combine_range(
@@ -151,17 +225,7 @@ where
             self.source,
             range,
             #[inline(always)]
-            |item| match item.and_then(
-                #[inline(always)]
-                |item| self.select.select(item),
-            ) {
-                Some((key, item)) => {
-                    (true, MaybeUninit::new(key), MaybeUninit::new(self.operator.lift(item)))
-                }
-                None => (false, MaybeUninit::zeroed(), MaybeUninit::zeroed()),
-            },
-            #[inline(always)]
-            |row| row,
+            |item| self.row_of(item),
             #[inline(always)]
             |(has_item, key, item)| {
                 let (slot, spills) = self.find_slot(keys, has_item, key);

@@ -15,19 +15,18 @@ pub struct TableRows<S, T>(PhantomData<(S, T)>);
 impl<S: Source, T> TableRows<S, T> {
     const ITEM_BYTES: usize = if S::ITEM_BYTES > size_of::<T>() { S::ITEM_BYTES } else { size_of::<T>() };
 
-    /// Calls `add` with what `prepare` makes of what `select` makes of each row of `range`, in order. A lane past the end has no item.
+    /// Calls `add` with what `select` makes of each row of `range`, in order. A lane past the end has no item.
     ///
-    /// The three run a batch at a time, so that the calls of `prepare` overlap, and the next batch is loaded meanwhile.
+    /// The next batch is loaded while the rows of one are added.
     ///
     /// # Safety
     /// Collective over the warp. The source has those items.
     #[inline(always)]
-    pub unsafe fn for_each_row<A, B>(
+    pub unsafe fn for_each_row<A>(
         source: &S,
         Range { mut start, end }: Range<usize>,
         select: impl Fn(Option<S::Item>) -> A,
-        prepare: impl Fn(A) -> B,
-        mut add: impl FnMut(B),
+        mut add: impl FnMut(A),
     ) {
         let batch_len = (Self::LEN * LANES) as usize;
         if end - start >= batch_len {
@@ -43,13 +42,9 @@ impl<S: Source, T> TableRows<S, T> {
                 if has_next {
                     items = source.read_batch::<Self>(start + lane() as usize);
                 }
-                let prepared = Self::collect(
-                    #[inline(always)]
-                    |row| prepare(selected.take(row)),
-                );
                 Self::for_each(
                     #[inline(always)]
-                    |row| add(prepared.take(row)),
+                    |row| add(selected.take(row)),
                 );
                 if !has_next {
                     break;
@@ -59,7 +54,7 @@ impl<S: Source, T> TableRows<S, T> {
         while start < end {
             keep_rolled();
             let index = start + lane() as usize;
-            add(prepare(select(if index < end { Some(source.read(index)) } else { None })));
+            add(select(if index < end { Some(source.read(index)) } else { None }));
             start += LANES as usize;
         }
     }

@@ -39,14 +39,9 @@ pub const fn table_min_blocks_per_sm(item_bytes: usize) -> u32 {
     if item_bytes <= 8 { 12 } else { 8 }
 }
 
-/// Tables of more bins than this find the lanes that share a slot by tags, since a ballot for each bit of a slot costs more.
-pub const MAX_UNTAGGED_BINS: u32 = 64;
-
-/// The most tags that a table has. Slots that share one only take another round.
-pub const MAX_TAGS: u32 = 1024;
-
-/// If more lanes than this lose a round of tags, a bin is hot, and its lanes combine by shuffles.
-pub const MAX_LOSERS: u32 = 6;
+/// The tags of a table for totals of up to 8 bytes whose operator commutes. Such a table has copies of its bins up to so many slots,
+/// so that few items of a batch meet.
+pub const TABLE_TAGS: u32 = 2048;
 
 /// How many items are combined before all the others, to learn whether that pays.
 pub const TRIAL_LEN: usize = 1024;
@@ -55,10 +50,13 @@ pub const TRIAL_LEN: usize = 1024;
 pub const MAX_TRIAL_ROWS: usize = TRIAL_LEN * 15 / 16;
 
 /// Threads in a block that shares one table by atomics.
-pub const ATOMIC_TABLE_THREADS: u32 = 512;
+pub const ATOMIC_TABLE_THREADS: u32 = 256;
+
+/// The size of that table.
+pub const ATOMIC_TABLE_BYTES: usize = 48 << 10;
 
 /// How many such blocks should fit on a multiprocessor.
-pub const ATOMIC_TABLE_BLOCKS_PER_SM: u32 = 2;
+pub const ATOMIC_TABLE_BLOCKS_PER_SM: u32 = 4;
 
 /// The most slots that a key tries in a block's table, and in the global one.
 pub const ATOMIC_PROBES: (u32, u32) = (2, 4);

@@ -15,7 +15,7 @@ use crate::simt::{
     keep_rolled, lane, opaque, shuffle, sync_block, thread_index, warp_index,
 };
 use crate::tuning::{
-    ATOMIC_PROBES, ATOMIC_TABLE_BLOCKS_PER_SM, ATOMIC_TABLE_THREADS, MAX_TABLE_BYTES, SKIPPED_BATCHES,
+    ATOMIC_PROBES, ATOMIC_TABLE_BLOCKS_PER_SM, ATOMIC_TABLE_BYTES, ATOMIC_TABLE_THREADS, SKIPPED_BATCHES,
     global_table_slots, table_rows,
 };
 
@@ -92,14 +92,14 @@ impl<K: WordKey, S: Source, F: Select<S::Item, Output = (K, Op::Item)>, Op: Oper
         });
         let (count, own_first) = (stages.zeroed::<u64>(1), || warp_index() * Self::WARP_LEN + lane());
         let resident = stages.tuning.grid(ATOMIC_TABLE_BLOCKS_PER_SM);
-        let slots = MAX_TABLE_BYTES as u32 / (Self::KEY_BYTES + Self::TOTAL_BYTES);
+        let slots = ATOMIC_TABLE_BYTES as u32 / (Self::KEY_BYTES + Self::TOTAL_BYTES);
         stages.launch_at::<Self, _>(
             capacity.div_ceil(2 * Self::BLOCK_LEN as usize).min(resident),
-            |arena| arena.take::<Chunk>((MAX_TABLE_BYTES / size_of::<Chunk>()) as u32),
+            |arena| arena.take::<Chunk>((ATOMIC_TABLE_BYTES / size_of::<Chunk>()) as u32),
             #[inline(always)]
             |memory| {
                 let (mut chunk, mut taken) = (thread_index(), 0);
-                while (chunk as usize) < MAX_TABLE_BYTES / size_of::<Chunk>() {
+                while (chunk as usize) < ATOMIC_TABLE_BYTES / size_of::<Chunk>() {
                     memory.offset(chunk).write(Chunk::ZEROS);
                     chunk += ATOMIC_TABLE_THREADS;
                 }

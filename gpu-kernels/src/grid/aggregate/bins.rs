@@ -1,19 +1,19 @@
 //! Aggregation into bins that fit in shared memory. One stage leaves each block's totals in scratch, and a second combines those.
 
+use core::convert::identity;
 use core::mem::MaybeUninit;
 
 use super::ranges::{Ranges, TableRows};
-use super::table::{Slots, Tags};
-use crate::access::{Destination, Source};
+use super::table::Slots;
+use super::tags::{NO_SLOT, Tags};
+use crate::access::{Arrangement, Destination, Source};
 use crate::grid::{STAGE_WARPS, Side, Sink, Stages};
 use crate::operator::{Operator, Select};
 use crate::simt::{
     EntryPoint, Global, LANES, Registers, ballot, block_index, keep_rolled, lane, opaque, sync_block,
     thread_index, warp_index,
 };
-use crate::tuning::{
-    MAX_LANE_TABLES_BYTES, MAX_TABLE_BYTES, MAX_TAGS, MAX_UNTAGGED_BINS, STAGE_THREADS, table_rows,
-};
+use crate::tuning::{MAX_LANE_TABLES_BYTES, MAX_TABLE_BYTES, STAGE_THREADS, TABLE_TAGS, table_rows};
 
 /// Reduces the items of each bin. `select` gives an item after its bin, which is below `bins`.
 pub struct ReduceBins<'a, S, F, Op> {
@@ -43,6 +43,8 @@ impl<T: Copy> Partials<T> {
 impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> ReduceBins<'_, S, F, Op> {
     const TOTAL_BYTES: usize = size_of::<Op::Accumulator>();
 
+    const CAN_TAG: bool = Op::COMMUTATIVE && Self::TOTAL_BYTES <= 8;
+
     /// The most bins that a table holds.
     pub const MAX_BINS: usize = 8 * MAX_TABLE_BYTES / (8 * Self::TOTAL_BYTES + 8);
 
@@ -57,13 +59,18 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         sink: &Sink<impl Destination<Item = Option<Op::Output>>>,
     ) {
         let (bins, len) = (self.bins.max(1) as u32, self.source.count());
-        // Lanes that have their own copies of the bins need not look for peers.
-        let has_copies =
-            Op::COMMUTATIVE && self.bins * LANES as usize * Self::TOTAL_BYTES.max(4) <= MAX_LANE_TABLES_BYTES;
-        let copies = if has_copies { LANES } else { 1 };
-        let tags =
-            if has_copies || bins <= MAX_UNTAGGED_BINS { 0 } else { bins.next_power_of_two().min(MAX_TAGS) };
-        let bytes = Slots::<Op::Accumulator>::bytes(bins * copies) + tags * size_of::<u32>() as u32;
+        let copies = match bins {
+            _ if Op::COMMUTATIVE
+                && self.bins * LANES as usize * Self::TOTAL_BYTES.max(4) <= MAX_LANE_TABLES_BYTES =>
+            {
+                LANES
+            }
+            ..=TABLE_TAGS if Self::CAN_TAG => 1 << (TABLE_TAGS / bins).min(LANES).ilog2(),
+            _ => 1,
+        };
+        // Lanes that have their own copies of the bins never meet.
+        let has_tags = Self::CAN_TAG && copies < LANES;
+        let bytes = Slots::<Op::Accumulator>::bytes(bins * copies) + if has_tags { Tags::BYTES } else { 0 };
         let ranges = Ranges::new::<TableRows<S, Op::Accumulator>>(bins * copies, bytes);
         let (blocks, words) = (ranges.blocks(self.source.capacity()), bins.div_ceil(LANES));
         let partials = Partials {
@@ -74,20 +81,19 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         stages.launch_at::<TableRows<S, Op::Accumulator>, _>(
             blocks,
             #[inline(always)]
-            |arena| (Slots::new(arena, bins * copies, ranges.warps), Tags::new(arena, tags, ranges.warps)),
+            |arena| {
+                (
+                    Slots::new(arena, bins * copies, ranges.warps),
+                    Tags::new(arena, if has_tags { ranges.warps } else { 0 }),
+                )
+            },
             #[inline(always)]
-            |(tables, all_tags)| {
+            |(tables, tags)| {
                 if block_index() as usize >= ranges.busy_blocks(len) {
                     return;
                 }
                 if let Some((_, range)) = ranges.own(len) {
-                    let has_tags = tags > 0 && range.len() < Tags::MAX_ROWS * LANES as usize;
-                    self.fill(
-                        &tables.of_warp(warp_index()),
-                        has_tags.then(|| all_tags.of_this_warp()),
-                        range,
-                        has_copies,
-                    );
+                    self.fill(&tables.of_warp(warp_index()), tags.of_this_warp(), range, copies);
                 }
                 sync_block();
                 self.flush(&tables, (ranges.warps, copies), &partials);
@@ -120,38 +126,55 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
     unsafe fn fill(
         &self,
         table: &Slots<Op::Accumulator>,
-        mut tags: Option<Tags>,
+        mut tags: Tags,
         range: core::ops::Range<usize>,
-        has_copies: bool,
+        copies: u32,
     ) {
-        const NO_BIN: u32 = u32::MAX;
-        table.clear();
-        TableRows::<S, Op::Accumulator>::for_each_row(
-            self.source,
-            range,
+        let combine = |left, right| self.operator.combine(left, right);
+        let select = identity(
             #[inline(always)]
-            |item| match item.and_then(
+            |item: Option<S::Item>| match item.and_then(
                 #[inline(always)]
                 |item| self.select.select(item),
             ) {
+                Some((bin, item)) if Op::COMMUTATIVE => (
+                    (bin as u32 * copies) | (lane() & (copies - 1)),
+                    MaybeUninit::new(self.operator.lift(item)),
+                ),
                 Some((bin, item)) => (bin as u32, MaybeUninit::new(self.operator.lift(item))),
-                None => (NO_BIN, MaybeUninit::zeroed()),
-            },
-            #[inline(always)]
-            |(bin, item)| {
-                let (mut is_pending, combine) =
-                    (bin != NO_BIN, |left, right| self.operator.combine(left, right));
-                if has_copies {
-                    return table.add_alone(bin.wrapping_mul(LANES) | lane(), is_pending, item, combine);
-                } else if let Some(tags) = &mut tags {
-                    is_pending = tags.add(table, bin, is_pending, item, combine);
-                    if ballot(is_pending) == 0 {
-                        return;
-                    }
-                }
-                table.add(bin, table.peers(is_pending, bin), item, combine);
+                None => (NO_SLOT, MaybeUninit::zeroed()),
             },
         );
+        let add = identity(
+            #[inline(always)]
+            |(slot, item): (u32, _)| table.add(slot, table.peers(slot != NO_SLOT, slot), item, combine),
+        );
+        table.clear();
+        let rest = TableRows::<S, Op::Accumulator>::for_each_batch(
+            self.source,
+            range,
+            &select,
+            #[inline(always)]
+            |rows| {
+                if Op::COMMUTATIVE && copies == LANES {
+                    TableRows::<S, Op::Accumulator>::for_each(
+                        #[inline(always)]
+                        |row| {
+                            let (slot, item) = rows.get(row);
+                            table.add_alone(slot, slot != NO_SLOT, item, combine);
+                        },
+                    );
+                } else if const { Self::CAN_TAG } {
+                    tags.add::<TableRows<S, Op::Accumulator>, _>(table, &rows, combine);
+                } else {
+                    TableRows::<S, Op::Accumulator>::for_each(
+                        #[inline(always)]
+                        |row| add(rows.get(row)),
+                    );
+                }
+            },
+        );
+        TableRows::<S, Op::Accumulator>::row_by_row(self.source, rest, select, add);
     }
 
     /// Combines each bin's copies in the tables of the block's warps, and writes the block's row of `partials`.

@@ -12,6 +12,7 @@ mod bins;
 mod keys;
 mod ranges;
 mod table;
+mod tags;
 
 pub use atomic_keys::{CombineAtomically, WordKey};
 pub use bins::ReduceBins;

@@ -7,9 +7,8 @@ use core::mem::MaybeUninit;
 
 use crate::simt::{
     Chunk, LANES, Shared, SharedArena, ballot, earlier_lanes, keep_rolled, lane, match_byte_in_branch,
-    opaque, shuffle, sync_warp, warp_index,
+    opaque, shuffle, sync_warp,
 };
-use crate::tuning::MAX_LOSERS;
 
 /// Slots that each hold a `T` or nothing. There are at most 2^16.
 pub struct Slots<T> {
@@ -82,6 +81,22 @@ impl<T: Copy> Slots<T> {
         }
     }
 
+    /// Combines `item` into a slot in which [`read`](Self::read) has found what is `before` it.
+    ///
+    /// # Safety
+    /// The conditions of [`write`](Self::write) hold, and the item is set.
+    #[inline(always)]
+    pub unsafe fn update(
+        &self,
+        slot: u32,
+        (was_set, before): (bool, MaybeUninit<T>),
+        item: MaybeUninit<T>,
+        combine: impl Fn(T, T) -> T,
+    ) {
+        let item = item.assume_init();
+        self.write(slot, if was_set { combine(before.assume_init(), item) } else { item }, was_set);
+    }
+
     /// A bit for each lane that has this lane's `slot`, or zero if this lane has none.
     ///
     /// # Safety
@@ -107,11 +122,10 @@ impl<T: Copy> Slots<T> {
         item: MaybeUninit<T>,
         combine: impl Fn(T, T) -> T,
     ) {
-        let (was_set, before) = self.read(if has_item { slot } else { 0 });
+        let before = self.read(if has_item { slot } else { 0 });
         sync_warp();
         if has_item {
-            let item = item.assume_init();
-            self.write(slot, if was_set { combine(before.assume_init(), item) } else { item }, was_set);
+            self.update(slot, before, item, combine);
         }
         sync_warp();
     }
@@ -124,7 +138,7 @@ impl<T: Copy> Slots<T> {
     pub unsafe fn add(&self, slot: u32, peers: u32, mut item: MaybeUninit<T>, combine: impl Fn(T, T) -> T) {
         let (mut rank, mut later) = ((peers & earlier_lanes()).count_ones(), peers & !1 << lane());
         let is_first = peers != 0 && rank == 0;
-        let (was_set, before) = self.read(if is_first { slot } else { 0 });
+        let before = self.read(if is_first { slot } else { 0 });
         // In each round, the peers of even rank take in the next, and the others drop out.
         while ballot(later != 0) != 0 {
             keep_rolled();
@@ -137,86 +151,8 @@ impl<T: Copy> Slots<T> {
         }
         sync_warp();
         if is_first {
-            let item = item.assume_init();
-            self.write(slot, if was_set { combine(before.assume_init(), item) } else { item }, was_set);
+            self.update(slot, before, item, combine);
         }
         sync_warp();
-    }
-}
-
-/// Words by which the lanes that have one slot take turns, the earliest first.
-///
-/// In each round, every lane that has an item raises its slot's tag to a value that falls with the lane, and is above those of all
-/// earlier rounds. The lane that then finds its own value has the slot to itself.
-pub struct Tags {
-    words: Shared<u32>,
-    len: u32,
-    own: u32,
-}
-
-impl Tags {
-    /// The most rows that can be added before a tag would overflow.
-    pub const MAX_ROWS: usize = (u32::MAX / LANES / (MAX_LOSERS + 2)) as usize;
-
-    /// Takes `len` tags for each of `warps`, and gives the first warp's. The length is a power of two, or zero.
-    #[inline(always)]
-    pub fn new(arena: &mut SharedArena, len: u32, warps: u32) -> Self {
-        Self { words: arena.take(len * warps), len, own: 0 }
-    }
-
-    /// This warp's tags, cleared.
-    ///
-    /// # Safety
-    /// Collective over the warp, which has tags.
-    #[inline(always)]
-    pub unsafe fn of_this_warp(&self) -> Self {
-        let (words, mut index) = (self.words.offset(warp_index() * self.len), lane());
-        while index < self.len {
-            keep_rolled();
-            words.offset(index).write(0);
-            index = opaque(index + LANES);
-        }
-        sync_warp();
-        Self { words, len: self.len, own: LANES - 1 - lane() }
-    }
-
-    /// Combines items into their slots for as long as few lanes have to wait. Says whether this lane's item is still pending.
-    ///
-    /// # Safety
-    /// Collective over the warp. If this lane's item `is_pending`, it is set and there is such a slot.
-    #[inline(always)]
-    pub unsafe fn add<T: Copy>(
-        &mut self,
-        slots: &Slots<T>,
-        slot: u32,
-        mut is_pending: bool,
-        item: MaybeUninit<T>,
-        combine: impl Fn(T, T) -> T,
-    ) -> bool {
-        let slot = if is_pending { slot } else { 0 };
-        let tag = self.words.offset(slot & (self.len - 1));
-        loop {
-            keep_rolled();
-            self.own += LANES;
-            if is_pending {
-                tag.atomic_max(self.own);
-            }
-            sync_warp();
-            let (mut has_won, mut found) = (false, (false, MaybeUninit::uninit()));
-            if is_pending {
-                (has_won, found) = (tag.read() == self.own, slots.read(slot));
-            }
-            sync_warp();
-            if has_won {
-                let ((was_set, before), item) = (found, item.assume_init());
-                slots.write(slot, if was_set { combine(before.assume_init(), item) } else { item }, was_set);
-            }
-            is_pending &= !has_won;
-            let losers = ballot(is_pending).count_ones();
-            sync_warp();
-            if losers.wrapping_sub(1) >= MAX_LOSERS {
-                return is_pending;
-            }
-        }
     }
 }

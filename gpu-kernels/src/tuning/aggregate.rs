@@ -61,7 +61,7 @@ pub const ATOMIC_TABLE_BLOCKS_PER_SM: u32 = 4;
 /// The most slots that a key tries in a block's table, and in the global one.
 pub const ATOMIC_PROBES: (u32, u32) = (2, 4);
 
-/// For how many batches a warp leaves out the global table, once that has refused most of one.
+/// For how many batches a block leaves out the global table, once that has refused most of one.
 pub const SKIPPED_BATCHES: u32 = 31;
 
 /// The slots of the global table, for up to so many items. The largest stays in the L2 cache of an H100.

@@ -209,8 +209,7 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator<Out
     ) {
         let &Self { items: Iter { ref source, ref select }, bins, ref operator, found } = self;
         if bins <= ReduceBins::<S, F, Op>::MAX_BINS {
-            return ReduceBins { source, select: &in_range(select, bins, stages.faults), operator, bins }
-                .launch(stages, sink);
+            return ReduceBins { source, select, operator, bins }.launch(stages, sink);
         }
         stages.for_each(
             bins,

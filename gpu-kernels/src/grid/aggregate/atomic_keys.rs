@@ -11,13 +11,14 @@ use crate::access::{Arrangement, Destination, Source};
 use crate::grid::{Side, Sink, Stages};
 use crate::operator::{Atomic, Operator, Select};
 use crate::simt::{
-    Chunk, EntryPoint, Global, LANES, Registers, ballot, block_count, block_index, earlier_lanes,
-    keep_rolled, lane, opaque, shuffle, sync_block, thread_index, warp_index,
+    Chunk, EntryPoint, Global, LANES, Registers, Shared, SharedArena, ballot, block_count, block_index,
+    earlier_lanes, keep_rolled, lane, opaque, sync_block, thread_index, warp_index,
 };
 use crate::tuning::{
     ATOMIC_PROBES, ATOMIC_TABLE_BLOCKS_PER_SM, ATOMIC_TABLE_BYTES, ATOMIC_TABLE_THREADS, SKIPPED_BATCHES,
     global_table_slots, table_rows,
 };
+use crate::warp;
 
 /// A key that is the same as a word of up to 64 bits.
 pub trait WordKey: Copy {
@@ -95,9 +96,11 @@ impl<K: WordKey, S: Source, F: Select<S::Item, Output = (K, Op::Item)>, Op: Oper
         let slots = ATOMIC_TABLE_BYTES as u32 / (Self::KEY_BYTES + Self::TOTAL_BYTES);
         stages.launch_at::<Self, _>(
             capacity.div_ceil(2 * Self::BLOCK_LEN as usize).min(resident),
-            |arena| arena.take::<Chunk>((ATOMIC_TABLE_BYTES / size_of::<Chunk>()) as u32),
+            |arena| {
+                (arena.take::<Chunk>((ATOMIC_TABLE_BYTES / size_of::<Chunk>()) as u32), Shares::new(arena))
+            },
             #[inline(always)]
-            |memory| {
+            |(memory, mut shares)| {
                 let (mut chunk, mut taken) = (thread_index(), 0);
                 while (chunk as usize) < ATOMIC_TABLE_BYTES / size_of::<Chunk>() {
                     memory.offset(chunk).write(Chunk::ZEROS);
@@ -108,18 +111,14 @@ impl<K: WordKey, S: Source, F: Select<S::Item, Output = (K, Op::Item)>, Op: Oper
                     memory.cast::<u8>().offset(taken - bytes)
                 });
                 sync_block();
-                let (mut start, mut skips) = (
-                    block_index() as usize * Self::BLOCK_LEN as usize
-                        + (warp_index() * Self::WARP_LEN) as usize,
-                    0,
-                );
+                let (mut start, mut skips) = (block_index() as usize * Self::BLOCK_LEN as usize, 0);
                 while start < len {
                     keep_rolled();
-                    let mut batch = self.load(start, len);
+                    let mut batch = self.load(len.min(start + (warp_index() * Self::WARP_LEN) as usize), len);
                     shared.absorb(&mut batch, ATOMIC_PROBES.0);
                     global.absorb(&mut batch, if skips == 0 { ATOMIC_PROBES.1 } else { 0 });
                     // If most items spill, the keys are too many for the global table, whose probes are then wasted.
-                    let spills_most = Self::spill(&batch, count, sink) > Self::WARP_LEN / 2;
+                    let spills_most = Self::spill(&batch, (count, &mut shares), sink) > Self::BLOCK_LEN / 2;
                     skips = if !spills_most {
                         0
                     } else if skips == 0 {
@@ -135,17 +134,21 @@ impl<K: WordKey, S: Source, F: Select<S::Item, Output = (K, Op::Item)>, Op: Oper
                     keep_rolled();
                     let mut batch = shared.rows_from(first + own_first());
                     global.absorb(&mut batch, ATOMIC_PROBES.1);
-                    Self::spill(&batch, count, sink);
+                    Self::spill(&batch, (count, &mut shares), sink);
                     first = opaque(first + Self::BLOCK_LEN);
                 }
             },
         );
         stages.launch_at::<Self, _>(
             global.slots.div_ceil(Self::BLOCK_LEN) as usize,
-            |_| (),
+            Shares::new,
             #[inline(always)]
-            |()| {
-                Self::spill(&global.rows_from(block_index() * Self::BLOCK_LEN + own_first()), count, sink);
+            |mut shares| {
+                Self::spill(
+                    &global.rows_from(block_index() * Self::BLOCK_LEN + own_first()),
+                    (count, &mut shares),
+                    sink,
+                );
             },
         );
         stages.once(|| sink.report(count.read() as usize));
@@ -188,15 +191,24 @@ impl<K: WordKey, S: Source, F: Select<S::Item, Output = (K, Op::Item)>, Op: Oper
         batch
     }
 
-    /// Writes the warp's pending rows to places that it takes from `count`, and returns their number.
+    /// Writes the block's pending rows to places that it takes from `count`, and returns their number. An atomic for each warp
+    /// would take longer than all else, since all have one address.
     #[inline(always)]
     unsafe fn spill(
         batch: &Batch,
-        count: Global<u64>,
+        (count, shares): (Global<u64>, &mut Shares),
         sink: &Sink<impl Destination<Item = (K, Op::Accumulator)>>,
     ) -> u32 {
-        if ballot(batch.pending != 0) == 0 {
+        let own = if ballot(batch.pending != 0) == 0 {
+            0
+        } else {
+            warp::reduce(batch.pending.count_ones(), |a, b| a + b)
+        };
+        let (before, total) = shares.exchange(own);
+        if total == 0 {
             return 0;
+        } else if thread_index() == 0 {
+            shares.start.write(count.fetch_add(total.into()));
         }
         let mut spilled = 0;
         let ranks = Self::collect(
@@ -208,7 +220,8 @@ impl<K: WordKey, S: Source, F: Select<S::Item, Output = (K, Op::Item)>, Op: Oper
                 rank
             },
         );
-        let start = shuffle(if lane() == 0 { count.fetch_add(spilled.into()) } else { 0 }, 0) as usize;
+        sync_block();
+        let start = shares.start.read() as usize + before as usize;
         Self::for_each(
             #[inline(always)]
             |row| {
@@ -219,6 +232,39 @@ impl<K: WordKey, S: Source, F: Select<S::Item, Output = (K, Op::Item)>, Op: Oper
                 }
             },
         );
-        spilled
+        total
+    }
+}
+
+/// Where a block's warps tell each other how many rows they spill.
+struct Shares {
+    /// Two rows of counts take turns, so that one barrier is enough.
+    counts: Shared<u32>,
+    turn: u32,
+    start: Shared<u64>,
+}
+
+impl Shares {
+    const WARPS: u32 = ATOMIC_TABLE_THREADS / LANES;
+
+    #[inline(always)]
+    fn new(arena: &mut SharedArena) -> Self {
+        Self { counts: arena.take(2 * Self::WARPS), turn: 0, start: arena.take(1) }
+    }
+
+    /// The sum of the earlier warps' `count`s, as their first lanes have them, and that of all. This is collective over the block.
+    #[inline(always)]
+    unsafe fn exchange(&mut self, count: u32) -> (u32, u32) {
+        self.turn ^= Self::WARPS;
+        if lane() == 0 {
+            self.counts.offset(self.turn + warp_index()).write(count);
+        }
+        sync_block();
+        let (mut before, mut total) = (0, 0);
+        unroll!(warp in 0..Self::WARPS => {
+            before = if warp == warp_index() { total } else { before };
+            total += self.counts.offset(self.turn + warp).read();
+        });
+        (before, total)
     }
 }

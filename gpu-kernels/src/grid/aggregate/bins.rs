@@ -1,5 +1,6 @@
 //! Aggregation into bins that fit in shared memory. One stage leaves each block's totals in scratch, and a second combines those.
 
+use core::cell::Cell;
 use core::convert::identity;
 use core::mem::MaybeUninit;
 
@@ -15,7 +16,7 @@ use crate::simt::{
 };
 use crate::tuning::{MAX_LANE_TABLES_BYTES, MAX_TABLE_BYTES, STAGE_THREADS, TABLE_TAGS, table_rows};
 
-/// Reduces the items of each bin. `select` gives an item after its bin, which is below `bins`.
+/// Reduces the items of each bin. `select` gives an item after its bin, and a bin that is not below `bins` is a fault.
 pub struct ReduceBins<'a, S, F, Op> {
     pub source: &'a S,
     pub select: &'a F,
@@ -72,6 +73,7 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         let has_tags = Self::CAN_TAG && copies < LANES;
         let bytes = Slots::<Op::Accumulator>::bytes(bins * copies) + if has_tags { Tags::BYTES } else { 0 };
         let ranges = Ranges::new::<TableRows<S, Op::Accumulator>>(bins * copies, bytes);
+        let faults = stages.faults;
         let (blocks, words) = (ranges.blocks(self.source.capacity()), bins.div_ceil(LANES));
         let partials = Partials {
             totals: stages.scratch(blocks * (words * LANES) as usize),
@@ -93,7 +95,11 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
                     return;
                 }
                 if let Some((_, range)) = ranges.own(len) {
-                    self.fill(&tables.of_warp(warp_index()), tags.of_this_warp(), range, copies);
+                    if let Some(bin) =
+                        self.fill(&tables.of_warp(warp_index()), tags.of_this_warp(), range, copies)
+                    {
+                        faults.note_index(bin, self.bins);
+                    }
                 }
                 sync_block();
                 self.flush(&tables, (ranges.warps, copies), &partials);
@@ -121,7 +127,7 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         );
     }
 
-    /// Reduces a warp's range into its table.
+    /// Reduces a warp's range into its table. Returns a bin that is out of range, if this lane has met one.
     #[inline(always)]
     unsafe fn fill(
         &self,
@@ -129,7 +135,9 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         mut tags: Tags,
         range: core::ops::Range<usize>,
         copies: u32,
-    ) {
+    ) -> Option<usize> {
+        // A report for each item would put a branch around each.
+        let wrong_bin = Cell::new(None);
         let combine = |left, right| self.operator.combine(left, right);
         let select = identity(
             #[inline(always)]
@@ -137,11 +145,15 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
                 #[inline(always)]
                 |item| self.select.select(item),
             ) {
-                Some((bin, item)) if Op::COMMUTATIVE => (
-                    (bin as u32 * copies) | (lane() & (copies - 1)),
-                    MaybeUninit::new(self.operator.lift(item)),
-                ),
-                Some((bin, item)) => (bin as u32, MaybeUninit::new(self.operator.lift(item))),
+                Some((bin, item)) => {
+                    wrong_bin.set(if bin < self.bins { wrong_bin.get() } else { Some(bin) });
+                    let slot = if Op::COMMUTATIVE {
+                        (bin as u32).wrapping_mul(copies) | (lane() & (copies - 1))
+                    } else {
+                        bin as u32
+                    };
+                    (if bin < self.bins { slot } else { NO_SLOT }, MaybeUninit::new(self.operator.lift(item)))
+                }
                 None => (NO_SLOT, MaybeUninit::zeroed()),
             },
         );
@@ -175,6 +187,7 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
             },
         );
         TableRows::<S, Op::Accumulator>::row_by_row(self.source, rest, select, add);
+        wrong_bin.get()
     }
 
     /// Combines each bin's copies in the tables of the block's warps, and writes the block's row of `partials`.

@@ -18,7 +18,7 @@ pub const NO_SLOT: u32 = u32::MAX;
 
 pub struct Tags {
     words: Shared<u32>,
-    /// The last value that this lane has used.
+    /// The last value that the first lane has used. It is alike in all lanes, so that ptxas sees no divergence.
     last: u32,
 }
 
@@ -48,19 +48,18 @@ impl Tags {
         rows: &Registers<(u32, MaybeUninit<T>)>,
         combine: impl Fn(T, T) -> T,
     ) {
-        // The test is alike in all lanes, which are less than a row apart.
-        if self.last / LANES >= u32::MAX / LANES - P::LEN {
+        if self.last >= u32::MAX - (P::LEN + 1) * LANES {
             let mut index = lane();
             while index < TABLE_TAGS {
                 keep_rolled();
                 self.words.offset(index).write(0);
                 index = opaque(index + LANES);
             }
-            self.last = lane();
+            self.last = 0;
             sync_warp();
         }
         let (first, mut pending) = (
-            self.last + LANES,
+            self.last + LANES + lane(),
             P::mask(
                 #[inline(always)]
                 |row| rows.get(row).0 != NO_SLOT,

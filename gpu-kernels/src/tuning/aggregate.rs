@@ -36,7 +36,7 @@ pub const fn table_rows(item_bytes: usize) -> u32 {
 
 /// How many blocks should fit on a multiprocessor, for items of this size.
 pub const fn table_min_blocks_per_sm(item_bytes: usize) -> u32 {
-    if item_bytes <= 8 { 12 } else { 8 }
+    if item_bytes <= 8 { 10 } else { 8 }
 }
 
 /// The tags of a table for totals of up to 8 bytes whose operator commutes. Such a table has copies of its bins up to so many slots,
@@ -53,10 +53,10 @@ pub const MAX_TRIAL_ROWS: usize = TRIAL_LEN * 15 / 16;
 pub const ATOMIC_TABLE_THREADS: u32 = 256;
 
 /// The size of that table.
-pub const ATOMIC_TABLE_BYTES: usize = 48 << 10;
+pub const ATOMIC_TABLE_BYTES: usize = 60 << 10;
 
 /// How many such blocks should fit on a multiprocessor.
-pub const ATOMIC_TABLE_BLOCKS_PER_SM: u32 = 4;
+pub const ATOMIC_TABLE_BLOCKS_PER_SM: u32 = 3;
 
 /// The most slots that a key tries in a block's table, and in the global one.
 pub const ATOMIC_PROBES: (u32, u32) = (2, 4);

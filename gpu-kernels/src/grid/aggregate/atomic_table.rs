@@ -168,7 +168,7 @@ impl<W: Words, P: TableFormat> AtomicTable<W, P> {
                         if batch.pending >> row & 1 == 1 && key != 0 {
                             self.keys.load_word(slot, has_wide_keys)
                         } else {
-                            !key
+                            key ^ 1
                         },
                     )
                 },

@@ -9,7 +9,8 @@ pub const MAX_TABLE_BYTES: usize = 60 << 10;
 /// A table over this size leaves a block with one warp at work, so that every card can hold the block.
 pub const MAX_PAIRED_TABLE_BYTES: u32 = 24 << 10;
 
-/// Each lane has a table to itself if the operator commutes, and those of a warp fit in this size.
+/// If the operator commutes, a table has copies of its bins so that fewer lanes meet: one for each lane if those fit in this size, and
+/// otherwise as many as fit in half of it.
 pub const MAX_LANE_TABLES_BYTES: usize = 8 << 10;
 
 /// The size of a warp's hash table of keys and totals.
@@ -39,9 +40,14 @@ pub const fn table_min_blocks_per_sm(item_bytes: usize) -> u32 {
     if item_bytes <= 8 { 10 } else { 8 }
 }
 
-/// The tags of a table for totals of up to 8 bytes whose operator commutes. Such a table has copies of its bins up to so many slots,
-/// so that few items of a batch meet.
-pub const TABLE_TAGS: u32 = 2048;
+/// Tables of more bins than this find the lanes that share a slot by tags, since a ballot for each bit of a slot costs more.
+pub const MAX_UNTAGGED_BINS: u32 = 64;
+
+/// The most tags that a table has. Slots that share one only take another round.
+pub const MAX_TAGS: u32 = 1024;
+
+/// If more lanes than this lose a round of tags, a bin is hot, and its lanes combine by shuffles.
+pub const MAX_LOSERS: u32 = 6;
 
 /// How many items are combined before all the others, to learn whether that pays.
 pub const TRIAL_LEN: usize = 1024;
@@ -68,4 +74,9 @@ pub const SKIPPED_BATCHES: u32 = 31;
 #[inline(always)]
 pub fn global_table_slots(items: usize) -> u32 {
     (items / 8).clamp(256, 1 << 21) as u32
+}
+
+/// How many rows of 32 items a warp with such a table takes at a time, for items of this size.
+pub const fn atomic_table_rows(item_bytes: usize) -> u32 {
+    if item_bytes <= 12 { 6 } else { table_rows(item_bytes) }
 }

@@ -1,20 +1,21 @@
 //! Aggregation into bins that fit in shared memory. One stage leaves each block's totals in scratch, and a second combines those.
 
 use core::cell::Cell;
-use core::convert::identity;
 use core::mem::MaybeUninit;
 
 use super::ranges::{Ranges, TableRows};
 use super::table::Slots;
-use super::tags::{NO_SLOT, Tags};
-use crate::access::{Arrangement, Destination, Source};
+use super::tags::Tags;
+use crate::access::{Destination, Source};
 use crate::grid::{STAGE_WARPS, Side, Sink, Stages};
 use crate::operator::{Operator, Select};
 use crate::simt::{
     EntryPoint, Global, LANES, Registers, ballot, block_index, keep_rolled, lane, opaque, sync_block,
     thread_index, warp_index,
 };
-use crate::tuning::{MAX_LANE_TABLES_BYTES, MAX_TABLE_BYTES, STAGE_THREADS, TABLE_TAGS, table_rows};
+use crate::tuning::{
+    MAX_LANE_TABLES_BYTES, MAX_TABLE_BYTES, MAX_TAGS, MAX_UNTAGGED_BINS, STAGE_THREADS, table_rows,
+};
 
 /// Reduces the items of each bin. `select` gives an item after its bin, and a bin that is not below `bins` is a fault.
 pub struct ReduceBins<'a, S, F, Op> {
@@ -44,8 +45,6 @@ impl<T: Copy> Partials<T> {
 impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> ReduceBins<'_, S, F, Op> {
     const TOTAL_BYTES: usize = size_of::<Op::Accumulator>();
 
-    const CAN_TAG: bool = Op::COMMUTATIVE && Self::TOTAL_BYTES <= 8;
-
     /// The most bins that a table holds.
     pub const MAX_BINS: usize = 8 * MAX_TABLE_BYTES / (8 * Self::TOTAL_BYTES + 8);
 
@@ -60,19 +59,20 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         sink: &Sink<impl Destination<Item = Option<Op::Output>>>,
     ) {
         let (bins, len) = (self.bins.max(1) as u32, self.source.count());
-        let copies = match bins {
-            _ if Op::COMMUTATIVE
-                && self.bins * LANES as usize * Self::TOTAL_BYTES.max(4) <= MAX_LANE_TABLES_BYTES =>
-            {
-                LANES
-            }
-            ..=TABLE_TAGS if Self::CAN_TAG => 1 << (TABLE_TAGS / bins).min(LANES).ilog2(),
+        let fitting = (MAX_LANE_TABLES_BYTES / Self::TOTAL_BYTES.max(4)) as u32 / bins;
+        let copies = match fitting {
+            LANES.. if Op::COMMUTATIVE => LANES,
+            2.. if Op::COMMUTATIVE => 1 << (fitting / 2).ilog2(),
             _ => 1,
         };
-        // Lanes that have their own copies of the bins never meet.
-        let has_tags = Self::CAN_TAG && copies < LANES;
-        let bytes = Slots::<Op::Accumulator>::bytes(bins * copies) + if has_tags { Tags::BYTES } else { 0 };
-        let ranges = Ranges::new::<TableRows<S, Op::Accumulator>>(bins * copies, bytes);
+        let slots = bins * copies;
+        let tags = if copies == LANES || slots <= MAX_UNTAGGED_BINS {
+            0
+        } else {
+            slots.next_power_of_two().min(MAX_TAGS)
+        };
+        let bytes = Slots::<Op::Accumulator>::bytes(slots) + tags * size_of::<u32>() as u32;
+        let ranges = Ranges::new::<TableRows<S, Op::Accumulator>>(slots, bytes);
         let faults = stages.faults;
         let (blocks, words) = (ranges.blocks(self.source.capacity()), bins.div_ceil(LANES));
         let partials = Partials {
@@ -83,21 +83,16 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         stages.launch_at::<TableRows<S, Op::Accumulator>, _>(
             blocks,
             #[inline(always)]
-            |arena| {
-                (
-                    Slots::new(arena, bins * copies, ranges.warps),
-                    Tags::new(arena, if has_tags { ranges.warps } else { 0 }),
-                )
-            },
+            |arena| (Slots::new(arena, slots, ranges.warps), Tags::new(arena, tags, ranges.warps)),
             #[inline(always)]
-            |(tables, tags)| {
+            |(tables, all_tags)| {
                 if block_index() as usize >= ranges.busy_blocks(len) {
                     return;
                 }
                 if let Some((_, range)) = ranges.own(len) {
-                    if let Some(bin) =
-                        self.fill(&tables.of_warp(warp_index()), tags.of_this_warp(), range, copies)
-                    {
+                    let tags = (tags > 0 && range.len() < Tags::MAX_ROWS * LANES as usize)
+                        .then(|| all_tags.of_this_warp());
+                    if let Some(bin) = self.fill(&tables.of_warp(warp_index()), tags, range, copies) {
                         faults.note_index(bin, self.bins);
                     }
                 }
@@ -132,61 +127,44 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
     unsafe fn fill(
         &self,
         table: &Slots<Op::Accumulator>,
-        mut tags: Tags,
+        mut tags: Option<Tags>,
         range: core::ops::Range<usize>,
         copies: u32,
     ) -> Option<usize> {
+        const NO_SLOT: u32 = u32::MAX;
         // A report for each item would put a branch around each.
         let wrong_bin = Cell::new(None);
-        let combine = |left, right| self.operator.combine(left, right);
-        let select = identity(
+        table.clear();
+        TableRows::<S, Op::Accumulator>::for_each_row(
+            self.source,
+            range,
             #[inline(always)]
-            |item: Option<S::Item>| match item.and_then(
+            |item| match item.and_then(
                 #[inline(always)]
                 |item| self.select.select(item),
             ) {
                 Some((bin, item)) => {
                     wrong_bin.set(if bin < self.bins { wrong_bin.get() } else { Some(bin) });
-                    let slot = if Op::COMMUTATIVE {
-                        (bin as u32).wrapping_mul(copies) | (lane() & (copies - 1))
-                    } else {
-                        bin as u32
-                    };
+                    let slot = (bin as u32).wrapping_mul(copies) | (lane() & (copies - 1));
                     (if bin < self.bins { slot } else { NO_SLOT }, MaybeUninit::new(self.operator.lift(item)))
                 }
                 None => (NO_SLOT, MaybeUninit::zeroed()),
             },
-        );
-        let add = identity(
             #[inline(always)]
-            |(slot, item): (u32, _)| table.add(slot, table.peers(slot != NO_SLOT, slot), item, combine),
-        );
-        table.clear();
-        let rest = TableRows::<S, Op::Accumulator>::for_each_batch(
-            self.source,
-            range,
-            &select,
-            #[inline(always)]
-            |rows| {
-                if Op::COMMUTATIVE && copies == LANES {
-                    TableRows::<S, Op::Accumulator>::for_each(
-                        #[inline(always)]
-                        |row| {
-                            let (slot, item) = rows.get(row);
-                            table.add_alone(slot, slot != NO_SLOT, item, combine);
-                        },
-                    );
-                } else if const { Self::CAN_TAG } {
-                    tags.add::<TableRows<S, Op::Accumulator>, _>(table, &rows, combine);
-                } else {
-                    TableRows::<S, Op::Accumulator>::for_each(
-                        #[inline(always)]
-                        |row| add(rows.get(row)),
-                    );
+            |(slot, item)| {
+                let (mut is_pending, combine) =
+                    (slot != NO_SLOT, |left, right| self.operator.combine(left, right));
+                if copies == LANES {
+                    return table.add_alone(slot, is_pending, item, combine);
+                } else if let Some(tags) = &mut tags {
+                    is_pending = tags.add(table, slot, is_pending, item, combine);
+                    if ballot(is_pending) == 0 {
+                        return;
+                    }
                 }
+                table.add(slot, table.peers(is_pending, slot), item, combine);
             },
         );
-        TableRows::<S, Op::Accumulator>::row_by_row(self.source, rest, select, add);
         wrong_bin.get()
     }
 

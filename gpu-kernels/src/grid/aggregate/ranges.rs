@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use crate::access::{Arrangement, Source};
-use crate::simt::{EntryPoint, LANES, Registers, block_index, keep_rolled, lane, warp_index};
+use crate::simt::{EntryPoint, LANES, block_index, keep_rolled, lane, warp_index};
 use crate::tuning::{
     MAX_PAIRED_TABLE_BYTES, MIN_TABLE_RANGE, TABLE_GRID, TABLE_WARPS, table_min_blocks_per_sm, table_rows,
 };
@@ -17,41 +17,17 @@ impl<S: Source, T> TableRows<S, T> {
 
     /// Calls `add` with what `select` makes of each row of `range`, in order. A lane past the end has no item.
     ///
+    /// The next batch is loaded while the rows of one are added.
+    ///
     /// # Safety
     /// Collective over the warp. The source has those items.
     #[inline(always)]
     pub unsafe fn for_each_row<A>(
         source: &S,
-        range: Range<usize>,
+        Range { mut start, end }: Range<usize>,
         select: impl Fn(Option<S::Item>) -> A,
         mut add: impl FnMut(A),
     ) {
-        let rest = Self::for_each_batch(
-            source,
-            range,
-            &select,
-            #[inline(always)]
-            |rows| {
-                Self::for_each(
-                    #[inline(always)]
-                    |row| add(rows.take(row)),
-                )
-            },
-        );
-        Self::row_by_row(source, rest, select, add);
-    }
-
-    /// Like [`for_each_row`](Self::for_each_row), for whole batches. The next is loaded while one is added. Returns the rest of the range.
-    ///
-    /// # Safety
-    /// Collective over the warp. The source has those items.
-    #[inline(always)]
-    pub unsafe fn for_each_batch<A>(
-        source: &S,
-        Range { mut start, end }: Range<usize>,
-        select: &impl Fn(Option<S::Item>) -> A,
-        mut add: impl FnMut(Registers<A>),
-    ) -> Range<usize> {
         let batch_len = (Self::LEN * LANES) as usize;
         if end - start >= batch_len {
             let mut items = source.read_batch::<Self>(start + lane() as usize);
@@ -66,26 +42,15 @@ impl<S: Source, T> TableRows<S, T> {
                 if has_next {
                     items = source.read_batch::<Self>(start + lane() as usize);
                 }
-                add(selected);
+                Self::for_each(
+                    #[inline(always)]
+                    |row| add(selected.take(row)),
+                );
                 if !has_next {
                     break;
                 }
             }
         }
-        start..end
-    }
-
-    /// Like [`for_each_row`](Self::for_each_row), for what is less than a batch.
-    ///
-    /// # Safety
-    /// Collective over the warp. The source has those items.
-    #[inline(always)]
-    pub unsafe fn row_by_row<A>(
-        source: &S,
-        Range { mut start, end }: Range<usize>,
-        select: impl Fn(Option<S::Item>) -> A,
-        mut add: impl FnMut(A),
-    ) {
         while start < end {
             keep_rolled();
             let index = start + lane() as usize;

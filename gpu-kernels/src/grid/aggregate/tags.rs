@@ -1,108 +1,78 @@
-//! Adding a whole batch to a warp's table at once, for operators that commute.
+//! Words by which the lanes that have one slot take turns, the earliest first. That costs less than finding peers, if few lanes meet.
 //!
-//! Row by row, each update waits for the one before it, and a multiprocessor holds too few tables to hide that. Here every item
-//! raises its slot's *tag* to a value that no other item has, and that is above those of earlier batches. The items that then find
-//! their own value have distinct slots, so their updates overlap. The few others are added afterwards, with their peers.
+//! In each round, every lane that has an item raises its slot's *tag* to a value that falls with the lane, and is above those of all
+//! earlier rounds. The lane that then finds its own value has the slot to itself.
 
 use core::mem::MaybeUninit;
 
 use super::table::Slots;
-use crate::access::Arrangement;
-use crate::simt::{
-    LANES, Registers, Shared, SharedArena, ballot, keep_rolled, lane, opaque, sync_warp, warp_index,
-};
-use crate::tuning::TABLE_TAGS;
-
-/// Stands for the slot of a row that has no item.
-pub const NO_SLOT: u32 = u32::MAX;
+use crate::simt::{LANES, Shared, SharedArena, ballot, keep_rolled, lane, opaque, sync_warp, warp_index};
+use crate::tuning::MAX_LOSERS;
 
 pub struct Tags {
     words: Shared<u32>,
-    /// The last value that the first lane has used. It is alike in all lanes, so that ptxas sees no divergence.
-    last: u32,
+    len: u32,
+    own: u32,
 }
 
 impl Tags {
-    pub const BYTES: u32 = TABLE_TAGS * size_of::<u32>() as u32;
+    /// The most rows that can be added before a tag would overflow.
+    pub const MAX_ROWS: usize = (u32::MAX / LANES / (MAX_LOSERS + 2)) as usize;
 
-    /// Takes the tags of so many `warps`.
+    /// Takes `len` tags for each of `warps`, and gives the first warp's. The length is a power of two, or zero.
     #[inline(always)]
-    pub fn new(arena: &mut SharedArena, warps: u32) -> Self {
-        Self { words: arena.take(TABLE_TAGS * warps), last: u32::MAX }
+    pub fn new(arena: &mut SharedArena, len: u32, warps: u32) -> Self {
+        Self { words: arena.take(len * warps), len, own: 0 }
     }
 
-    /// This warp's tags, which are cleared when they are first used.
-    #[inline(always)]
-    pub fn of_this_warp(&self) -> Self {
-        Self { words: self.words.offset(warp_index() * TABLE_TAGS), ..*self }
-    }
-
-    /// Combines each of this lane's `rows` into its slot.
+    /// This warp's tags, cleared.
     ///
     /// # Safety
-    /// Collective over the warp. Unless a row has [`NO_SLOT`], its item is set and there is such a slot.
+    /// Collective over the warp, which has tags.
     #[inline(always)]
-    pub unsafe fn add<P: Arrangement, T: Copy>(
+    pub unsafe fn of_this_warp(&self) -> Self {
+        let (words, mut index) = (self.words.offset(warp_index() * self.len), lane());
+        while index < self.len {
+            keep_rolled();
+            words.offset(index).write(0);
+            index = opaque(index + LANES);
+        }
+        sync_warp();
+        Self { words, len: self.len, own: LANES - 1 - lane() }
+    }
+
+    /// Combines items into their slots for as long as few lanes have to wait. Says whether this lane's item is still pending.
+    ///
+    /// # Safety
+    /// Collective over the warp. If this lane's item `is_pending`, it is set and there is such a slot. There is a slot for each lane.
+    #[inline(always)]
+    pub unsafe fn add<T: Copy>(
         &mut self,
         slots: &Slots<T>,
-        rows: &Registers<(u32, MaybeUninit<T>)>,
+        slot: u32,
+        mut is_pending: bool,
+        item: MaybeUninit<T>,
         combine: impl Fn(T, T) -> T,
-    ) {
-        if self.last >= u32::MAX - (P::LEN + 1) * LANES {
-            let mut index = lane();
-            while index < TABLE_TAGS {
-                keep_rolled();
-                self.words.offset(index).write(0);
-                index = opaque(index + LANES);
-            }
-            self.last = 0;
-            sync_warp();
-        }
-        let (first, mut pending) = (
-            self.last + LANES + lane(),
-            P::mask(
-                #[inline(always)]
-                |row| rows.get(row).0 != NO_SLOT,
-            ),
-        );
-        self.last += P::LEN * LANES;
-        let tag = |row| self.words.offset(rows.get(row).0 % TABLE_TAGS);
-        P::for_each(
-            #[inline(always)]
-            |row| tag(row).atomic_max(if rows.get(row).0 == NO_SLOT { 0 } else { first + row * LANES }),
-        );
-        sync_warp();
-        let found = P::collect(
-            #[inline(always)]
-            |row| {
-                let slot = rows.get(row).0;
-                (tag(row).read() == first + row * LANES, slots.read(if slot == NO_SLOT { 0 } else { slot }))
-            },
-        );
-        sync_warp();
-        P::for_each(
-            #[inline(always)]
-            |row| {
-                if let ((true, (was_set, before)), (slot, item)) = (found.get(row), rows.get(row)) {
-                    slots.update(slot, (was_set, before), item, &combine);
-                    pending &= !(1 << row);
-                }
-            },
-        );
-        sync_warp();
-        while ballot(pending != 0) != 0 {
+    ) -> bool {
+        // A lane with no item takes a tag of its own, so that such lanes do not queue for one.
+        let slot = if is_pending { slot } else { lane() };
+        let tag = self.words.offset(slot & (self.len - 1));
+        loop {
             keep_rolled();
-            let (mut slot, mut item) = rows.get(0);
-            P::for_each(
-                #[inline(always)]
-                |row| {
-                    if pending >> row & 1 == 1 {
-                        (slot, item) = rows.get(row);
-                    }
-                },
-            );
-            slots.add(slot, slots.peers(pending != 0, slot), item, &combine);
-            pending &= (u32::MAX >> 1).unbounded_shr(pending.leading_zeros());
+            self.own += LANES;
+            tag.atomic_max(if is_pending { self.own } else { 0 });
+            sync_warp();
+            let (has_won, before) = (is_pending & (tag.read() == self.own), slots.read(slot));
+            sync_warp();
+            if has_won {
+                slots.update(slot, before, item, &combine);
+            }
+            is_pending &= !has_won;
+            let losers = ballot(is_pending).count_ones();
+            sync_warp();
+            if losers.wrapping_sub(1) >= MAX_LOSERS {
+                return is_pending;
+            }
         }
     }
 }

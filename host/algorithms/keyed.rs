@@ -158,10 +158,13 @@ impl<T: Number> DeviceSlice<T> {
     /// ```
     #[track_caller]
     pub fn unique(&self) -> impl Sequence<T> + '_ {
+        self.distinct()
+    }
+
+    #[track_caller]
+    fn distinct(&self) -> SequenceJob<'_, T> {
         // SAFETY: the format is that of the items, and the pipeline writes its results in it.
-        let job: SequenceJob<'_, T> =
-            with_format!(T, format => unsafe { keyed::unique(self.as_bytes(), format).reinterpret() });
-        job
+        with_format!(T, format => unsafe { keyed::unique(self.as_bytes(), format).reinterpret() })
     }
 
     /// The distinct items, least first, each with how often it comes.

@@ -37,7 +37,7 @@ pub const fn table_rows(item_bytes: usize) -> u32 {
 
 /// How many blocks should fit on a multiprocessor, for items of this size.
 pub const fn table_min_blocks_per_sm(item_bytes: usize) -> u32 {
-    if item_bytes <= 8 { 10 } else { 8 }
+    if item_bytes <= 8 { 12 } else { 8 }
 }
 
 /// Tables of more bins than this find the lanes that share a slot by tags, since a ballot for each bit of a slot costs more.
@@ -74,9 +74,4 @@ pub const SKIPPED_BATCHES: u32 = 31;
 #[inline(always)]
 pub fn global_table_slots(items: usize) -> u32 {
     (items / 8).clamp(256, 1 << 21) as u32
-}
-
-/// How many rows of 32 items a warp with such a table takes at a time, for items of this size.
-pub const fn atomic_table_rows(item_bytes: usize) -> u32 {
-    if item_bytes <= 12 { 6 } else { table_rows(item_bytes) }
 }

@@ -105,14 +105,11 @@ pub trait KeyedDeviceIterator<K: SortKey, T: Copy>: DeviceIterator<Item = (K, T)
                     } else {
                         (rows.start, rows.end - rows.start)
                     };
-                    // SAFETY: the lookup gives only rows of the sorted pairs, which all come before `NO_ROW`.
-                    Matches {
-                        start,
-                        len,
-                        pair: move |row| {
-                            (value, (row != NO_ROW as usize).then(|| unsafe { values.read(row) }))
-                        },
-                    }
+                    let pair = move |row| {
+                        // SAFETY: the lookup gives only rows of the sorted pairs, which all come before `NO_ROW`.
+                        (value, (row != NO_ROW as usize).then(|| unsafe { values.read(row) }))
+                    };
+                    Matches { start, len, pair }
                 };
                 FlatMap::<_, _, false> { source: items.dense(), results }
             },

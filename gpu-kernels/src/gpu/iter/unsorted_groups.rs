@@ -84,7 +84,6 @@ impl<T: Copy, I: DeviceIterator<Item = (usize, T)>> Groups<(I, usize), ByBin> {
     }
 
     #[inline(always)]
-    #[expect(clippy::type_complexity)]
     fn map_values<U>(
         self,
         change: impl Fn(T) -> U + Sync,

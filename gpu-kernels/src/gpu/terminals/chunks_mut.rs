@@ -50,6 +50,7 @@ impl<'a, T> Source for MutChunks<'a, T> {
     const LOADS: Loads = Loads { borrows: true, ..Loads::scalars(64) };
 
     #[inline(always)]
+    #[expect(clippy::misnamed_getters, reason = "the items of this source are the segments")]
     fn capacity(&self) -> usize {
         self.offsets.max_segments
     }

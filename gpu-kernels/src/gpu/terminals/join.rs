@@ -41,7 +41,6 @@ impl<K: SortKey> Lookup<K> {
     }
 
     #[inline(always)]
-    #[expect(clippy::type_complexity)]
     fn table(self) -> HashIndex<K, impl Fn(&K) -> u64 + Copy, impl Fn(&K, &K) -> bool + Copy> {
         HashIndex {
             entries: self.entries,

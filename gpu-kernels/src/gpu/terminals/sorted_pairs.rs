@@ -136,10 +136,10 @@ impl<K: SortKey, T: Copy> SortedPairs<K, T> {
     #[inline(always)]
     pub fn values(&self) -> impl Source<Item = T> + Copy + Sync + use<K, T> {
         let values = self.values_at();
-        // SAFETY: a source is read only below its length.
         Computed {
             capacity: self.capacity,
             length: Length::exactly(self.len),
+            // SAFETY: a source is read only below its length.
             item: move |index| unsafe { values.read(index) },
         }
     }

@@ -16,7 +16,7 @@ use crate::simt::{
 };
 use crate::tuning::{
     ATOMIC_PROBES, ATOMIC_TABLE_BLOCKS_PER_SM, ATOMIC_TABLE_BYTES, ATOMIC_TABLE_THREADS, SKIPPED_BATCHES,
-    atomic_table_rows, global_table_slots,
+    global_table_slots, table_rows,
 };
 use crate::warp;
 
@@ -47,7 +47,7 @@ impl<K: WordKey, S: Source, F, Op: Operator> Arrangement for CombineAtomically<'
     const VECTOR_WIDTH: u32 = 1;
     const ROWS: u32 = {
         let row_bytes = (Self::KEY_BYTES + Self::TOTAL_BYTES) as usize + Self::KEY_BYTES as usize;
-        atomic_table_rows(if S::ITEM_BYTES > row_bytes { S::ITEM_BYTES } else { row_bytes })
+        table_rows(if S::ITEM_BYTES > row_bytes { S::ITEM_BYTES } else { row_bytes })
     };
     const STRIDE: u32 = LANES;
 }

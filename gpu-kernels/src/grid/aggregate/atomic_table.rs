@@ -12,7 +12,6 @@ use crate::simt::{Global, Registers, Shared, ballot, keep_rolled, opaque};
 ///
 /// # Safety
 /// For each method, the array has a word at `slot`, and whatever else uses it at the same time is atomic too.
-#[expect(clippy::missing_safety_doc)]
 pub trait Words: Copy {
     unsafe fn load_word(self, slot: u32, is_wide: bool) -> u64;
 

@@ -129,6 +129,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[doc = include_str!("../docs/algorithms.md")]
 #[doc = include_str!("../docs/errors.md")]
 #[doc = include_str!("../docs/from-thrust.md")]
+#[doc = include_str!("../docs/libraries.md")]
 #[doc = include_str!("../docs/memory.md")]
 #[doc = include_str!("../docs/pipelines.md")]
 #[doc = include_str!("../docs/kernels.md")]

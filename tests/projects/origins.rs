@@ -88,6 +88,20 @@ fn from_a_git_url() {
     example(&project, "2024", &url, &url, "");
     run(project.command(&["fetch"]).env_remove("CARGO_NET_OFFLINE")).expect_success();
     run_both(&project);
+
+    // The library takes upthrust from the repository too, and its types must be those of the program's device code.
+    project.manifest("2024", &url, &url, "statistics = { path = \"statistics\" }\n");
+    project.write(
+        "statistics/Cargo.toml",
+        &format!(
+            "[package]\nname = \"statistics\"\nedition = \"2024\"\n[dependencies]\nupthrust = {{ {url} }}\n"
+        ),
+    );
+    project.builder("upthrust_build::Builder::module(\"src/gpu.rs\").dependency(\"statistics\")");
+    for file in ["src/gpu.rs", "src/main.rs", "statistics/src/lib.rs"] {
+        project.write(file, &fs::read_to_string(checkout().join("examples/library").join(file)).unwrap());
+    }
+    assert!(project.run_with_device_code().contains("greatest: 21.5"));
 }
 
 #[test]

@@ -45,9 +45,7 @@ fn main() -> Result {
     row_numbers.fill_sequence(0, 1)?;
 
     let offsets = timed(&stream, || {
-        let mut sorted = (coo.0.try_clone()?, coo.1.try_clone()?, coo.2.try_clone()?);
-        gpu::sort_entries(&mut sorted.0, &mut sorted.1, &mut sorted.2).run()?;
-        gpu::sum_duplicates(&sorted.0, &sorted.1, &sorted.2)
+        gpu::sum_duplicates(&coo.0, &coo.1, &coo.2)
             .write_to_counted((&mut rows, &mut columns, &mut values), &mut count)?;
         rows.take(&count).lower_bounds(&row_numbers).collect()
     })?;

@@ -28,10 +28,16 @@ const MAX_TIMED_STACK: usize = 16;
 const NOT_TIMED: &str = "draw_";
 
 /// The block barriers in the source of these functions. Any other function has three or none.
-const BARRIERS: [(&str, usize); 12] = [
+const BARRIERS: [(&str, usize); 21] = [
     ("first_misplaced position_below", 1),
-    ("histogram merge_fractions normalise_rows residues merge_by_lies", 2),
+    ("histogram merge_fractions normalise_rows pricing_summary residues merge_by_lies", 2),
     ("nth_point fickle_nth panicky_nth sum_tiles", 4),
+    ("by_station compositions_by_any_key counts_by_long_key sum_duplicates", 4),
+    ("compositions_by_bin compositions_of_kept_runs expand longest_run odd_beside_even running_counts", 6),
+    ("step sum_of_odd_below sums_by_bin sums_of_kept_runs", 6),
+    ("low_totals round_totals rows_and_matches", 9),
+    ("count_of_pairs", 15),
+    ("panicky_stages", 20),
     ("unmatched_fractions unite_by_lies sort_tiles_by_lies", 5),
     ("scan_tiles", 6),
     ("merge_sort_wide", 10),
@@ -41,7 +47,10 @@ const BARRIERS: [(&str, usize); 12] = [
     ("nearest", 53),
     ("fickle_group_top", 58),
     ("highest", 62),
-    ("best fickle_top", 72),
+    ("fickle_top", 72),
+    ("greatest_odd top_of_lower_half", 75),
+    ("best_sellers", 76),
+    ("shipping_priority", 46),
 ];
 
 /// Builds the [`PACKAGES`] for the GPU, and inspects and assembles each module. The output is left in `folder`.

@@ -30,6 +30,31 @@ impl Gather {
             unit = opaque(unit + 1);
         }
     }
+
+    /// Copies the record's part of each aligned word at `to`. The loads for a word overlap, and a whole word takes one store.
+    #[inline(always)]
+    unsafe fn copy_unaligned(&self, from: Global<MaybeUninit<u8>>, to: Global<MaybeUninit<u8>>) {
+        // The first word may start before the record, and the unsigned test below skips those bytes.
+        let mut first = (to.address() as usize % 4).wrapping_neg();
+        while (first as isize) < self.record_bytes as isize {
+            let at = |start: Global<_>, byte: usize| {
+                Global::<MaybeUninit<u8>>::at(start.address().wrapping_add(first.wrapping_add(byte) as u64))
+            };
+            let has = |byte: usize| first.wrapping_add(byte) < self.record_bytes;
+            let read = |byte| if has(byte) { at(from, byte).read() } else { MaybeUninit::uninit() };
+            let bytes = [read(0), read(1), read(2), read(3)];
+            if has(0) && has(3) {
+                at(to, 0).cast().write(FourBytes(bytes));
+            } else {
+                unroll!(byte in 0..4 => {
+                    if has(byte as usize) {
+                        at(to, byte as usize).write(bytes[byte as usize % 4]);
+                    }
+                });
+            }
+            first = opaque(first.wrapping_add(4));
+        }
+    }
 }
 
 impl Destination for Gather {
@@ -50,7 +75,7 @@ impl Destination for Gather {
         } else if alignment.is_multiple_of(4) {
             self.copy_as::<MaybeUninit<u32>>(from, to);
         } else {
-            self.copy_as::<MaybeUninit<u8>>(from, to);
+            self.copy_unaligned(from.cast(), to.cast());
         }
     }
 }

@@ -143,6 +143,8 @@ impl<'a> LongSegments<'a> {
         let first = if chunk < whole { chunk - chunk % INTERLEAVED_SEGMENTS } else { chunk };
         let (width, turn) =
             ((whole - first).clamp(1, INTERLEAVED_SEGMENTS), ticket - first * self.chunk_tiles);
-        self.tile_of_chunk(first + turn % width, turn / width)
+        // LLVM does not always see that the width is positive, and would leave a panic.
+        let tile = turn.checked_div(width).unwrap_or(0);
+        self.tile_of_chunk(first + (turn - tile * width), tile)
     }
 }

@@ -14,6 +14,9 @@ impl<S: Source<Item: Copy> + Copy> ValueSource for S {}
 
 /// A destination of a sort's values.
 pub trait ValueSink: Destination<Item: Copy> + Copy {
+    /// Whether each write is a loop, so that unrolling the writes would gain nothing and take registers.
+    const WRITES_IN_LOOP: bool = false;
+
     /// The part of the destination from `index` on. Its address is computed once here, rather than in every
     /// branch that writes a value.
     fn starting_at(self, index: usize) -> Self;
@@ -34,6 +37,8 @@ impl<T: Copy> ValueSink for Span<T> {
 }
 
 impl ValueSink for Gather {
+    const WRITES_IN_LOOP: bool = true;
+
     #[inline(always)]
     fn starting_at(self, index: usize) -> Self {
         Self { to: self.to.offset(index.wrapping_mul(self.record_bytes)), ..self }
@@ -51,15 +56,16 @@ pub struct PassBuffers<K, S, D> {
 }
 
 impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>> PassBuffers<K, S, D> {
+    const ROWS: u32 = if D::WRITES_IN_LOOP { 1 } else { 8 };
+
     /// Copies each of `items` to the output index that `target` gives. All the block's `threads` call it.
     #[inline(always)]
     pub(super) unsafe fn copy(&self, items: Range<usize>, threads: u32, target: impl Fn(usize) -> usize) {
-        const ROWS: u32 = 8;
         let mut first = items.start + opaque(thread_index()) as usize;
         while first < items.end {
             let (mut keys, mut values) = (Registers::blank(), Registers::blank());
-            let left = (items.end - first).min((ROWS * threads) as usize) as u32;
-            unroll!(row in 0..ROWS => {
+            let left = (items.end - first).min((Self::ROWS * threads) as usize) as u32;
+            unroll!(row in 0..Self::ROWS => {
                 if row * threads < left {
                     keys.set(row, self.keys.offset(first).offset((row * threads) as usize).read());
                     values.set(row, self.values.read(first + (row * threads) as usize));
@@ -67,14 +73,14 @@ impl<K: Bits, S: ValueSource, D: ValueSink<Item = S::Item>> PassBuffers<K, S, D>
             });
             // Without `opaque`, LLVM would merge each load's branch with its store's, and serialize the loads.
             let left = opaque(left);
-            unroll!(row in 0..ROWS => {
+            unroll!(row in 0..Self::ROWS => {
                 if row * threads < left {
                     let index = target(first + (row * threads) as usize);
                     self.sorted_keys.offset(index).write(keys.get(row));
                     self.sorted_values.write(index, values.get(row));
                 }
             });
-            first = opaque(first + (ROWS * threads) as usize);
+            first = opaque(first + (Self::ROWS * threads) as usize);
         }
     }
 }

@@ -71,7 +71,9 @@ impl<K: Bits, S, D: ValueSink, const SIZE: u8> TileScatter<'_, K, S, D, SIZE> {
     #[inline(always)]
     pub unsafe fn write(&self, place: DigitPlace, encoding: Encoding<K>) {
         // The usual cases have code of their own, in which a key needs no decoding and no test against `count`.
-        if const { Self::ALIGNS_BINS } && !self.offsets.is_skewed.read() {
+        if const { D::WRITES_IN_LOOP } {
+            self.by_slots(place, encoding);
+        } else if const { Self::ALIGNS_BINS } && !self.offsets.is_skewed.read() {
             if encoding.is_identity() { self.by_bins(Encoding::unsigned()) } else { self.by_bins(encoding) }
         } else if self.count == Self::LEN && encoding.is_identity() {
             let own = opaque(thread_index());

@@ -75,7 +75,7 @@ fn a_sort_that_cannot_load_one_of_its_kernels_changes_nothing() {
     assert_eq!(kernels_of(|reals, small| reals.sort_with_values_in(small, Order::ascending().nan_last())), 3);
     let halves =
         |small: &mut DeviceVec<u16>| small.cast_mut::<crate::f16>()?.sort_in(Order::ascending().nan_last());
-    assert_eq!(kernels_of(|_, small| halves(small)), 7);
+    assert_eq!(kernels_of(|_, small| halves(small)), 2);
     assert_eq!(kernels_of(|reals, small| gpu::sort_columns(reals, small).run()), 8);
 }
 

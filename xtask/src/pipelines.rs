@@ -27,6 +27,9 @@ const MAX_TIMED_STACK: usize = 16;
 /// The functions of that package that only make the input start with this.
 const NOT_TIMED: &str = "draw_";
 
+/// This function sums totals of 40 bytes into bins, which must stay in registers.
+const WIDE_TOTALS: &str = "pricing_summary";
+
 /// The block barriers in the source of these functions. Any other function has three or none.
 const BARRIERS: [(&str, usize); 21] = [
     ("first_misplaced position_below", 1),
@@ -123,6 +126,9 @@ fn check_one(package: &str, module: &Module, folder: &Path) -> Result<()> {
         .map(|&(_, barriers)| barriers);
     if expected.map_or(!matches!(found, 0 | 3), |expected| found != expected) {
         return Err(format!("has {found} barriers, which its source does not").into());
+    }
+    if function == WIDE_TOTALS {
+        check_stack(&assemble(module, 90, folder)?, 0)?;
     }
     let report = assemble(module, if package == TIMED { 90 } else { BASELINE_SM }, folder)?;
     if package == TIMED && !function.starts_with(NOT_TIMED) {

@@ -277,11 +277,10 @@ fn lending(suite: &mut Suite) {
     suite.test_as(exact(loads(4, 1, 1)), |input| Reversed(lend(input)), view, reverse);
     suite.test_as(
         exact(loads(64, 1, 1)),
-        // SAFETY: the input has that many items, and the lanes only read them.
         |input| {
-            source_of(
-                unsafe { from_raw_parts_mut::<u32>(input.span.start.address(), input.len()) }.chunks_mut(3),
-            )
+            // SAFETY: the input has that many items, and the lanes only read them.
+            let items = unsafe { from_raw_parts_mut::<u32>(input.span.start.address(), input.len()) };
+            source_of(items.chunks_mut(3))
         },
         |chunk: &mut [u32]| chunk.to_vec(),
         |items| items.chunks(3).map(<[_]>::to_vec).collect(),

@@ -117,7 +117,7 @@ pub fn for_each_input(name: &str, thread: &dyn Fn(Input)) {
             };
             let span = Span { start: upload(&emulator, offset, &items(len)), length };
             let backwards = upload(&emulator, 0, &Vec::from_iter((0..len as u32).rev()));
-            let ends = Vec::from_iter((0..=len / 2).map(|piece| len.min((piece + 1) / 2 * 5)));
+            let ends = Vec::from_iter((0..=len / 2).map(|piece: usize| len.min(piece.div_ceil(2) * 5)));
             let piece = |(index, &end): (usize, &usize)| {
                 let start = index.checked_sub(1).map_or(0, |before| ends[before]);
                 Span { start: span.start.offset(start), length: Length::exactly(end - start) }

@@ -1,5 +1,6 @@
 //! Moving records whose size is known only at run time.
-
+///
+/// If it `JOINS_BYTES`, unaligned records are stored in words. That takes registers, which a kernel that unrolls its writes cannot spare.
 use core::mem::MaybeUninit;
 
 use super::{Destination, Length};
@@ -10,7 +11,7 @@ use crate::simt::{Chunk, Global, opaque};
 /// With [`Indices`](super::Indices) as the source, it lets one compiled kernel move items of a size that is known only at run time.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Gather {
+pub struct Gather<const JOINS_BYTES: bool = true> {
     /// The records to copy. None overlaps a record that is written.
     pub from: Global<u8>,
     /// Where the records go.
@@ -20,7 +21,7 @@ pub struct Gather {
     pub record_bytes: usize,
 }
 
-impl Gather {
+impl<const JOINS_BYTES: bool> Gather<JOINS_BYTES> {
     #[inline(always)]
     unsafe fn copy_as<Unit: Copy>(&self, from: Global<u8>, to: Global<u8>) {
         let mut unit = 0;
@@ -57,7 +58,7 @@ impl Gather {
     }
 }
 
-impl Destination for Gather {
+impl<const JOINS_BYTES: bool> Destination for Gather<JOINS_BYTES> {
     type Item = u64;
 
     #[inline(always)]
@@ -74,8 +75,10 @@ impl Destination for Gather {
             self.copy_as::<Chunk>(from, to);
         } else if alignment.is_multiple_of(4) {
             self.copy_as::<MaybeUninit<u32>>(from, to);
-        } else {
+        } else if JOINS_BYTES {
             self.copy_unaligned(from.cast(), to.cast());
+        } else {
+            self.copy_as::<MaybeUninit<u8>>(from, to);
         }
     }
 }

@@ -37,7 +37,11 @@ pub const fn table_rows(item_bytes: usize) -> u32 {
 
 /// How many blocks should fit on a multiprocessor, for items of this size.
 pub const fn table_min_blocks_per_sm(item_bytes: usize) -> u32 {
-    if item_bytes <= 8 { 12 } else { 8 }
+    match item_bytes {
+        0..=8 => 12,
+        9..=24 => 8,
+        _ => 6,
+    }
 }
 
 /// Tables of more bins than this find the lanes that share a slot by tags, since a ballot for each bit of a slot costs more.

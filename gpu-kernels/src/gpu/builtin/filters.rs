@@ -52,7 +52,9 @@ impl<P: Sequence<u64>> Sequence<u64> for GatherRows<P> {
         _: D,
     ) -> V::Output {
         let Span { start: to, length } = params.outputs[0];
-        self.indices
-            .execute::<V, _>(params, Gather { from: self.from, to, length, record_bytes: self.row_bytes })
+        self.indices.execute::<V, _>(
+            params,
+            Gather::<false> { from: self.from, to, length, record_bytes: self.row_bytes },
+        )
     }
 }

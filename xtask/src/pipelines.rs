@@ -24,6 +24,10 @@ const PACKAGES: [&str; 5] = [
 const TIMED: &str = "upthrust-compare";
 const MAX_TIMED_STACK: usize = 16;
 
+/// These have a top-k or a reduction by key among their stages, and may spill as the built-ins of those do.
+const SPILLING: [(&str, usize); 3] =
+    [("top_of_lower_half", 288), ("sums_by_bin", 48), ("sums_of_kept_runs", 48)];
+
 /// The functions of that package that only make the input start with this.
 const NOT_TIMED: &str = "draw_";
 
@@ -132,7 +136,8 @@ fn check_one(package: &str, module: &Module, folder: &Path) -> Result<()> {
     }
     let report = assemble(module, if package == TIMED { 90 } else { BASELINE_SM }, folder)?;
     if package == TIMED && !function.starts_with(NOT_TIMED) {
-        check_stack(&report, MAX_TIMED_STACK)
+        let allowed = SPILLING.iter().find(|&&(name, _)| name == function);
+        check_stack(&report, allowed.map_or(MAX_TIMED_STACK, |&(_, bytes)| bytes))
     } else {
         Ok(())
     }

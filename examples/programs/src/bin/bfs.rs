@@ -15,7 +15,7 @@ fn search(graph: GraphArgs) -> upthrust::Result<DeviceVec<u32>> {
     let (mut len, mut count, mut depth) = (1, DeviceValue::new(stream, 0)?, 0);
     while len > 0 {
         depth += 1;
-        gpu::expand(graph, &frontier.slice(..len), &mut depths, depth)
+        gpu::next_level(graph, &frontier.slice(..len), &mut depths, depth)
             .write_to_counted(&mut next, &mut count)?;
         (len, frontier, next) = (count.get()?, next, frontier);
     }

@@ -11,7 +11,7 @@ pub struct Graph<'a> {
 
 /// Gives `depth` to the neighbours of the `frontier` that have none, and lists each of those once.
 #[pipeline]
-pub fn expand(
+pub fn next_level(
     graph: Graph<'_>,
     frontier: Slice<u32>,
     depths: SliceMut<u32>,

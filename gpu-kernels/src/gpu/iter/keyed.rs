@@ -33,7 +33,7 @@ pub trait KeyedDeviceIterator<K: SortKey, T: Copy>: DeviceIterator<Item = (K, T)
 
     /// A group for each index below `bins`, of the values whose key is that index.
     ///
-    /// While the totals of all the bins fit in 60 KB, this reads the items once and takes little scratch. More bins cost as much as
+    /// While the totals of all the bins fit in about 50 KB, this reads the items once and takes little scratch. More bins cost as much as
     /// [`group_by_key`](Self::group_by_key). If a key is out of range, whoever reads the results gets an `IndexOutOfRange` error.
     #[inline(always)]
     fn group_by_bin(self, bins: usize) -> Groups<(impl DeviceIterator<Item = (usize, T)>, usize), ByBin>

@@ -46,6 +46,7 @@ impl<K: WordKey, S: Source, F, Op: Operator> TableFormat for CombineAtomically<'
 impl<K: WordKey, S: Source, F, Op: Operator> Arrangement for CombineAtomically<'_, K, S, F, Op> {
     const VECTOR_WIDTH: u32 = 1;
     const ROWS: u32 = {
+        // A probe keeps each slot's key in registers too, beside the row's own key and total.
         let row_bytes = (Self::KEY_BYTES + Self::TOTAL_BYTES) as usize + Self::KEY_BYTES as usize;
         table_rows(if S::ITEM_BYTES > row_bytes { S::ITEM_BYTES } else { row_bytes })
     };

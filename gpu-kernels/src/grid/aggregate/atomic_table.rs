@@ -66,7 +66,7 @@ impl Words for Shared<u8> {
 }
 
 impl Words for Global<u8> {
-    /// A stale word is zero, which the claim that follows corrects.
+    /// The L1 cache can give a stale word, but only zero, and the compare-and-swap that follows then finds the slot's key.
     #[inline(always)]
     unsafe fn load_word(self, slot: u32, is_wide: bool) -> u64 {
         let slot = slot as usize;
@@ -110,7 +110,7 @@ impl Words for Global<u8> {
 
 /// What a table holds, and how a thread's batch is arranged.
 pub trait TableFormat: Arrangement {
-    /// Both are 4 or 8, but totals may also have no bytes.
+    /// A key and a total each take 4 or 8 bytes in the table, but a total of `()` takes none.
     const KEY_BYTES: u32;
     const TOTAL_BYTES: u32;
 
@@ -153,7 +153,7 @@ impl<W: Words, P: TableFormat> AtomicTable<W, P> {
         let (has_wide_keys, has_wide_totals, mut probe) = (P::KEY_BYTES == 8, P::TOTAL_BYTES == 8, 0);
         while probe < probes && ballot(batch.pending != 0) != 0 {
             keep_rolled();
-            // The loads of a batch overlap.
+            // The loads of a batch overlap. A row that loads nothing gets an owner other than its key, so it matches no slot.
             let found = P::collect(
                 #[inline(always)]
                 |row| {

@@ -132,7 +132,7 @@ impl<S: Source, F: Select<S::Item, Output = (usize, Op::Item)>, Op: Operator> Re
         copies: u32,
     ) -> Option<usize> {
         const NO_SLOT: u32 = u32::MAX;
-        // A report for each item would put a branch around each.
+        // The fault is reported after the loop, since a report inside it would put a branch around each item.
         let wrong_bin = Cell::new(None);
         table.clear();
         TableRows::<S, Op::Accumulator>::for_each_row(

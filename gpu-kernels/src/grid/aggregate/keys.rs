@@ -38,7 +38,7 @@ struct Rows<K, T> {
 }
 
 impl<K, T> Rows<K, T> {
-    /// Appends this lane's row, if it has one, to the rows that `end` before.
+    /// Writes the rows of the lanes that have one from index `end` on, in order, and moves `end` past them.
     #[inline(always)]
     unsafe fn push(&self, end: &mut usize, has_row: bool, key: MaybeUninit<K>, total: MaybeUninit<T>) {
         let lanes = ballot(has_row);

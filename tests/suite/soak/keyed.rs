@@ -26,7 +26,7 @@ pub fn unique<K: TestNumber>(trial: &mut Trial) {
     let keys = operand.view();
     trial.sequence(&|| keys.unique(), &groups.iter().map(|group| group.0).collect_vec());
     trial.pairs(&|| keys.unique_counts(), groups.iter().map(|(key, rows)| (*key, rows.len())));
-    trial.persist(&mut || keys.unique_with_inverse(&mut places.view_mut()).unzip().map(drop));
+    trial.persist_collecting(&mut || keys.unique_with_inverse(&mut places.view_mut()).unzip().map(drop));
     places.became(&inverse(&groups));
 }
 

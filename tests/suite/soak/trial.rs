@@ -130,13 +130,18 @@ impl Trial {
         Operand { memory, window, count, expected: Vec::new() }
     }
 
-    /// Makes a call that may be refused memory. If it failed for that reason, this says to try again.
+    /// Makes a call that may be refused memory. If it was, it must have said so, and this says to try again.
     #[track_caller]
     pub fn refuses(&mut self, call: &mut dyn FnMut() -> Result<()>) -> bool {
+        self.attempt(call, false)
+    }
+
+    /// A call that `shrinks` its result succeeds even if it is refused the smaller vector.
+    #[track_caller]
+    fn attempt(&mut self, call: &mut dyn FnMut() -> Result<()>, shrinks: bool) -> bool {
         let grants = [None, None, None, Some(0), Some(1), Some(2)][self.random.usize(..6)];
         match Hostile::granting(grants, call) {
-            // A result that is refused a smaller vector keeps the one that it has.
-            (Ok(()), _) => false,
+            (Ok(()), was_refused) if shrinks || !was_refused => false,
             (Err(Error::OutOfMemory { .. }), true) => true,
             other => panic!("the outcome, and whether memory was refused: {other:?}"),
         }
@@ -145,6 +150,12 @@ impl Trial {
     #[track_caller]
     pub fn persist(&mut self, call: &mut dyn FnMut() -> Result<()>) {
         while self.refuses(call) {}
+    }
+
+    /// Like [`persist`](Self::persist), for a call of `collect` or `unzip`.
+    #[track_caller]
+    pub fn persist_collecting(&mut self, call: &mut dyn FnMut() -> Result<()>) {
+        while self.attempt(call, true) {}
     }
 
     /// Checks that `call` changes `operand` to `expected`, or is refused and changes nothing.
@@ -184,7 +195,8 @@ impl Trial {
         let (stream, mut found) = (self.stream(), vec![T::zeroed(); expected.len() + 1]);
         match self.random.u8(..6) {
             0 => self.persist(&mut || job().to_vec().map(|items| found = items)),
-            1 => self.persist(&mut || job().on(&stream).collect()?.to_vec().map(|items| found = items)),
+            1 => self
+                .persist_collecting(&mut || job().on(&stream).collect()?.to_vec().map(|items| found = items)),
             2 => self.persist(&mut || job().copy_to_slice(&mut found).map(|len| found.truncate(len))),
             _ => {
                 let room = self.room_for(expected.len());
@@ -207,7 +219,7 @@ impl Trial {
         let (left, right): (Vec<A>, Vec<B>) = expected.unzip();
         if self.random.bool() {
             let mut found = None;
-            self.persist(&mut || job().unzip().map(|columns| found = Some(columns)));
+            self.persist_collecting(&mut || job().unzip().map(|columns| found = Some(columns)));
             let (found_left, found_right) = found.unwrap();
             assert_same_bits(&found_left.to_vec().unwrap(), &left);
             return assert_same_bits(&found_right.to_vec().unwrap(), &right);

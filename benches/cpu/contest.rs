@@ -40,44 +40,40 @@ impl Contest {
         reset: Option<(Side<'_, A>, Side<'_, B>)>,
         is_same: impl Fn(&A, &B) -> bool,
     ) {
-        let times = [
-            self.median(group, &format!("{name}/upthrust"), &mut ours, run_ours, reset.map(|reset| reset.0)),
-            self.median(group, &format!("{name}/peer"), &mut theirs, run_theirs, reset.map(|reset| reset.1)),
-        ];
-        if let [Some(own_time), Some(peers_time)] = times {
+        let mut time_ours = timer(&mut ours, run_ours, reset.map(|reset| reset.0));
+        let mut time_theirs = timer(&mut theirs, run_theirs, reset.map(|reset| reset.1));
+        let samples = self.sample(group, name, [&mut time_ours, &mut time_theirs]);
+        drop((time_ours, time_theirs));
+        if let [Some(own_time), Some(peers_time)] = samples.map(median) {
             assert!(is_same(&ours, &theirs), "the outputs of {group}/{name} differ");
             self.rows.push(Row { group, name: name.to_owned(), times: [own_time, peers_time] });
         }
     }
 
-    /// The median of criterion's samples, unless its filter leaves the benchmark out.
-    fn median<S>(
+    /// The seconds of a call in each sample of each side, unless criterion's filter leaves the row out.
+    ///
+    /// After each of criterion's samples the other side makes as many calls, so that a machine whose speed drifts treats both alike.
+    fn sample(
         &mut self,
         group: &str,
         name: &str,
-        state: &mut S,
-        run: Side<'_, S>,
-        reset: Option<Side<'_, S>>,
-    ) -> Option<f64> {
-        let mut samples = Vec::new();
-        let mut time = |calls: u64| {
-            reset.inspect(|reset| reset(state).expect("the input can be restored"));
-            let start = Instant::now();
-            (0..calls).for_each(|_| run(black_box(state)).expect("the call succeeds"));
-            start.elapsed()
-        };
-        self.criterion.benchmark_group(group).sampling_mode(SamplingMode::Flat).bench_function(
-            name,
-            |bencher| {
+        timers: [&mut dyn FnMut(u64) -> Duration; 2],
+    ) -> [Vec<f64>; 2] {
+        let (mut samples, mut group) = ([vec![], vec![]], self.criterion.benchmark_group(group));
+        group.sampling_mode(SamplingMode::Flat);
+        for (own, label) in ["upthrust", "peer"].into_iter().enumerate() {
+            group.bench_function(format!("{name}/{label}"), |bencher| {
                 bencher.iter_custom(|calls| {
-                    let total = if reset.is_some() { (0..calls).map(|_| time(1)).sum() } else { time(calls) };
-                    samples.extend((total > MIN_TIMED).then(|| total.as_secs_f64() / calls as f64));
+                    let [total, _] = [own, 1 - own].map(|side| {
+                        let total = timers[side](calls);
+                        samples[side].extend((total > MIN_TIMED).then(|| total.as_secs_f64() / calls as f64));
+                        total
+                    });
                     total
                 });
-            },
-        );
-        samples.sort_by(f64::total_cmp);
-        samples.get(samples.len() / 2).copied()
+            });
+        }
+        samples
     }
 
     pub fn print(&self) {
@@ -103,6 +99,28 @@ impl Contest {
             );
         }
     }
+}
+
+/// Times so many calls of one side, without any `reset` before each.
+fn timer<'a, S>(
+    state: &'a mut S,
+    run: Side<'a, S>,
+    reset: Option<Side<'a, S>>,
+) -> impl FnMut(u64) -> Duration {
+    move |calls| {
+        let mut time = |calls: u64| {
+            reset.inspect(|reset| reset(state).expect("the input can be restored"));
+            let start = Instant::now();
+            (0..calls).for_each(|_| run(black_box(state)).expect("the call succeeds"));
+            start.elapsed()
+        };
+        if reset.is_some() { (0..calls).map(|_| time(1)).sum() } else { time(calls) }
+    }
+}
+
+fn median(mut samples: Vec<f64>) -> Option<f64> {
+    samples.sort_by(f64::total_cmp);
+    samples.get(samples.len() / 2).copied()
 }
 
 /// `len` items, which are fresh on every run so that nothing is tuned to them.

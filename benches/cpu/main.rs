@@ -18,7 +18,7 @@ use self::contest::Contest;
 fn main() -> upthrust::Result<()> {
     let len = std::env::var("LEN").map_or(10_000_000, |len| len.parse().expect("LEN is a number of items"));
     let criterion = Criterion::default().sample_size(10).nresamples(1001).without_plots();
-    let times = [30, 150].map(Duration::from_millis);
+    let times = [20, 80].map(Duration::from_millis);
     let mut contest =
         Contest::new(criterion.warm_up_time(times[0]).measurement_time(times[1]).configure_from_args());
     sorts::run(&mut contest, len);

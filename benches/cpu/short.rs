@@ -20,6 +20,8 @@ const HALF: u32 = u32::MAX / 2;
 /// The columns of one input, as `Vec`s or as `DeviceVec`s.
 struct Input<Words, Floats, Flags> {
     words: Words,
+    /// The words, on the host for both sides.
+    plain: Vec<u32>,
     indices: Words,
     sorted: Words,
     /// The words, with each half sorted.
@@ -44,6 +46,7 @@ fn new_input(stream: &Stream) -> Result<(OnDevice, OnHost)> {
         (draw(LEN, term), draw(LEN, fastrand::Rng::bool), |items| DeviceVec::from_slice(stream, items));
     let on_device = Input {
         words: upload(&words)?,
+        plain: words.clone(),
         indices: upload(&indices)?,
         sorted: upload(&sorted)?,
         halves: upload(&halves)?,
@@ -52,7 +55,10 @@ fn new_input(stream: &Stream) -> Result<(OnDevice, OnHost)> {
         floats: DeviceVec::from_slice(stream, &floats)?,
         mask: DeviceVec::from_slice(stream, &mask)?,
     };
-    Ok((on_device, Input { words, indices, sorted, halves, labels, runs, floats, mask }))
+    Ok((
+        on_device,
+        Input { plain: words.clone(), words, indices, sorted, halves, labels, runs, floats, mask },
+    ))
 }
 
 fn race<T: PartialEq>(
@@ -72,13 +78,14 @@ fn race<T: PartialEq>(
     contest.race(("1,000 items", name), (0, &run_ours), (0, &run_theirs), None, is_same);
 }
 
-/// Changes a copy of the items, which std's side also has to make.
+/// Changes a copy of the items, which std's side makes in the same way.
 fn in_place(
-    items: &DeviceSlice<u32>,
+    stream: &Stream,
+    items: &[u32],
     change: impl Fn(&mut DeviceSlice<u32>) -> Result<()>,
 ) -> Result<Vec<u32>> {
-    let mut copy = items.to_vec()?;
-    items.stream().lend_mut(&mut copy, change).map(|()| copy)
+    let mut copy = items.to_vec();
+    stream.lend_mut(&mut copy, change).map(|()| copy)
 }
 
 fn running<T: Copy + Default>(items: &[T], add: impl Fn(T, T) -> T) -> impl Iterator<Item = T> {
@@ -96,7 +103,8 @@ fn changed<T: Clone>(items: &[T], change: impl Fn(&mut Vec<T>)) -> Vec<T> {
 }
 
 pub fn run(contest: &mut Contest) -> Result<()> {
-    let inputs = (0..INPUTS).map(|_| new_input(&contest.stream)).collect::<Result<Vec<_>>>()?;
+    let stream = &contest.stream.clone();
+    let inputs = (0..INPUTS).map(|_| new_input(stream)).collect::<Result<Vec<_>>>()?;
     macro_rules! rows {
         ($($name:literal, [$($column:ident),*]: $ours:expr, $theirs:expr;)*) => {$(
             race((contest, &inputs), $name, |Input { $($column,)* .. }| $ours, |Input { $($column,)* .. }| $theirs);
@@ -115,12 +123,12 @@ pub fn run(contest: &mut Contest) -> Result<()> {
         "nonzero", [mask]: mask.nonzero().to_vec(), mask.iter().positions(|&flag| flag).collect();
         "deduped", [runs]: runs.deduped().to_vec(), changed(runs, Vec::dedup);
         "gather", [words, indices]: words.gather(indices).to_vec(), indices.iter().map(|&index| words[index as usize]).collect();
-        "fill", [words]: in_place(words, |items| items.fill(7)), changed(words, |items| items.fill(7));
-        "reverse", [words]: in_place(words, DeviceSlice::reverse), changed(words, |items| items.reverse());
-        "partition", [words]:
-            in_place(words, |items| items.partition(Is::lt(HALF)).get().map(drop)),
-            <[_; 2]>::from(words.iter().partition::<Vec<u32>, _>(|&&item| item < HALF)).concat();
-        "sort", [words]: in_place(words, DeviceSlice::sort), changed(words, |items| items.sort_unstable());
+        "fill", [plain]: in_place(stream, plain, |items| items.fill(7)), changed(plain, |items| items.fill(7));
+        "reverse", [plain]: in_place(stream, plain, DeviceSlice::reverse), changed(plain, |items| items.reverse());
+        "partition", [plain]:
+            in_place(stream, plain, |items| items.partition(Is::lt(HALF)).get().map(drop)),
+            <[_; 2]>::from(plain.iter().partition::<Vec<u32>, _>(|&&item| item < HALF)).concat();
+        "sort", [plain]: in_place(stream, plain, DeviceSlice::sort), changed(plain, |items| items.sort_unstable());
         "argsort", [words]: words.argsort().to_vec(), (0..LEN).sorted_by_key(|&index| words[index]).collect();
         "select_nth", [words]: words.select_nth(LEN / 2).get(), *words.clone().select_nth_unstable(LEN / 2).1;
         "k_smallest", [words]:
@@ -143,9 +151,9 @@ pub fn run(contest: &mut Contest) -> Result<()> {
         "sums along an axis", [floats]:
             floats.along(&[50, 20], 0).sum().to_vec(),
             (0..20).map(|column| floats[column..].iter().step_by(20).sum()).collect();
-        "sorts of chunks", [words]:
-            in_place(words, |items| items.chunks_mut(50).sort()),
-            changed(words, |items| items.chunks_mut(50).for_each(<[u32]>::sort_unstable));
+        "sorts of chunks", [plain]:
+            in_place(stream, plain, |items| items.chunks_mut(50).sort()),
+            changed(plain, |items| items.chunks_mut(50).for_each(<[u32]>::sort_unstable));
         "unique", [labels]: labels.unique().to_vec(), labels.iter().copied().sorted_unstable().dedup().collect();
         "sum by key", [labels, floats]:
             floats.group_by_key(labels).sum().to_vec(),

@@ -137,6 +137,11 @@ impl ExtremeOrder {
     #[inline(always)]
     pub fn rank<B: Bits>(&self, number: B) -> B::Register {
         let (word, narrow) = (Self::at_top(number), B::Register::wrapping_from);
+        // A CPU's compiler moves this test out of its loops. For an integer, the scale and the bias only flip bits.
+        #[cfg(feature = "cpu")]
+        if self.flip_if_negative == 0 {
+            return word ^ narrow(self.bias);
+        }
         let (sign, flipped): (u64, u64) =
             (word.spread_sign().into(), (word ^ (word.spread_sign() & narrow(self.flip_if_negative))).into());
         let bias = narrow(sign.wrapping_mul(self.borrow_if_negative)).wrapping_add(narrow(self.bias));

@@ -276,6 +276,13 @@ pub struct InRange<B> {
 impl<B: Bits> InRange<B> {
     #[inline(always)]
     pub fn passes(&self, number: B) -> bool {
+        // A CPU's compiler moves this test out of its loops. A flip of an integer's sign bit is an addition, which joins the other.
+        #[cfg(feature = "cpu")]
+        if self.encoding.flip_if_negative | self.encoding.flip & B::ONES.shifted_down(1)
+            == B::wrapping_from(0)
+        {
+            return (number.wrapping_sub(self.first ^ self.encoding.flip) <= self.span) != self.negated;
+        }
         (self.encoding.encode(number).wrapping_sub(self.first) <= self.span) != self.negated
     }
 }

@@ -55,13 +55,9 @@ pub mod abi;
 #[macro_use]
 pub mod access;
 #[doc(hidden)]
-pub mod block;
-#[doc(hidden)]
 pub mod extremes;
 #[cfg(feature = "gpu")]
 pub mod gpu;
-#[doc(hidden)]
-pub mod grid;
 #[doc(hidden)]
 pub mod key;
 #[doc(hidden)]
@@ -77,6 +73,20 @@ pub mod tuning;
 pub mod warp;
 #[doc(hidden)]
 pub mod widening;
+
+/// Only the emulator runs the `unroll!` loops of the modules below on the host. Hiding their counts keeps LLVM from unrolling them,
+/// which would add a sixth to the time of a user's release build.
+#[cfg(not(target_arch = "nvptx64"))]
+macro_rules! unroll {
+    ($index:ident in 0..$count:expr => $body:block) => {
+        for $index in 0..core::hint::black_box((0..$count).end) $body
+    };
+}
+
+#[doc(hidden)]
+pub mod block;
+#[doc(hidden)]
+pub mod grid;
 
 /// What the macros' code needs.
 #[cfg(feature = "gpu")]

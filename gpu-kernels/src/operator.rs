@@ -95,10 +95,14 @@ pub trait Operator {
         None
     }
 
-    /// The accumulator of `items`, combined from left to right, in a loop that a CPU's compiler can vectorise.
+    /// The accumulator of any range `before` and then `items`, combined from left to right, in a loop that a CPU's compiler can vectorise.
     #[inline(always)]
-    fn fold_all(&self, mut items: impl Iterator<Item = Self::Item>) -> Option<Self::Accumulator> {
-        let first = self.lift(items.next()?);
+    fn fold_all(
+        &self,
+        before: Option<Self::Accumulator>,
+        mut items: impl Iterator<Item = Self::Item>,
+    ) -> Option<Self::Accumulator> {
+        let first = before.or_else(|| Some(self.lift(items.next()?)))?;
         Some(items.fold(first, |folded, item| self.combine(folded, self.lift(item))))
     }
 

@@ -1,6 +1,8 @@
 //! Searches, comparisons and selection.
 
-use upthrust::__private::{Encoding, ExtremeOrder, InRange, partition_point as search_indices, search_each};
+use upthrust::__private::{
+    Encoding, ExtremeOrder, InRange, partition_point as search_indices, reduce_exactly, search_each,
+};
 use upthrust::gpu::*;
 
 use super::{Equality, Ranking, Word};
@@ -106,6 +108,6 @@ fn first_descent<B: Word>(items: Slice<'_, B>, rank: impl Fn(B) -> B + Sync) -> 
 #[pipeline(built_in, for B in [u8, u16, u32, u64])]
 pub fn position_of_least<B: Word>(items: Slice<B>, order: ExtremeOrder) -> impl Scalar<Option<usize>> {
     let ranks = items.iter().map(move |item| order.rank(item)).enumerate();
-    let least = ranks.reduce(|left, right| if right.1 < left.1 { right } else { left });
+    let least = reduce_exactly(ranks, |left, right| if right.1 < left.1 { right } else { left });
     least.map(move |least| least.map(|(index, _)| index))
 }

@@ -50,7 +50,8 @@ pub trait Sequence<T>: Sealed + Sized {
     ///
     /// A filter writes straight into pinned memory, such as a [`PinnedBuffer`](crate::resources::PinnedBuffer),
     /// with no copy on the device. Otherwise scratch is as for [`to_vec`](Self::to_vec). If it turns out that
-    /// the items do not fit, it writes as many as do, and returns [`Error::OutputOverflowed`].
+    /// the items do not fit, it writes as many as do, and returns [`Error::OutputOverflowed`]. After a fault, some
+    /// items may have been written too.
     fn copy_to_slice(self, out: &mut [T]) -> Result<usize>;
 
     /// Writes the items to the front of `out`. It runs on `out`'s stream, and does not wait.

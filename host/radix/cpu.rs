@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use upthrust_kernels::access::{Destination, ENDLESS, Length, Loads, Nothing, Source, Span};
-use upthrust_kernels::grid::cpu::{HeapScratch, RadixSort, Rows, copy_rows, counting_sort};
+use upthrust_kernels::grid::cpu::{
+    HeapScratch, RadixSort, Rows, copy_rows, counting_sort, sort_around_common_keys,
+};
 use upthrust_kernels::key::{Bits, Ranking};
 use upthrust_kernels::simt::{Global, Memory};
 
@@ -136,8 +138,17 @@ impl Call {
         };
         let are_ties_alike = self.values == ValueKind::None && self.key.tells_all_apart();
         let sort = RadixSort { rank, bits: self.key.bits.len() as u32, are_ties_alike };
-        // SAFETY: the caller vouches for both halves of both double buffers.
-        unsafe { sort.sort(&(keys[0], values[0]), &(keys[1], values[1]), 0..keys[0].capacity(), self.stays) };
+        // SAFETY: the caller vouches for both halves of both double buffers, and each sort is of their first rows.
+        unsafe {
+            let sort_front =
+                |len, stays| sort.sort(&(keys[0], values[0]), &(keys[1], values[1]), 0..len, stays);
+            let can_count_copies =
+                const { size_of::<K>() > 2 && size_of::<V::Row>() == 0 } && are_ties_alike && self.stays;
+            let encode = |key| ranking.encoding.encode(key);
+            if !(can_count_copies && sort_around_common_keys(keys, &encode, &|len| sort_front(len, false))) {
+                sort_front(keys[0].capacity(), self.stays);
+            }
+        }
     }
 }
 

@@ -147,13 +147,23 @@ fn scratch_stays_within_a_gpus() {
 
 #[test]
 fn keys_of_any_spread_are_sorted_stably() {
-    let spreads: [fn(u64, &mut Rng) -> u64; 11] = [
+    let spreads: [fn(u64, &mut Rng) -> u64; 14] = [
         |_, random| random.u64(..),
         |_, random| random.u64(..700),
         |_, random| random.u64(..) >> random.u32(..64),
         |_, random| u64::MAX - (random.u64(..) >> random.u32(..64)),
         |_, random| random.u64(..3) << 62 | random.u64(..3) << 31 | random.u64(..1 << 12),
         |_, random| if random.u8(..10) == 0 { random.u64(..) } else { 1 << 40 },
+        |_, random| random.u64(..16).wrapping_mul(0x1234_5678_9abc_def1),
+        // Some of these are common enough to be counted, and some of those want the same slot.
+        |_, random| random.u64(..300).pow(7),
+        |_, random| {
+            if random.bool() {
+                [0, 77, u64::MAX][random.usize(..3)]
+            } else {
+                random.u64(..) >> random.u32(..64)
+            }
+        },
         |index, _| if index == 4321 { u64::MAX } else { 5 },
         |index, _| index / 3,
         |index, _| !index,
@@ -161,7 +171,7 @@ fn keys_of_any_spread_are_sorted_stably() {
         |index, random| if random.u8(..100) == 0 { random.u64(..) } else { index << 20 },
     ];
     let (stream, random) = (cpu(), &mut rng());
-    for (spread, len) in itertools::iproduct!(spreads, [21, 100, 9000, 400_003]) {
+    for (spread, len) in itertools::iproduct!(spreads, [7, 21, 128, 129, 9000, 400_003]) {
         let keys = Vec::from_iter((0..len).map(|index| spread(index, random)));
         let mut expected = Vec::from_iter(0..keys.len());
         expected.sort_by_key(|&index| keys[index]);
@@ -169,5 +179,22 @@ fn keys_of_any_spread_are_sorted_stably() {
         assert!(vector.argsort().to_vec().unwrap() == expected);
         vector.sort().unwrap();
         assert!(vector.to_vec().unwrap() == Vec::from_iter(expected.iter().map(|&index| keys[index])));
+    }
+}
+
+#[test]
+fn masked_logits_are_sorted_by_their_bits_either_way() {
+    let (stream, random) = (cpu(), &mut rng());
+    let common = [f32::NEG_INFINITY, f32::NEG_INFINITY, f32::NEG_INFINITY, f32::NAN, -f32::NAN, 0.0, -0.0];
+    let draw = |_| common.get(random.usize(..9)).copied().unwrap_or_else(|| random.f32() - 0.5);
+    let logits = Vec::from_iter((0..300_001).map(draw));
+    let bits = |floats: &[f32]| Vec::from_iter(floats.iter().map(|float| float.to_bits()));
+    let mut expected = logits.clone();
+    expected.sort_by(f32::total_cmp);
+    for order in [Order::ascending(), Order::descending()] {
+        let mut sorted = logits.clone();
+        stream.lend_mut(&mut sorted, |logits| logits.sort_in(order)).unwrap();
+        assert!(bits(&sorted) == bits(&expected));
+        expected.reverse();
     }
 }

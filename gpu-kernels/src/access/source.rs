@@ -100,7 +100,7 @@ pub trait Source {
     /// Says that `count` items from `start` on will be read soon. All the block's `threads` pass the same arguments.
     ///
     /// # Safety
-    /// The source has those items.
+    /// The source has those items, unless the CPU back end asks, with [`NO_BLOCK`](crate::simt::NO_BLOCK).
     #[inline(always)]
     unsafe fn prefetch(&self, _start: usize, _count: u32, _threads: u32) {}
 

@@ -1,7 +1,7 @@
 //! Neighbouring items in global memory.
 
 use super::{Arrangement, Destination, Loads, Source, vector_width_for};
-use crate::simt::{Global, Memory, Registers, VectorWidth};
+use crate::simt::{CPU_LINE_BYTES, Global, Memory, Registers, VectorWidth};
 
 /// A length, of which the host may know only an upper bound.
 #[derive(Clone, Copy)]
@@ -121,7 +121,7 @@ impl<T> Destination for Span<T> {
 
     #[inline(always)]
     fn prefetch_after(&self, index: usize) {
-        self.start.prefetch_after(index);
+        self.start.offset(index).cast::<u8>().offset(CPU_LINE_BYTES).prefetch_on_cpu();
     }
 
     #[inline(always)]

@@ -154,6 +154,8 @@ impl<'a, T: Copy> Source for MutItems<'a, T> {
     #[inline(always)]
     unsafe fn read_in<Mem: Memory>(&self, index: usize) -> &'a mut T {
         &mut *if const { Mem::IS_NATIVE } {
+            // Unless LLVM knows this, an `Option` of the item has a test for null, and its loop is not vectorised.
+            core::hint::assert_unchecked(!self.0.start.pointer().is_null());
             self.0.start.pointer().add(index)
         } else {
             self.0.start.offset(index).to_update()

@@ -69,6 +69,13 @@ const fn largest_shape<T: Copy>() -> SharedTileShape {
     const { tuning::scan(size_of::<T>(), Vector::<T>::LEN) }
 }
 
+/// How many items a thread has in a long scan whose operator may round.
+#[cfg(feature = "cpu")]
+pub(super) const fn rounding_items_per_thread<T: Copy>() -> usize {
+    let shape = largest_shape::<T>().within(ROUNDING_TILE_KIB, size_of::<T>());
+    (shape.max_batches * shape.batch_len) as usize
+}
+
 impl<S: Source<Item: Copy>, Op: Operator, D> Scan<S, Op, D> {
     #[inline(always)]
     pub(super) fn shape(&self) -> SharedTileShape {

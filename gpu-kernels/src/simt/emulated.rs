@@ -144,7 +144,8 @@ pub unsafe fn finish_copies() {
 #[inline]
 #[track_caller]
 fn locate<T>(space: Space, mode: AccessMode, address: u64) -> *mut T {
-    if size_of::<T>() == 0 || !is_emulating() {
+    // Only an emulator has shared memory.
+    if size_of::<T>() == 0 || matches!(space, Space::Global) && !is_emulating() {
         return Global::at(address).pointer();
     }
     check(space, mode, address, size_of::<T>(), align_of::<T>()).cast()

@@ -9,6 +9,12 @@ use core::ptr::{dangling_mut, slice_from_raw_parts_mut, with_exposed_provenance_
 
 use super::{Chunk, LINE_BYTES, backend};
 
+/// The size of a CPU's cache line.
+pub const CPU_LINE_BYTES: usize = 64;
+
+/// The number of threads with which the CPU back end asks for a prefetch.
+pub const NO_BLOCK: u32 = 0;
+
 /// How global memory is reached.
 pub trait Memory {
     /// Whether the accesses are plain ones, which the compiler can vectorise and the emulator does not see.
@@ -128,15 +134,14 @@ impl<T> Global<T> {
         }
     }
 
-    /// Asks a CPU that has such a hint for the cache line after that of the item `index` places on. It need not be allocated.
+    /// Asks a CPU that has such a hint for the item's cache line, which need not be allocated.
     #[inline(always)]
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-    pub fn prefetch_after(self, index: usize) {
+    pub fn prefetch_on_cpu(self) {
         // SAFETY: a prefetch has no effect that a program can see, whatever its address.
         #[cfg(target_arch = "x86_64")]
         unsafe {
             use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(self.pointer().wrapping_add(index).wrapping_byte_add(64).cast());
+            _mm_prefetch::<_MM_HINT_T1>(self.pointer().cast());
         }
     }
 
@@ -188,10 +193,16 @@ impl<T> Global<T> {
     /// Asks for `count` items to be brought into the L2 cache. All the block's `threads` pass the same arguments.
     ///
     /// # Safety
-    /// The items have been written.
+    /// The items have been written, unless the CPU back end asks, with [`NO_BLOCK`].
     #[inline(always)]
     #[track_caller]
     pub unsafe fn prefetch(self, count: u32, threads: u32) {
+        #[cfg(not(target_arch = "nvptx64"))]
+        if threads == NO_BLOCK {
+            let lines = (count as usize * size_of::<T>()).div_ceil(CPU_LINE_BYTES);
+            return (0..lines)
+                .for_each(|line| self.cast::<[u8; CPU_LINE_BYTES]>().offset(line).prefetch_on_cpu());
+        }
         let mut offset = backend::thread_index() * LINE_BYTES;
         while offset < count * size_of::<T>() as u32 {
             backend::keep_rolled();

@@ -37,7 +37,7 @@ pub use early_exit::{EarlyExit, PanicRecord};
 pub use kernel::{
     EntryPoint, Kernel, LayoutHash, Shape, StaticShared, enter_with_static_shared, hash_combine, run_kernel,
 };
-pub use memory::{Global, Memory, Native, Shared, Simt};
+pub use memory::{CPU_LINE_BYTES, Global, Memory, NO_BLOCK, Native, Shared, Simt};
 pub use registers::Registers;
 pub use stores::fits_one_store;
 pub use vector::{Chunk, Vector, VectorWidth};

@@ -12,7 +12,7 @@ use crate::gpu::sealed::Sealed;
 use crate::gpu::slice::{Slice, SliceMut};
 use crate::gpu::staging::{Now, Staged, then};
 use crate::gpu::terminals::{
-    BinCounts, BinCountsBetween, FlatMap, MultiPassTerminal, Scalar, Sequence, Sum, reduce, scan,
+    BinCounts, BinCountsBetween, Combine, FlatMap, MultiPassTerminal, Scalar, Sequence, Sum, reduce, scan,
 };
 use crate::grid::BoundsSearch;
 use crate::grid::select::RadixSelect;
@@ -26,6 +26,15 @@ pub fn fold<Op: Operator<Item: Copy>>(
     operator: Op,
 ) -> impl Scalar<Option<Op::Output>> {
     reduce(items.iter(), operator)
+}
+
+/// [`DeviceIterator::reduce`] for a closure that gives the same result in every grouping.
+#[inline(always)]
+pub fn reduce_exactly<I: DeviceIterator<Item: Copy>>(
+    items: I,
+    combine: impl Fn(I::Item, I::Item) -> I::Item,
+) -> impl Scalar<Option<I::Item>> {
+    then(items, |items| reduce(items, Combine::in_order(combine).never_rounding()))
 }
 
 /// Running sums, which are exclusive or not as the host says.

@@ -338,7 +338,9 @@ pub trait DeviceIterator:
     where
         Self::Item: Copy,
     {
-        self.map(move |item| (key(&item), item)).reduce(first_least).map(|least| least.map(|(_, item)| item))
+        let keyed = self.map(move |item| (key(&item), item));
+        then(keyed, |items| reduce(items, Combine::in_order(first_least).never_rounding()))
+            .map(|least| least.map(|(_, item)| item))
     }
 
     /// The first item with the greatest key. `Iterator`'s method gives the last.
@@ -353,8 +355,10 @@ pub trait DeviceIterator:
     /// Whether `test` accepts some item.
     #[inline(always)]
     fn any<F: Fn(Self::Item) -> bool + Sync>(self, test: F) -> impl Scalar<bool> {
-        then(self.map(test), |flags| reduce(flags, Combine::in_any_order(|left, right| left | right)))
-            .unwrap_or(false)
+        then(self.map(test), |flags| {
+            reduce(flags, Combine::in_any_order(|left, right| left | right).never_rounding())
+        })
+        .unwrap_or(false)
     }
 
     /// Whether `test` accepts every item.

@@ -8,16 +8,21 @@ use crate::operator::{Atomic, Operator, accumulates_items};
 use crate::simt::{Chunk, Word};
 
 /// A closure as an operator.
-pub struct Combine<T, F, const COMMUTATIVE: bool>(F, PhantomData<fn(T)>);
+pub struct Combine<T, F, const COMMUTATIVE: bool, const MAY_ROUND: bool = true>(F, PhantomData<fn(T)>);
 
-impl<T, F: Copy, const COMMUTATIVE: bool> Clone for Combine<T, F, COMMUTATIVE> {
+impl<T, F: Copy, const COMMUTATIVE: bool, const MAY_ROUND: bool> Clone
+    for Combine<T, F, COMMUTATIVE, MAY_ROUND>
+{
     #[inline(always)]
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T, F: Copy, const COMMUTATIVE: bool> Copy for Combine<T, F, COMMUTATIVE> {}
+impl<T, F: Copy, const COMMUTATIVE: bool, const MAY_ROUND: bool> Copy
+    for Combine<T, F, COMMUTATIVE, MAY_ROUND>
+{
+}
 
 impl<T, F: Fn(T, T) -> T> Combine<T, F, false> {
     #[inline(always)]
@@ -33,11 +38,22 @@ impl<T, F: Fn(T, T) -> T> Combine<T, F, true> {
     }
 }
 
-impl<T: Copy, F: Fn(T, T) -> T, const COMMUTATIVE: bool> Operator for Combine<T, F, COMMUTATIVE> {
+impl<T, F, const COMMUTATIVE: bool> Combine<T, F, COMMUTATIVE> {
+    /// Says that every grouping gives the same result, so that the CPU back end need not follow the GPU's.
+    #[inline(always)]
+    pub fn never_rounding(self) -> Combine<T, F, COMMUTATIVE, false> {
+        Combine(self.0, PhantomData)
+    }
+}
+
+impl<T: Copy, F: Fn(T, T) -> T, const COMMUTATIVE: bool, const MAY_ROUND: bool> Operator
+    for Combine<T, F, COMMUTATIVE, MAY_ROUND>
+{
     type Item = T;
     type Accumulator = T;
     type Output = T;
     const COMMUTATIVE: bool = COMMUTATIVE;
+    const MAY_ROUND: bool = MAY_ROUND;
 
     accumulates_items!(|operator, left, right| operator.0(left, right));
 }

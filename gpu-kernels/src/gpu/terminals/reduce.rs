@@ -53,8 +53,12 @@ impl<T, F: Select<T>, Op: Operator<Item = F::Output>> Operator for Selecting<T, 
 
     /// The loop carries no `Option`, which would take a branch for each item.
     #[inline(always)]
-    fn fold_all(&self, items: impl Iterator<Item = T>) -> Option<Self::Accumulator> {
-        Some(self.operator.fold_all(items.filter_map(|item| self.select.select(item))))
+    fn fold_all(
+        &self,
+        before: Option<Self::Accumulator>,
+        items: impl Iterator<Item = T>,
+    ) -> Option<Self::Accumulator> {
+        Some(self.operator.fold_all(before.flatten(), items.filter_map(|item| self.select.select(item))))
     }
 }
 

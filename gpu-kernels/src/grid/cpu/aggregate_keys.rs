@@ -74,16 +74,20 @@ where
     #[inline(never)]
     unsafe fn combine_in_order(&self, range: Range<usize>, slots: usize) -> Vec<(K, Op::Accumulator)> {
         let (mut table, mut rows, mut items) = (vec![None; slots], Vec::new(), self.rows_of(range));
-        let mut hits = 0;
+        let (mut hits, mut filled) = (0, Vec::new());
         'items: for (key, item) in &mut items {
             let first = ((self.hash)(&key) >> (u64::BITS - slots.ilog2())) as usize;
             for probe in 0..KEY_PROBES as usize {
-                match &mut table[(first + probe) & (slots - 1)] {
+                let slot = (first + probe) & (slots - 1);
+                match &mut table[slot] {
                     Some((owner, total)) if (self.is_same)(owner, &key) => {
                         (*total, hits) = (self.operator.combine(*total, item), hits + 1)
                     }
                     Some(_) => continue,
-                    free => *free = Some((key, item)),
+                    free => {
+                        *free = Some((key, item));
+                        filled.push(slot);
+                    }
                 }
                 continue 'items;
             }
@@ -93,7 +97,7 @@ where
                 break;
             }
         }
-        rows.extend(table.into_iter().flatten());
+        rows.extend(filled.into_iter().filter_map(|slot| table[slot]));
         rows.extend(items);
         rows
     }

@@ -7,6 +7,7 @@ use std::boxed::Box;
 
 use super::Work;
 use super::moves::write_items;
+use super::prefetch::prefetch_items;
 use crate::access::{Destination, Source};
 use crate::grid::Compact;
 use crate::operator::Select;
@@ -17,7 +18,7 @@ pub(super) const fn tile_len<T>() -> usize {
     (64 << 10) / if size_of::<T>() < 4 { 4 } else { size_of::<T>() } + 1
 }
 
-/// Packs what `select` keeps of `range` into `kept`, which is as long, and returns how many items that is.
+/// Packs what `select` keeps of `range` into `kept`, which is as long and not empty, and returns how many items that is.
 #[inline(never)]
 unsafe fn pack<S: Source, F: Select<S::Item>>(
     source: &S,
@@ -25,18 +26,30 @@ unsafe fn pack<S: Source, F: Select<S::Item>>(
     range: Range<usize>,
     kept: &mut [MaybeUninit<F::Output>],
 ) -> usize {
+    const BATCH_LEN: usize = u64::BITS as usize;
     let (kept, mut count) = (kept.as_mut_ptr(), 0);
-    for start in range.clone().step_by(u64::BITS as usize) {
+    // Writes what is kept of an item to a place, and returns whether that is anything.
+    let select_into = |place: *mut MaybeUninit<F::Output>, index| {
+        let item = select.select(source.read_in::<Native>(index));
+        let is_kept = item.is_some();
+        place.write(item.map_or(MaybeUninit::uninit(), MaybeUninit::new));
+        is_kept
+    };
+    // A source that looks at the item before has a branch for index zero, so the whole batches start after that.
+    let first = range.start + (range.len() - 1) % BATCH_LEN + 1;
+    (range.start..first).for_each(|index| count += usize::from(select_into(kept.add(count), index)));
+    for start in (first..range.end).step_by(BATCH_LEN) {
         // Selecting a batch and packing it are loops of their own, so that the first has no branch and can be vectorised.
-        let (batch, mut flags) = (kept.add(count), [0u8; u64::BITS as usize]);
-        for (at, flag) in flags.iter_mut().enumerate().take(range.end - start) {
-            let item = select.select(source.read_in::<Native>(start + at));
-            *flag = item.is_some().into();
-            batch.add(at).write(item.map_or(MaybeUninit::uninit(), MaybeUninit::new));
+        let (batch, mut flags) = (kept.add(count), [0u8; BATCH_LEN]);
+        prefetch_items(source, start, BATCH_LEN);
+        // The tiles go in order, so no run lasts until this bound. With it, LLVM sees that no index wraps to zero.
+        core::hint::assert_unchecked(start.wrapping_sub(1) < 1 << 62);
+        for (at, flag) in flags.iter_mut().enumerate() {
+            *flag = select_into(batch.add(at), start + at).into();
         }
         let mut mask = mask_of(&flags);
         if mask == u64::MAX {
-            count += flags.len();
+            count += BATCH_LEN;
             continue;
         }
         while mask != 0 {

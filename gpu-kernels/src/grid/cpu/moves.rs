@@ -6,6 +6,7 @@ use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, AtomicU64, 
 use std::vec::Vec;
 
 use super::Work;
+use super::prefetch::{prefetch_items, prefetch_places, strips};
 use super::threads::MIN_PARALLEL_ITEMS;
 use crate::access::{Destination, Length, Source, Span};
 use crate::grid::axis::Transpose;
@@ -123,7 +124,13 @@ impl<S: Source, D: Destination<Item = S::Item>> Transfer<S, D> {
         // Only mutable chunks are borrowed without being copied. Each may be long, so they are shared however few they are.
         let are_chunks = S::LOADS.borrows && !S::LOADS.writes_back;
         let work = if are_chunks { Work::parts(len, usize::MAX) } else { Work::items(len) };
-        work.for_each(|range| copy_range(&self.source, &self.destination, range));
+        work.for_each(|range| {
+            for strip in strips(range, S::ITEM_BYTES.max(D::ITEM_BYTES)) {
+                prefetch_items(&self.source, strip.start, strip.len());
+                prefetch_places(&self.destination, strip.start, strip.len());
+                copy_range(&self.source, &self.destination, strip);
+            }
+        });
     }
 }
 

@@ -6,6 +6,7 @@ use core::sync::atomic::{AtomicUsize, Ordering};
 use std::vec::Vec;
 
 use super::Work;
+use super::prefetch::{prefetch_items, strips};
 use crate::access::{Arrangement, Destination, Source};
 use crate::block::Fold;
 use crate::grid::Reduce;
@@ -58,10 +59,13 @@ pub(super) unsafe fn fold_in_order<S: Source, Op: Operator<Item = S::Item>>(
     operator: &Op,
     range: Range<usize>,
 ) -> Option<Op::Accumulator> {
-    operator.fold_all(range.map(|index| source.read_in::<Native>(index)))
+    strips(range, S::ITEM_BYTES).fold(None, |before, strip| {
+        prefetch_items(source, strip.start, strip.len());
+        operator.fold_all(before, strip.map(|index| source.read_in::<Native>(index)))
+    })
 }
 
-/// What each lane folds of the batch at `start`, as in [`Fold::batch`].
+/// What each lane folds of the batch at `start`, as in [`Fold::batch`]. If the order matters, lane 0 then has the whole batch's.
 #[inline(always)]
 unsafe fn fold_batch<S: Source, Op: Operator<Item = S::Item>>(
     source: &S,
@@ -78,16 +82,21 @@ unsafe fn fold_batch<S: Source, Op: Operator<Item = S::Item>>(
             source.read_in::<Native>(start + (row as usize * LANES + lane) * width as usize + at as usize),
         )
     };
-    let mut lanes = [MaybeUninit::uninit(); LANES];
+    let (mut lanes, row_len) = ([MaybeUninit::uninit(); LANES], LANES * width as usize);
+    prefetch_items(source, start, row_len);
     for (lane, folded) in lanes.iter_mut().enumerate() {
         folded.write((1..width).fold(item(0, lane, 0), |own, at| operator.combine(own, item(0, lane, at))));
     }
     let mut lanes = lanes.as_ptr().cast::<[_; LANES]>().read();
     // Row by row, the reads are in the order of their addresses, which the CPU's prefetcher can follow.
     for row in 1..rows {
+        prefetch_items(source, start + row as usize * row_len, row_len);
         for (lane, folded) in lanes.iter_mut().enumerate() {
             *folded = (0..width).fold(*folded, |own, at| operator.combine(own, item(row, lane, at)));
         }
+    }
+    if const { !Op::COMMUTATIVE } {
+        combine_as_tree(&mut lanes, |left, right| operator.combine(left, right));
     }
     lanes
 }
@@ -100,17 +109,10 @@ unsafe fn fold_batches<S: Source, Op: Operator<Item = S::Item>>(
     first: Option<Op::Accumulator>,
     [start, count, stride]: [usize; 3],
 ) -> [Op::Accumulator; LANES] {
-    let fold = |nth: usize| {
-        let mut lanes = fold_batch(source, operator, start + nth * stride);
-        if const { !Op::COMMUTATIVE } {
-            combine_as_tree(&mut lanes, |left, right| operator.combine(left, right));
-        }
-        lanes
-    };
-    let mut lanes = fold(0);
+    let mut lanes = fold_batch(source, operator, start);
     lanes[0] = operator.extend(first, lanes[0]);
     for nth in 1..count {
-        let own = fold(nth);
+        let own = fold_batch(source, operator, start + nth * stride);
         (0..holders::<Op>()).for_each(|lane| lanes[lane] = operator.combine(lanes[lane], own[lane]));
     }
     lanes

@@ -74,17 +74,21 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
                 Work::items(rows.len()).for_each(visit)
             }
         };
-        in_parts(&|part| {
-            part.for_each(|at| {
-                current.write_in::<Native>(first + at, self.input.read_in::<Native>(rows.start + at))
-            })
-        });
+        in_parts(&|part| Self::load(self.input, rows.start, current, first, part));
         sort.sort(current, alternate, first..first + rows.len(), false);
-        in_parts(&|part| {
-            part.for_each(|at| {
-                (self.write)(rows.start + at, rows.start, alternate.read_in::<Native>(first + at))
-            })
-        });
+        in_parts(&|part| Self::store(alternate, first, &self.write, rows.start, part));
+    }
+
+    /// Copies a `part` of the segment that begins at `start` to a buffer's places from `first` on.
+    #[inline(never)]
+    unsafe fn load(input: &S, start: usize, buffer: &impl Table<Row = T>, first: usize, part: Range<usize>) {
+        part.for_each(|at| buffer.write_in::<Native>(first + at, input.read_in::<Native>(start + at)));
+    }
+
+    /// Undoes [`load`](Self::load), by calling `write`.
+    #[inline(never)]
+    unsafe fn store(buffer: &impl Table<Row = T>, first: usize, write: &W, start: usize, part: Range<usize>) {
+        part.for_each(|at| write(start + at, start, buffer.read_in::<Native>(first + at)));
     }
 
     /// Sorts one segment whose ranks are one digit, straight from the input and with no buffer.

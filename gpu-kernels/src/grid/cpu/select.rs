@@ -1,5 +1,6 @@
 //! Radix select. Each round counts the next digit of the words that still match, until those are few enough to collect.
 
+use core::mem::MaybeUninit;
 use core::ops::Range;
 use std::vec;
 use std::vec::Vec;
@@ -30,6 +31,23 @@ struct Search {
     matches: usize,
 }
 
+/// Appends a word of each key in `range`. The selection must keep all.
+unsafe fn load_words<S: Source, F: Select<S::Item>>(
+    (source, select): (&S, &F),
+    range: Range<usize>,
+    word_of: impl Fn(F::Output) -> u64,
+    out: &mut Vec<u64>,
+) {
+    #[inline(never)]
+    fn fill(words: &mut [MaybeUninit<u64>], first: usize, word_at: impl Fn(usize) -> u64) {
+        words.iter_mut().enumerate().for_each(|(at, word)| _ = word.write(word_at(first + at)));
+    }
+    out.reserve(range.len());
+    let word_at = |index| word_of(select.select(source.read_in::<Native>(index)).unwrap_unchecked());
+    fill(&mut out.spare_capacity_mut()[..range.len()], range.start, word_at);
+    out.set_len(out.len() + range.len());
+}
+
 /// Calls `visit` with each word in `range` whose bits from `shift` up are one of the sorted `prefixes`, after that one's place.
 #[inline(always)]
 fn for_each_match(
@@ -57,6 +75,11 @@ fn for_each_match(
 ///
 /// If `load` gives other words each time, the results are arbitrary.
 unsafe fn select_words(load: Load<'_>, len: usize, mut bits: u32, searches: &mut [Search]) {
+    if len <= MAX_COLLECTED {
+        let mut words = Vec::with_capacity(len);
+        load(0..len, &mut words);
+        return pick(&mut words, bits, searches);
+    }
     while bits > 0 {
         let mut rows: Vec<_> = searches.iter().map(|search| (search.prefix, search.matches)).collect();
         rows.sort_unstable();
@@ -70,12 +93,7 @@ unsafe fn select_words(load: Load<'_>, len: usize, mut bits: u32, searches: &mut
                 for_each_match(load, range, (&prefixes, bits), |_, word| words.push(word));
                 words
             };
-            let parts = work.collect(collect).into_iter();
-            return pick(
-                &mut parts.reduce(|all, part| [all, part].concat()).unwrap_or_default(),
-                bits,
-                searches,
-            );
+            return pick(&mut work.collect(collect).concat(), bits, searches);
         }
 
         let digit_bits = (MAX_COLLECTED / 2 / prefixes.len()).ilog2().min(bits);
@@ -134,11 +152,11 @@ pub unsafe fn select_key<K: WideKey, S: Source>(
     let mut searches = [Search { prefix: 0, index, matches: range.len() }];
     for word in (0..K::BITS.div_ceil(64)).rev() {
         let load = |part: Range<usize>, out: &mut Vec<u64>| {
-            let keys =
-                part.map(|at| select.select(source.read_in::<Native>(range.start + at)).unwrap_unchecked());
+            let part = range.start + part.start..range.start + part.end;
             if const { K::BITS <= 64 } {
-                return out.extend(keys.map(|key| key.word(0)));
+                return load_words((source, select), part, |key| key.word(0), out);
             }
+            let keys = part.map(|index| select.select(source.read_in::<Native>(index)).unwrap_unchecked());
             let matches = |key: &K| {
                 (word + 1..K::BITS.div_ceil(64)).all(|higher| key.word(higher) == words[higher as usize])
             };
@@ -159,11 +177,7 @@ impl<B: Bits, S: Source, F: Select<S::Item, Output = B>> MultiSelect<S, F> {
     /// Writes the word for each index to `words`.
     pub(in crate::grid) unsafe fn find_on_cpu(&self, words: Global<B>) {
         let (len, indices) = (self.source.count(), &*self.indices.to_slice(self.wanted, false));
-        let load = |range: Range<usize>, out: &mut Vec<u64>| {
-            out.extend(range.map(|index| {
-                self.select.select(self.source.read_in::<Native>(index)).unwrap_unchecked().into()
-            }));
-        };
+        let load = |range, out: &mut Vec<u64>| load_words((&self.source, &self.select), range, B::into, out);
         // A short input is sorted once for many indices.
         let part_len = if len <= MAX_COLLECTED { MAX_COLLECTED } else { MAX_WANTED };
         for (part, indices) in indices.chunks(part_len).enumerate() {

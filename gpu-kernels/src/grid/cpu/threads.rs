@@ -16,11 +16,19 @@ use crate::simt::panics::{Stop, Watch};
 /// From this many items on, even the cheapest loop takes longer than waking a thread.
 pub const MIN_PARALLEL_ITEMS: usize = 1 << 17;
 
+/// From this many items on, a caller outside the pool sleeps while one of its threads leads. That costs a wake-up, but the system
+/// often queues a woken thread behind a busy caller while another core is idle.
+const MIN_DELEGATED_ITEMS: usize = 1 << 21;
+
 /// A shorter loop is shared too, once it has run for this long.
 const MIN_PARALLEL_TIME: Duration = Duration::from_micros(40);
 
 /// How many ranges each thread should get, so that all finish at about the same time.
 const RANGES_PER_THREAD: usize = 8;
+
+/// A long loop has more ranges, of about this many items, so that a thread that is left alone at the end has little to do.
+const LONG_RANGE_ITEMS: usize = 1 << 17;
+const MAX_RANGES_PER_THREAD: usize = 32;
 
 /// The indices below a length, and how they may be cut into ranges.
 #[derive(Clone, Copy)]
@@ -138,7 +146,9 @@ impl Work {
     /// Has the pool's threads help with the indices from `first` on. If any stops, the caller unwinds once all have ended.
     unsafe fn share(self, first: usize, visit: &dyn Fn(Range<usize>)) {
         let (threads, left) = (rayon_core::current_num_threads(), self.len - first);
-        let step = self.range_at(0, left / (threads * RANGES_PER_THREAD)).len().max(1);
+        let wanted_ranges = (self.items / LONG_RANGE_ITEMS)
+            .clamp(threads * RANGES_PER_THREAD, threads * MAX_RANGES_PER_THREAD);
+        let step = self.range_at(0, left / wanted_ranges).len().max(1);
         let (tickets, stop, visit) = (AtomicUsize::new(0), Mutex::new(None), &AssertSync(visit));
         let ranges = left.div_ceil(step);
         let work = || {
@@ -159,17 +169,23 @@ impl Work {
             }
         };
         let suspended = Watch::suspend();
-        rayon_core::in_place_scope(|scope| {
-            for _ in 1..threads.min(ranges) {
-                // A thread that waits in a nested loop steals jobs. With a later ticket, it could wait for its own earlier one.
-                scope.spawn(|_| {
-                    if !HAS_TICKET.get() {
-                        work();
-                    }
-                });
+        // A thread that waits in a nested loop steals jobs. With a later ticket, it could wait for its own earlier one.
+        let help = || {
+            if !HAS_TICKET.get() {
+                work();
             }
-            work();
-        });
+        };
+        let lead = || {
+            rayon_core::in_place_scope(|scope| {
+                (1..threads.min(ranges)).for_each(|_| scope.spawn(|_| help()));
+                work();
+            });
+        };
+        if self.items < MIN_DELEGATED_ITEMS || ranges == 1 {
+            lead()
+        } else {
+            rayon_core::scope(|_| lead())
+        }
         drop(suspended);
         if let Some(stop) = stop.into_inner().unwrap_or_else(PoisonError::into_inner) {
             stop.unwind();

@@ -21,6 +21,16 @@ const SAMPLES_PER_BUCKET: usize = 8;
 /// A bucket never spans more than one part in 2 to this power of the bins, so that no bucket has a wide range.
 const MIN_SPLIT_BITS: u32 = 6;
 
+/// A random index from each of `count` equal parts of `len` items, which are at least as many. The seed differs each time, so that no
+/// input can be built to fool the sample.
+pub fn sample_indices(len: usize, count: usize) -> impl Iterator<Item = usize> {
+    let (seed, part_len) = (RandomState::new().hash_one(()), len / count);
+    (0..count).map(move |nth| {
+        let offset = (u128::from(scramble(seed.wrapping_add(nth as u64))) * part_len as u128) >> u64::BITS;
+        nth * len / count + offset as usize
+    })
+}
+
 pub struct Classifier {
     scale: Scale,
     /// The bucket of each bin.
@@ -66,13 +76,8 @@ impl Classifier {
                 is_exact: true,
             };
         }
-        // The seed differs each time, so that no input can be built to fool the sample.
-        let (wanted, seed) =
-            ((len / BUCKET_LEN).clamp(1 << MIN_SPLIT_BITS, MAX_BUCKETS), RandomState::new().hash_one(()));
-        let index_of = |nth: usize| {
-            ((u128::from(scramble(seed.wrapping_add(nth as u64))) * len as u128) >> u64::BITS) as usize
-        };
-        let sample: Vec<_> = (0..wanted * SAMPLES_PER_BUCKET).map(|nth| rank_at(index_of(nth))).collect();
+        let wanted = (len / BUCKET_LEN).clamp(1 << MIN_SPLIT_BITS, MAX_BUCKETS);
+        let sample: Vec<_> = sample_indices(len, wanted * SAMPLES_PER_BUCKET).map(rank_at).collect();
 
         // The scale leaves out the sample's extremes, which may be nulls or sentinels that lie far from the rest. It is then widened by
         // one, so that all that lies beyond it has bins of its own.

@@ -5,6 +5,7 @@
 //! that those bits leave tied are sorted in the same way. So the number of passes follows the length, and not the keys' width.
 
 mod classifier;
+mod rank_sort;
 
 use core::ops::Range;
 use core::sync::atomic::{AtomicBool, Ordering};
@@ -12,6 +13,8 @@ use std::vec;
 use std::vec::Vec;
 
 use self::classifier::Classifier;
+pub(super) use self::classifier::sample_indices;
+use self::rank_sort::RankSort;
 use super::merge_sort::insert_rows;
 use super::moves::copy_range;
 use super::threads::MIN_PARALLEL_ITEMS;
@@ -20,7 +23,10 @@ use crate::key::Bits;
 use crate::simt::Native;
 
 /// The most rows that are sorted by insertion.
-const MAX_INSERTED: usize = 20;
+const MAX_INSERTED: usize = 6;
+
+/// How many rows must be in order before the threads look at the rest.
+const ORDER_TRIAL_LEN: usize = 20;
 
 /// The most rows that are sorted without a partition.
 const MAX_BUCKET_LEN: usize = MIN_PARALLEL_ITEMS - 1;
@@ -101,7 +107,7 @@ impl<B: Rows, R: Bits, F: Fn(&B::Row) -> R> Sorter<'_, B, F> {
     /// Looks for input that is in order or reversed, which takes random input only a few comparisons.
     unsafe fn sort_input(&self, job: Job<'_, B>) {
         let (RadixSort { rank, bits, are_ties_alike }, len) = (self.0, job.rows().len());
-        if len <= MAX_INSERTED {
+        if len <= RankSort::MAX_LEN {
             return self.sort(job);
         }
         let is_falling =
@@ -115,7 +121,7 @@ impl<B: Rows, R: Bits, F: Fn(&B::Row) -> R> Sorter<'_, B, F> {
         let batch_at = |batch| {
             job.start + batch * ORDER_BATCH_LEN..job.end.min(job.start + (batch + 1) * ORDER_BATCH_LEN + 1)
         };
-        if is_monotonic(job.start..job.start + MAX_INSERTED) {
+        if is_monotonic(job.start..job.start + ORDER_TRIAL_LEN) {
             let has_disorder = AtomicBool::new(false);
             Work::parts(len.div_ceil(ORDER_BATCH_LEN), len).for_each(|mut batches| {
                 if !batches
@@ -176,6 +182,8 @@ impl<B: Rows, R: Bits, F: Fn(&B::Row) -> R> Sorter<'_, B, F> {
         };
         if least == greatest {
             job.finish();
+        } else if len <= RankSort::MAX_LEN {
+            self.sort_by_counting(job, least, (greatest - least).ilog2() + 1);
         } else if len <= MAX_BUCKET_LEN {
             self.sort_by_digits(job, least, (greatest - least).ilog2() + 1);
         } else {
@@ -192,11 +200,41 @@ impl<B: Rows, R: Bits, F: Fn(&B::Row) -> R> Sorter<'_, B, F> {
         (least.into(), greatest.into())
     }
 
+    /// Sorts a few rows whose ranks are less than 2 to the power of `bits` above the `least`.
+    unsafe fn sort_by_counting(&self, job: Job<'_, B>, least: u64, bits: u32) {
+        let digits =
+            Digits { least, shift: bits.saturating_sub(RankSort::KEY_BITS), bits: RankSort::KEY_BITS };
+        let has_ties = Self::move_by_counting(job.from, job.other, &self.0.rank, job.rows(), digits);
+        self.finish_ties(job.moved(), digits, has_ties);
+    }
+
+    /// Orders the rows by their leading bits, and returns whether any of those tie.
+    #[inline(never)]
+    unsafe fn move_by_counting(from: &B, to: &B, rank: &F, rows: Range<usize>, digits: Digits) -> bool {
+        let sort = RankSort::new(rows.len(), |at| {
+            digits.leading(rank(&from.read_in::<Native>(rows.start + at))) as u32
+        });
+        for (place, at) in rows.clone().zip(sort.order()) {
+            to.write_in::<Native>(place, from.read_in::<Native>(rows.start + at));
+        }
+        digits.shift > 0 && sort.has_ties()
+    }
+
+    /// Ends a job whose rows are in order by their leading bits. Only if those `may_tie` are the other bits looked at.
+    unsafe fn finish_ties(&self, job: Job<'_, B>, digits: Digits, may_tie: bool) {
+        let mut next = if may_tie { job.start } else { job.end };
+        while let Some(tied) = Self::next_disorder(job.from, &self.0.rank, next..job.end, digits) {
+            self.sort(Job { start: tied.start, end: tied.end, stays: true, ..job });
+            next = tied.end;
+        }
+        job.finish();
+    }
+
     /// Sorts a bucket whose ranks are less than 2 to the power of `bits` above the `least`.
     unsafe fn sort_by_digits(&self, mut job: Job<'_, B>, least: u64, bits: u32) {
         let (rank, len_bits) = (&self.0.rank, job.rows().len().ilog2() + 1);
-        let (passes, digit_bits) = if bits <= len_bits.clamp(8, MAX_DIGIT_BITS) || len_bits <= 7 {
-            (1, bits.min(len_bits.max(8)))
+        let (passes, digit_bits) = if bits <= len_bits.clamp(8, MAX_DIGIT_BITS) {
+            (1, bits)
         } else {
             // Slightly wider digits pay if they leave no ties.
             let wanted = (len_bits + SPARE_BITS).div_ceil(2).min(MAX_DIGIT_BITS);
@@ -213,12 +251,7 @@ impl<B: Rows, R: Bits, F: Fn(&B::Row) -> R> Sorter<'_, B, F> {
             Self::move_by_digit(job.from, job.other, rank, job.rows(), (digits, pass), &mut places);
             job = job.moved();
         }
-        let mut next = if digits.shift > 0 { job.start } else { job.end };
-        while let Some(tied) = Self::next_disorder(job.from, rank, next..job.end, digits) {
-            self.sort(Job { start: tied.start, end: tied.end, stays: true, ..job });
-            next = tied.end;
-        }
-        job.finish();
+        self.finish_ties(job, digits, digits.shift > 0);
     }
 
     /// Counts the values of both digits. There is a pair of counts for each value.

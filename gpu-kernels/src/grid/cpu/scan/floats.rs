@@ -3,8 +3,9 @@
 use core::mem::MaybeUninit;
 use std::boxed::Box;
 
-use super::{Carry, Results, Scanner, Tile, count_tails, is_tail};
+use super::{Carry, Results, Scanner, Step, Tile, count_tails, for_each_step, is_tail};
 use crate::access::Source;
+use crate::grid::cpu::prefetch::prefetch_items;
 use crate::grid::cpu::reduce::LANES;
 use crate::grid::float_sums::{OCTET, PERIOD, zero};
 use crate::operator::Operator;
@@ -24,8 +25,6 @@ struct Terms<A> {
     in_tile: [A; 3],
     /// Whether a tail lies between the start of the tile and the thread.
     is_cut: bool,
-    /// How many of the thread's items take the terms: those up to its first tail.
-    open: usize,
 }
 
 impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>, const IS_SEGMENTED: bool>
@@ -38,17 +37,22 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>, const IS_
         mut results: impl Results<T>,
     ) {
         let (operator, per_thread, zero) = (self.operator, self.items_per_thread, zero::<Op>());
-        let (mut sums, mut terms) =
-            (Box::new_uninit_slice(items.len()), Box::new_uninit_slice(items.len().div_ceil(per_thread)));
-        let tile = Self::sum_levels(
+        let threads = items.len().div_ceil(per_thread);
+        let (mut sums, mut levels, mut terms) = (
+            Box::new_uninit_slice(items.len()),
+            Box::new_uninit_slice(threads),
+            Box::new_uninit_slice(threads),
+        );
+        Self::sum_threads(
             self.source,
             operator,
-            (self.initial, per_thread),
-            items.start,
+            self.initial,
+            (items.start, per_thread),
             tails,
             &mut sums,
-            &mut terms,
+            &mut levels,
         );
+        let tile = sum_levels::<_, IS_SEGMENTED>(operator, levels.assume_init_ref(), &mut terms);
 
         let (own_tails, number) = (count_tails(tails), items.start / (self.threads * per_thread));
         let before = turn.take(|carry| {
@@ -66,64 +70,123 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>, const IS_
         });
         results.begin(before.tails);
 
-        let threads = sums.assume_init_ref().chunks(per_thread).zip(terms.assume_init_ref());
-        for (thread, (sums, &Terms { in_tile: [lanes, octets, warps], is_cut, open })) in threads.enumerate()
-        {
-            let (first, open) =
-                (items.start + thread * per_thread, if IS_SEGMENTED { open } else { sums.len() });
-            let [low, high] = [before.out, before.high].map(|term| term.filter(|_| !is_cut).unwrap_or(zero));
-            for (at, &sum) in sums[..open].iter().enumerate() {
-                let in_tile = operator.combine(warps, operator.combine(octets, operator.combine(lanes, sum)));
-                results
-                    .put(first + at, operator.finish(operator.combine(high, operator.combine(low, in_tile))));
-            }
-            for (at, &sum) in sums.iter().enumerate().skip(open) {
-                results.put(first + at, operator.finish(sum));
-            }
-        }
+        let before = [before.out, before.high].map(|term| term.unwrap_or(zero));
+        let (sums, terms) = (sums.assume_init_ref(), terms.assume_init_ref());
+        Self::add_terms(operator, before, (items.start, per_thread), tails, sums, terms, results);
     }
 
-    /// Fills `sums` with each thread's own running sums and `terms` with its terms, and returns the tile's aggregate.
+    /// Fills `sums` with each thread's own running sums, and `levels` with its last.
     #[inline(never)]
-    unsafe fn sum_levels(
+    unsafe fn sum_threads(
         source: &S,
         operator: &Op,
-        (initial, per_thread): (Option<Op::Accumulator>, usize),
-        first: usize,
+        initial: Option<Op::Accumulator>,
+        (first, per_thread): (usize, usize),
         tails: &[bool],
         sums: &mut [MaybeUninit<Op::Accumulator>],
-        terms: &mut [MaybeUninit<Terms<Op::Accumulator>>],
-    ) -> Op::Accumulator {
+        levels: &mut [MaybeUninit<Level<Op::Accumulator>>],
+    ) {
         let empty = Level { sum: zero::<Op>(), is_cut: false };
-        let then = |left: Level<_>, right: Level<_>| {
-            if right.is_cut { right } else { Level { sum: operator.combine(left.sum, right.sum), ..left } }
-        };
-        let [mut lanes, mut octets, mut warps] = [empty; 3];
-        for (thread, (sums, terms)) in sums.chunks_mut(per_thread).zip(terms).enumerate() {
-            let (start, mut own, mut open) = (thread * per_thread, empty, 0);
-            for (at, place) in sums.iter_mut().enumerate() {
-                let inclusive =
-                    operator.combine(own.sum, operator.lift(source.read_in::<Native>(first + start + at)));
-                place.write(initial.map_or(inclusive, |initial| operator.combine(initial, own.sum)));
-                let is_tail = is_tail::<IS_SEGMENTED>(tails, start + at);
-                open += usize::from(!own.is_cut);
-                own =
-                    Level { sum: if is_tail { empty.sum } else { inclusive }, is_cut: own.is_cut | is_tail };
-            }
-
-            let unless = |is_cut, level: Level<_>| if is_cut { empty.sum } else { level.sum };
-            let in_tile =
-                [lanes.sum, unless(lanes.is_cut, octets), unless(lanes.is_cut | octets.is_cut, warps)];
-            terms.write(Terms { in_tile, is_cut: lanes.is_cut | octets.is_cut | warps.is_cut, open });
-            lanes = then(lanes, own);
-            if (thread + 1).is_multiple_of(OCTET as usize) {
-                (lanes, octets) = (empty, then(octets, lanes));
-            }
-            if (thread + 1).is_multiple_of(LANES) {
-                (octets, warps) = (empty, then(warps, octets));
-            }
-        }
-        // Only the last tile can end within a warp, and nothing uses its aggregate.
-        warps.sum
+        let mut own = empty;
+        for_each_step::<T, IS_SEGMENTED>(
+            sums.len(),
+            per_thread,
+            #[inline(always)]
+            |Step { start, count, thread, is_threads_first }| {
+                prefetch_items(source, first + start, count);
+                if is_threads_first {
+                    own = empty;
+                }
+                for at in (0..count).map(|nth| start + nth) {
+                    let inclusive =
+                        operator.combine(own.sum, operator.lift(source.read_in::<Native>(first + at)));
+                    sums.get_unchecked_mut(at)
+                        .write(initial.map_or(inclusive, |initial| operator.combine(initial, own.sum)));
+                    own = if is_tail::<IS_SEGMENTED>(tails, at) {
+                        Level { is_cut: true, ..empty }
+                    } else {
+                        Level { sum: inclusive, ..own }
+                    };
+                }
+                levels.get_unchecked_mut(thread).write(own);
+            },
+        );
     }
+
+    /// Adds each thread's `terms`, and the compensated sum `before` the tile, to its `sums` up to its first tail.
+    #[inline(never)]
+    unsafe fn add_terms(
+        operator: &Op,
+        before: [Op::Accumulator; 2],
+        (first, per_thread): (usize, usize),
+        tails: &[bool],
+        sums: &[Op::Accumulator],
+        terms: &[Terms<Op::Accumulator>],
+        mut results: impl Results<T>,
+    ) {
+        let mut is_open = true;
+        for_each_step::<T, IS_SEGMENTED>(
+            sums.len(),
+            per_thread,
+            #[inline(always)]
+            |Step { start, count, thread, is_threads_first }| {
+                results.expect(first + start, count);
+                let Terms { in_tile: [lanes, octets, warps], is_cut } = *terms.get_unchecked(thread);
+                let [low, high] = if IS_SEGMENTED && is_cut { [zero::<Op>(); 2] } else { before };
+                let with_terms = |sum| {
+                    [lanes, octets, warps, low, high]
+                        .iter()
+                        .fold(sum, |sum, &term| operator.combine(term, sum))
+                };
+                is_open |= is_threads_first;
+                // The last item takes the terms even if it is a tail.
+                let has_tail = (0..count - 1)
+                    .map(|nth| start + nth)
+                    .fold(false, |any, at| any | is_tail::<IS_SEGMENTED>(tails, at));
+                if IS_SEGMENTED && (!is_open || has_tail) {
+                    for at in (0..count).map(|nth| start + nth) {
+                        let sum = *sums.get_unchecked(at);
+                        results.put(first + at, operator.finish(if is_open { with_terms(sum) } else { sum }));
+                        is_open &= !is_tail::<IS_SEGMENTED>(tails, at);
+                    }
+                } else {
+                    is_open = !is_tail::<IS_SEGMENTED>(tails, start + count - 1);
+                    for at in (0..count).map(|nth| start + nth) {
+                        results.put(first + at, operator.finish(with_terms(*sums.get_unchecked(at))));
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// Fills each thread's `terms` from the threads' own `levels`, and returns the tile's aggregate.
+#[inline(never)]
+fn sum_levels<Op: Operator, const IS_SEGMENTED: bool>(
+    operator: &Op,
+    levels: &[Level<Op::Accumulator>],
+    terms: &mut [MaybeUninit<Terms<Op::Accumulator>>],
+) -> Op::Accumulator {
+    let empty = Level { sum: zero::<Op>(), is_cut: false };
+    let then = |left: Level<_>, right: Level<_>| {
+        if right.is_cut { right } else { Level { sum: operator.combine(left.sum, right.sum), ..left } }
+    };
+    let mut warps = empty;
+    for (levels, terms) in levels.chunks(LANES).zip(terms.chunks_mut(LANES)) {
+        let mut octets = empty;
+        for (levels, terms) in levels.chunks(OCTET as usize).zip(terms.chunks_mut(OCTET as usize)) {
+            // A tail in an inner level cuts off the outer ones.
+            let (mut lanes, mut outer) =
+                (empty, [octets.sum, if octets.is_cut { empty.sum } else { warps.sum }]);
+            for (&own, terms) in levels.iter().zip(terms) {
+                let own = Level { is_cut: IS_SEGMENTED && own.is_cut, ..own };
+                let is_cut = lanes.is_cut | octets.is_cut | warps.is_cut;
+                terms.write(Terms { in_tile: [lanes.sum, outer[0], outer[1]], is_cut });
+                (lanes, outer) = (then(lanes, own), if own.is_cut { [empty.sum; 2] } else { outer });
+            }
+            octets = then(octets, lanes);
+        }
+        warps = then(warps, octets);
+    }
+    warps.sum
 }

@@ -12,13 +12,15 @@ use std::vec;
 
 use super::Work;
 use super::compact::tile_len;
+use super::prefetch::prefetch_places;
 use super::threads::Turn;
 use crate::access::{Destination, Source};
+use crate::grid::scan::rounding_items_per_thread;
 use crate::grid::segments::{KeyTailFlags, SegmentedScan, TailFlags};
 use crate::grid::tiling::Tiling;
 use crate::grid::{Scan, Sink};
 use crate::operator::Operator;
-use crate::simt::Native;
+use crate::simt::{Native, Vector};
 use crate::tuning::{SharedTileShape, Tuning};
 
 /// What a scan takes from one tile to the next.
@@ -56,6 +58,9 @@ trait Results<T> {
     /// Says how many segments end before the tile.
     fn begin(&mut self, _tails_before: usize) {}
 
+    /// Says that `count` results from index `first` on come next.
+    fn expect(&self, _first: usize, _count: usize) {}
+
     unsafe fn put(&mut self, index: usize, result: T);
 }
 
@@ -63,6 +68,11 @@ trait Results<T> {
 struct EachItem<'a, D>(&'a D);
 
 impl<D: Destination> Results<D::Item> for EachItem<'_, D> {
+    #[inline(always)]
+    fn expect(&self, first: usize, count: usize) {
+        prefetch_places(self.0, first, count);
+    }
+
     #[inline(always)]
     unsafe fn put(&mut self, index: usize, result: D::Item) {
         self.0.write_in::<Native>(index, result);
@@ -97,8 +107,50 @@ unsafe fn is_tail<const IS_SEGMENTED: bool>(tails: &[bool], at: usize) -> bool {
     IS_SEGMENTED && *tails.get_unchecked(at)
 }
 
+/// Some neighbouring items of one of the GPU's threads.
+struct Step {
+    /// The first item's place in the tile.
+    start: usize,
+    count: usize,
+    thread: usize,
+    is_threads_first: bool,
+}
+
+/// Goes through a tile of `len` items in steps of constant lengths: whole threads if they are those of a long scan, then vectors,
+/// and then single items. A thread has so few items that a loop of unknown length would take longer to set up than to run.
+#[inline(always)]
+fn for_each_step<T: Copy, const IS_SEGMENTED: bool>(
+    len: usize,
+    per_thread: usize,
+    mut visit: impl FnMut(Step),
+) {
+    let width = Vector::<T>::LEN as usize;
+    debug_assert!(per_thread.is_multiple_of(width));
+    let whole_len = const { rounding_items_per_thread::<T>() };
+    let mut threads = if !IS_SEGMENTED && per_thread == whole_len { len / whole_len } else { 0 };
+    for thread in 0..threads {
+        visit(Step { start: thread * whole_len, count: whole_len, thread, is_threads_first: true });
+    }
+    let (done, mut threads_end) = (threads * whole_len, threads * whole_len);
+    let mut step = |start: usize, count: usize| {
+        let is_threads_first = start == threads_end;
+        if is_threads_first {
+            (threads, threads_end) = (threads + 1, threads_end + per_thread);
+        }
+        Step { start, count, thread: threads - 1, is_threads_first }
+    };
+    for vector in done / width..len / width {
+        visit(step(vector * width, width));
+    }
+    for at in len / width * width..len {
+        visit(step(at, 1));
+    }
+}
+
 fn count_tails(tails: &[bool]) -> usize {
-    tails.iter().map(|&is_tail| usize::from(is_tail)).sum()
+    // Counts of a byte each are added sixteen at a time.
+    let count = |tails: &[bool]| usize::from(tails.iter().map(|&is_tail| u8::from(is_tail)).sum::<u8>());
+    tails.chunks(128).map(count).sum()
 }
 
 impl<'a, T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>, const IS_SEGMENTED: bool>

@@ -62,7 +62,8 @@ pub fn apply(cargo: &mut Command, flags: &[String], debug_info: DebugInfo) {
     }
     let debug_info = match debug_info {
         DebugInfo::None => "none",
-        DebugInfo::LineTables => "line-tables-only",
+        // An instruction that LLVM hoists out of a branch loses its line.
+        DebugInfo::LineTables => "line-tables-only\x1f-Cllvm-args=-spec-exec-max-speculation-cost=0",
     };
     let flags = format!("{}\x1f-Cdebuginfo={debug_info}", flags.join("\x1f"));
     cargo.env("CARGO_ENCODED_RUSTFLAGS", flags).env("CARGO_INCREMENTAL", "0");

@@ -200,7 +200,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.free_lanes();
+        self.free_staging();
         self.free_orphans();
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use cudarc::driver::sys::{self, CUevent_flags};
 
 use super::stream::is_ready;
-use super::{Context, CudaStream, Handle, library};
+use super::{Context, CudaStream, Handle};
 use crate::Result;
 
 pub struct CudaEvent {
@@ -15,18 +15,26 @@ pub struct CudaEvent {
     handle: Handle<sys::CUevent>,
 }
 
+impl Context {
+    /// An event that only orders work, and that the caller must destroy.
+    pub(super) fn new_untimed_event(&self) -> Result<Handle<sys::CUevent>> {
+        self.new_event(CUevent_flags::CU_EVENT_DISABLE_TIMING)
+    }
+
+    fn new_event(&self, flags: CUevent_flags) -> Result<Handle<sys::CUevent>> {
+        let mut event = ptr::null_mut();
+        // SAFETY: the pointer is to a live local.
+        self.enter(|| unsafe { cuda!(cuEventCreate(&raw mut event, flags as u32)) }).map(|()| Handle(event))
+    }
+}
+
 impl CudaStream {
     /// An event after all the work that is now queued. A thread that waits for it sleeps.
     pub fn record(&self) -> Result<CudaEvent> {
-        let mut handle = ptr::null_mut();
-        // SAFETY: the pointer is to a live local, and the event is destroyed only by the value made here.
-        unsafe {
-            self.context.enter(|| {
-                cuda!(cuEventCreate(&raw mut handle, CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32))
-            })?;
-            let event = CudaEvent { context: Arc::clone(&self.context), handle: Handle(handle) };
-            self.queue(|| cuda!(cuEventRecord(handle, self.raw()))).map(|()| event)
-        }
+        let handle = self.context.new_event(CUevent_flags::CU_EVENT_BLOCKING_SYNC)?;
+        let event = CudaEvent { context: Arc::clone(&self.context), handle };
+        // SAFETY: the stream and the event are live.
+        self.queue(|| unsafe { cuda!(cuEventRecord(handle.0, self.raw())) }).map(|()| event)
     }
 
     /// The event may be of any context.
@@ -49,15 +57,11 @@ impl CudaEvent {
 
     /// The time from `earlier` to this event, or zero if that came later. Both must be done, and of one context.
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
-        // Every driver has this function, though cudarc lacks it if the application picks CUDA 13.
-        const NAME: &str = "cuEventElapsedTime";
-        type ElapsedTime = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> u32;
         let mut millis = 0.0;
         // SAFETY: the function has this signature in `cuda.h`, and both events are live.
         self.context.enter_relaxed(|| unsafe {
-            let elapsed_time =
-                std::mem::transmute::<library::DriverFunction, ElapsedTime>(library::find(NAME)?);
-            library::check(NAME, elapsed_time(&raw mut millis, earlier.handle.0, self.handle.0))
+            cuda!(cuEventElapsedTime(&raw mut millis, earlier.handle.0, self.handle.0)
+                as fn(*mut f32, sys::CUevent, sys::CUevent))
         })?;
         Ok(Duration::from_secs_f64(f64::from(millis).max(0.0) / 1e3))
     }

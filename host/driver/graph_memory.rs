@@ -9,7 +9,7 @@ use std::{mem, ptr};
 
 use cudarc::driver::sys::{self, CUgraph, CUstream};
 
-use super::{Context, CudaStream, Placement, library};
+use super::{Context, CudaStream, Placement};
 use crate::{Result, lock};
 
 #[derive(Clone, Copy)]
@@ -38,9 +38,7 @@ impl Drop for GraphMemory {
     }
 }
 
-/// `cuStreamGetCaptureInfo_v2`, which every driver has, though cudarc lacks it if the application picks CUDA 13.
-type GetCaptureInfo =
-    unsafe extern "C" fn(CUstream, *mut u32, *mut u64, *mut CUgraph, *mut c_void, *mut c_void) -> u32;
+type GetCaptureInfo = fn(CUstream, *mut u32, *mut u64, *mut CUgraph, *mut c_void, *mut c_void);
 
 unsafe extern "C" fn release(memory: *mut c_void) {
     // SAFETY: the pointer came from `Arc::into_raw`, and the driver calls a destructor once.
@@ -82,15 +80,17 @@ impl CudaStream {
 
     /// The memory of the graph that the stream is capturing.
     fn graph_memory(&self) -> Result<Arc<GraphMemory>> {
-        const NAME: &str = "cuStreamGetCaptureInfo_v2";
         let (mut status, mut capture, mut graph, none) = (0, 0, ptr::null_mut(), ptr::null_mut());
         // SAFETY: the function has this signature in `cuda.h`, the stream is live, and the last two results are optional.
         self.context.enter(|| unsafe {
-            let get = mem::transmute::<library::DriverFunction, GetCaptureInfo>(library::find(NAME)?);
-            library::check(
-                NAME,
-                get(self.raw(), &raw mut status, &raw mut capture, &raw mut graph, none, none),
-            )
+            cuda!(cuStreamGetCaptureInfo_v2(
+                self.raw(),
+                &raw mut status,
+                &raw mut capture,
+                &raw mut graph,
+                none,
+                none
+            ) as GetCaptureInfo)
         })?;
         let mut current = lock(&self.graph_memory);
         if let Some(memory) = current.upgrade().filter(|memory| memory.capture == capture) {

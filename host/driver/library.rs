@@ -13,20 +13,26 @@ use libloading::Library;
 use crate::{Error, Result};
 
 /// Calls a function of the driver, and turns its status into a `Result`.
+///
+/// Every driver has a few functions that cudarc lacks for some of the CUDA versions that an application can pick. A call of one of
+/// those states its signature after `as`.
 macro_rules! cuda {
     ($function:ident($($value:expr),* $(,)?)) => {
-        cuda!(@name $function [] $($value,)*)
+        cuda!(@name $function (cudarc::driver::sys::$function) [] $($value,)*)
+    };
+    ($function:ident($($value:expr),* $(,)?) as $signature:ty) => {
+        cuda!(@name $function (None::<$signature>?) [] $($value,)*)
     };
     // Each expansion makes a distinct variable called `argument`.
-    (@name $function:ident [$($named:tt)*] $next:expr, $($rest:expr,)*) => {
-        cuda!(@name $function [$($named)* argument = $next,] $($rest,)*)
+    (@name $function:ident $checker:tt [$($named:tt)*] $next:expr, $($rest:expr,)*) => {
+        cuda!(@name $function $checker [$($named)* argument = $next,] $($rest,)*)
     };
-    (@name $function:ident [$($argument:ident = $value:expr,)*]) => {{
+    (@name $function:ident ($checker:expr) [$($argument:ident = $value:expr,)*]) => {{
         static ADDRESS: std::sync::OnceLock<$crate::Result<$crate::driver::library::DriverFunction>> =
             std::sync::OnceLock::new();
         let ($($argument,)*) = ($($value,)*);
         // This closure is never called. It makes the compiler check the arguments against CUDA's signature.
-        let _ = || cudarc::driver::sys::$function($($argument),*);
+        let _ = || Some($checker($($argument),*));
         ADDRESS.get_or_init(|| $crate::driver::library::find(stringify!($function))).as_ref().map_err(Clone::clone).and_then(|address| {
             let function: unsafe extern "C" fn($(cuda!(@type $argument)),*) -> u32 =
                 std::mem::transmute_copy(address);

@@ -9,7 +9,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use cudarc::driver::sys::{self, CUevent_flags};
+use cudarc::driver::sys;
 
 use super::{Context, CudaStream, Handle};
 use crate::{Result, lock};
@@ -75,12 +75,8 @@ impl Drop for UsedContexts {
 }
 
 impl ThreadOrder {
-    /// The stream's context must be current.
-    pub fn new() -> Result<Self> {
-        let mut event = ptr::null_mut();
-        // SAFETY: the pointer is to a live local.
-        unsafe { cuda!(cuEventCreate(&raw mut event, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))? };
-        Ok(Self { event: Handle(event), last_thread: Mutex::new(this_thread()) })
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self { event: context.new_untimed_event()?, last_thread: Mutex::new(this_thread()) })
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{iter, ptr, thread};
 
-use cudarc::driver::sys::{self, CUevent_flags};
+use cudarc::driver::sys;
 
 use super::{Context, CudaStream, Handle, Placement};
 use crate::threads::side_by_side;
@@ -33,45 +33,39 @@ pub enum Direction {
 }
 
 /// One thread's two buffers, and for each an event that follows its last copy.
-struct Lane {
+struct DoubleBuffer {
     address: u64,
     events: [Handle<sys::CUevent>; 2],
 }
 
-/// A context's lanes. They are made as they are first needed, and kept.
+/// A context's double buffers. They are made as they are first needed, and kept.
 #[derive(Default)]
 pub struct Staging {
-    idle: Mutex<Vec<Lane>>,
+    idle: Mutex<Vec<DoubleBuffer>>,
     made: AtomicUsize,
 }
 
 impl Context {
-    /// A lane, unless all that there may be are in use, or there is no pinned memory for another.
-    fn take_lane(&self) -> Option<Lane> {
-        if let Some(lane) = lock(&self.staging.idle).pop() {
-            return Some(lane);
+    /// A double buffer, unless all that there may be are in use, or there is no pinned memory for another.
+    fn take_staging(&self) -> Option<DoubleBuffer> {
+        if let Some(pair) = lock(&self.staging.idle).pop() {
+            return Some(pair);
         }
         let made = &self.staging.made;
         made.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |made| {
             (made < 2 * MAX_THREADS).then_some(made + 1)
         })
         .ok()?;
-        let new_lane = || -> Result<Lane> {
-            let (address, mut events) =
-                (self.allocate(Placement::Pinned, 2 * CHUNK_BYTES)?, [ptr::null_mut(); 2]);
-            let flags = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-            // SAFETY: the pointers are to live locals.
-            self.enter(|| unsafe {
-                events.iter_mut().try_for_each(|event| cuda!(cuEventCreate(event, flags)))
-            })?;
-            Ok(Lane { address, events: events.map(Handle) })
+        let allocate = || -> Result<DoubleBuffer> {
+            let address = self.allocate(Placement::Pinned, 2 * CHUNK_BYTES)?;
+            Ok(DoubleBuffer { address, events: [self.new_untimed_event()?, self.new_untimed_event()?] })
         };
-        new_lane().inspect_err(|_| _ = made.fetch_sub(1, Ordering::Relaxed)).ok()
+        allocate().inspect_err(|_| _ = made.fetch_sub(1, Ordering::Relaxed)).ok()
     }
 
-    pub(super) fn free_lanes(&self) {
-        for Lane { address, events } in lock(&self.staging.idle).drain(..) {
-            // SAFETY: no copy uses an idle lane. A failure can only leak.
+    pub(super) fn free_staging(&self) {
+        for DoubleBuffer { address, events } in lock(&self.staging.idle).drain(..) {
+            // SAFETY: no copy uses idle buffers. A failure can only leak.
             unsafe {
                 let _ = self.enter(|| events.iter().try_for_each(|event| cuda!(cuEventDestroy_v2(event.0))));
                 let _ = self.free(Placement::Pinned, address);
@@ -99,10 +93,10 @@ impl CudaStream {
     /// The extents are good for the copy, and the device's range is as long as they are and is allocated in the stream's order.
     pub unsafe fn transfer(&self, direction: Direction, address: u64, extents: &[Extent]) -> Result<()> {
         let bytes: usize = extents.iter().map(Extent::len).sum();
-        let lanes = self.lanes_for(extents, bytes)?;
+        let pairs = self.staging_for(extents, bytes)?;
         // SAFETY: the caller vouches for both sides, and the wait below keeps the extents borrowed until the copies end.
         let queued = unsafe {
-            if lanes.is_empty() {
+            if pairs.is_empty() {
                 let each = extents.iter().try_fold(address, |address, extent| {
                     self.copy_with_host(direction, address, extent.clone())
                         .map(|()| address + extent.len() as u64)
@@ -123,18 +117,18 @@ impl CudaStream {
                     taken: 0.into(),
                 };
                 // The threads would otherwise all spin until the stream's earlier work was done.
-                self.synchronize().and_then(|()| side_by_side(lanes.len(), |nth| transfer.work(&lanes[nth])))
+                self.synchronize().and_then(|()| side_by_side(pairs.len(), |nth| transfer.work(&pairs[nth])))
             }
         };
         let done = self.synchronize();
-        if !lanes.is_empty() {
-            lock(&self.context.staging.idle).extend(lanes);
+        if !pairs.is_empty() {
+            lock(&self.context.staging.idle).extend(pairs);
         }
         queued.and(done)
     }
 
-    /// The lanes for a transfer, or none if the driver is to make it alone.
-    fn lanes_for(&self, extents: &[Extent], bytes: usize) -> Result<Vec<Lane>> {
+    /// The double buffers for a transfer, or none if the driver is to make it alone.
+    fn staging_for(&self, extents: &[Extent], bytes: usize) -> Result<Vec<DoubleBuffer>> {
         // The driver knows only memory that is pinned or managed.
         if bytes < MIN_STAGED_BYTES || self.context.pointer_info(extents[0].start as u64)?.is_some() {
             return Ok(Vec::new());
@@ -142,7 +136,7 @@ impl CudaStream {
         let threads = (bytes / (2 * CHUNK_BYTES))
             .min(MAX_THREADS)
             .min(thread::available_parallelism().map_or(1, usize::from));
-        Ok(iter::from_fn(|| self.context.take_lane()).take(threads).collect())
+        Ok(iter::from_fn(|| self.context.take_staging()).take(threads).collect())
     }
 
     /// Queues one copy. The driver may read or write the extent at any time until the stream has passed it.
@@ -166,15 +160,15 @@ impl Transfer<'_> {
     /// Moves chunks until none is left. An upload may still be in flight when this returns.
     ///
     /// # Safety
-    /// The conditions of [`CudaStream::transfer`] hold, and no other thread uses the lane.
-    unsafe fn work(&self, lane: &Lane) -> Result<()> {
+    /// The conditions of [`CudaStream::transfer`] hold, and no other thread uses the double buffer.
+    unsafe fn work(&self, pair: &DoubleBuffer) -> Result<()> {
         let next_chunk = || {
             let start = self.taken.fetch_add(CHUNK_BYTES, Ordering::Relaxed);
             (start < self.bytes).then(|| start..self.bytes.min(start + CHUNK_BYTES))
         };
         let mut in_flight: [Option<Range<usize>>; 2] = [None, None];
         for half in [0, 1].into_iter().cycle() {
-            let (buffer, event) = (lane.address as usize + half * CHUNK_BYTES, lane.events[half].0);
+            let (buffer, event) = (pair.address as usize + half * CHUNK_BYTES, pair.events[half].0);
             // SAFETY: the host touches a buffer only after its event has shown that its last copy is done. The caller vouches for the rest.
             unsafe {
                 if let Some(chunk) = in_flight[half].take() {

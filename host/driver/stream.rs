@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUevent_flags, CUresult, CUstream_flags};
+use cudarc::driver::sys::{self, CUresult, CUstream_flags};
 use upthrust_kernels::simt::Shape;
 
 use super::graph_memory::CurrentGraphMemory;
@@ -44,16 +44,12 @@ impl CudaStream {
     /// # Safety
     /// `handle` is a stream of `context` that outlives the value.
     pub unsafe fn borrow(context: &Arc<Context>, handle: sys::CUstream) -> Result<Self> {
-        let (mut events, mut id) = ([ptr::null_mut(); 2], 0);
-        let flags = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-        // SAFETY: the stream is live, as the caller promises, and the pointers are to live variables.
-        context.enter(|| unsafe {
-            cuda!(cuStreamGetId(handle, &raw mut id))?;
-            events.iter_mut().try_for_each(|event| cuda!(cuEventCreate(event, flags)))
-        })?;
-        let [event, marker] = events.map(Handle);
+        let mut id = 0;
+        // SAFETY: the stream is live, as the caller promises, and the pointer is to a live local.
+        context.enter(|| unsafe { cuda!(cuStreamGetId(handle, &raw mut id)) })?;
+        let (event, marker) = (context.new_untimed_event()?, context.new_untimed_event()?);
         let thread_order =
-            (handle.addr() == PER_THREAD_STREAM).then(|| context.enter(ThreadOrder::new)).transpose()?;
+            (handle.addr() == PER_THREAD_STREAM).then(|| ThreadOrder::new(context)).transpose()?;
         // Two wrappers of the per-thread stream can have their work on different threads' streams.
         let id = if thread_order.is_some() { unique_id() } else { id };
         let (context, graph_memory) = (Arc::clone(context), CurrentGraphMemory::default());

@@ -1,13 +1,13 @@
-//! How long the pieces and the blocks of a sort are, for a budget of device memory.
+//! How long the pieces and the pages of a sort are, for a budget of device memory.
 
 use crate::memory::ALIGNMENT;
 use crate::{Error, Result};
 
-/// The most runs that one pass merges. Each may leave a block partly read, which takes spare memory.
+/// The most runs that one pass merges. Each may leave a page partly read, which takes spare memory.
 const MAX_FAN_IN: usize = 64;
 
-/// Those blocks together have at most a piece's rows, divided by this.
-const BLOCKS_PER_RUN: usize = 4;
+/// Those pages together have at most a piece's rows, divided by this.
+const PAGES_PER_RUN: usize = 4;
 
 /// A longer piece would take more spare memory on the host and overlap less, so one is chosen only to spare a pass.
 pub const USUAL_PIECE_BYTES: usize = 512 << 20;
@@ -18,7 +18,7 @@ const MIN_PIECE_LEN: usize = 1024;
 #[derive(Clone, Copy)]
 pub struct Geometry {
     pub piece_len: usize,
-    pub block_len: usize,
+    pub page_len: usize,
     pub fan_in: usize,
     pub scratch_bytes: usize,
 }
@@ -34,14 +34,14 @@ impl Geometry {
         let mut wanted = len.min((USUAL_PIECE_BYTES / row_bytes).max(len.div_ceil(MAX_FAN_IN - 1)).max(1));
         loop {
             let fan_in = len.div_ceil(wanted).clamp(2, MAX_FAN_IN);
-            let block_len = wanted.div_ceil(BLOCKS_PER_RUN * fan_in);
-            let piece_len = wanted.next_multiple_of(block_len);
+            let page_len = wanted.div_ceil(PAGES_PER_RUN * fan_in);
+            let piece_len = wanted.next_multiple_of(page_len);
             // A shorter sort may take another method, and more scratch.
             let scratch_bytes = scratch_for(piece_len.min(len))?.max(scratch_for(len % piece_len)?);
             let bytes = len.div_ceil(piece_len).min(2) * (piece_len.min(len) * row_bytes + 2 * ALIGNMENT)
                 + scratch_bytes;
             if bytes <= budget {
-                return Ok(Self { piece_len, block_len, fan_in, scratch_bytes });
+                return Ok(Self { piece_len, page_len, fan_in, scratch_bytes });
             } else if wanted <= MIN_PIECE_LEN {
                 return Err(Error::OutOfMemory { bytes });
             }
@@ -55,8 +55,8 @@ impl Geometry {
             .take_while(move |&run_len| run_len < len)
     }
 
-    /// The blocks of the piece that is being written, one that each run has partly read, and two for the short last block.
-    pub fn spare_blocks(self) -> usize {
-        self.piece_len / self.block_len + self.fan_in + 2
+    /// The pages of the piece that is being written, one that each run has partly read, and two for the short last page.
+    pub fn spare_pages(self) -> usize {
+        self.piece_len / self.page_len + self.fan_in + 2
     }
 }

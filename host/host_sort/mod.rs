@@ -4,16 +4,16 @@
 //! of many runs into pieces, and sorts those too, which costs the device less than the bus takes to bring them. One piece is uploaded and
 //! sorted while the one before it is downloaded.
 
-mod blocks;
 mod geometry;
+mod pages;
 mod pieces;
 
 use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
-use self::blocks::{Blocks, Extents, Piece};
 use self::geometry::{Geometry, USUAL_PIECE_BYTES};
+use self::pages::{Extents, Pages, Piece};
 use crate::resources::ArenaResource;
 use crate::slice::Region;
 use crate::threads::side_by_side;
@@ -97,10 +97,10 @@ impl<'a, K: Number, V: Element> HostSort<'a, K, V> {
         let budget = self.budget.map_or_else(|| self.usable_bytes(), Ok)?;
         let geometry =
             Geometry::new(len, size_of::<K>() + size_of::<V>(), budget, |len| self.scratch_for(len))?;
-        let Geometry { piece_len, block_len, fan_in, .. } = geometry;
+        let Geometry { piece_len, page_len, fan_in, .. } = geometry;
         let sorter = Sorter::<K, V>::new(self.stream, self.order, len, geometry)?;
-        let mut blocks =
-            Blocks::new(self.keys, self.values.unwrap_or_default(), block_len, geometry.spare_blocks())?;
+        let mut pages =
+            Pages::new(self.keys, self.values.unwrap_or_default(), page_len, geometry.spare_pages())?;
 
         let (mut progress, rank) = (
             Progress { done: 0, total: len * (1 + geometry.run_lens(len).count()) },
@@ -114,12 +114,12 @@ impl<'a, K: Number, V: Element> HostSort<'a, K, V> {
         let neighbours = (0..len)
             .step_by(piece_len)
             .map(|start| Piece::from_iter(std::iter::once(start..len.min(start + piece_len))));
-        sorter.pass(&mut blocks, neighbours.collect(), &mut report)?;
+        sorter.pass(&mut pages, neighbours.collect(), &mut report)?;
         for run_len in geometry.run_lens(len) {
-            // SAFETY: a block holds valid keys, and nothing writes them between two passes.
-            let rank_at = |row| rank(unsafe { blocks.key_at(row).cast::<K>().read() });
+            // SAFETY: a page holds valid keys, and nothing writes them between two passes.
+            let rank_at = |row| rank(unsafe { pages.key_at(row).cast::<K>().read() });
             let pieces = pieces::of_merges(len, [piece_len, run_len, fan_in], &rank_at);
-            sorter.pass(&mut blocks, pieces, &mut report)?;
+            sorter.pass(&mut pages, pieces, &mut report)?;
         }
         Ok(())
     }
@@ -166,24 +166,24 @@ impl<K: Number, V: Element> Sorter<K, V> {
     /// Sorts each piece, and calls `report` with its length once it is back.
     fn pass(
         &self,
-        blocks: &mut Blocks<'_>,
+        pages: &mut Pages<'_>,
         pieces: Vec<Piece>,
         mut report: impl FnMut(usize) -> Result<()>,
     ) -> Result<()> {
         let lens =
             Vec::from_iter(pieces.iter().map(|piece| piece.iter().map(|rows| rows.len()).sum::<usize>()));
-        blocks.begin_pass(pieces);
-        // SAFETY: a piece's input holds so many valid rows until it is committed. The output of the one before it lies in free blocks.
+        pages.begin_pass(pieces);
+        // SAFETY: a piece's input holds so many valid rows until it is committed. The output of the one before it lies in free pages.
         unsafe {
-            self.send(0, lens[0], &blocks.input(0))?;
+            self.send(0, lens[0], &pages.input(0))?;
             for (piece, &len) in lens.iter().enumerate() {
                 let (output, next) =
-                    (blocks.next_output(), lens.get(piece + 1).map(|&len| (len, blocks.input(piece + 1))));
+                    (pages.next_output(), lens.get(piece + 1).map(|&len| (len, pages.input(piece + 1))));
                 side_by_side(1 + usize::from(next.is_some()), |nth| match &next {
                     Some((len, input)) if nth == 1 => self.send(piece + 1, *len, input),
                     _ => self.receive(piece, &output),
                 })?;
-                blocks.commit();
+                pages.commit();
                 report(len)?;
             }
         }

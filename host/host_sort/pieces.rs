@@ -5,7 +5,7 @@ use std::ops::Range;
 use upthrust_kernels::__private::partition_point;
 use upthrust_kernels::grid::cpu::Work;
 
-use super::blocks::Piece;
+use super::pages::Piece;
 
 /// The pieces of a pass that merges each `fan_in` neighbouring runs of the `len` rows. A run is a whole number of pieces.
 ///

@@ -18,6 +18,7 @@ fn groupings(stream: &Stream, len: usize, random: &mut Rng, out: &mut Outputs) {
     let items = upload(stream, &many(len, random, |random| random.u32(..)));
     out.push("reduce", mixed_whole(&items).get().map(Vec::from_iter));
     out.push("exclusive_scan", mixed_before(&items).to_vec());
+    out.push("inclusive_scan", mixed_so_far(&items).to_vec());
     for edges in [offsets(len, random), vec![0, len / 9, len]] {
         let (listed, keys) = (upload(stream, &edges), upload(stream, &labelled(&edges).1));
         out.push("reduce of groups", mixed_groups(&items, &listed).to_vec());

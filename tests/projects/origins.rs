@@ -110,6 +110,7 @@ fn from_a_git_url() {
 #[test]
 #[ignore = "slow, and needs rust-src"]
 fn from_the_packaged_crates() {
+    const MAX_UPLOAD_BYTES: u64 = 10 << 20;
     let project = Project::new("from-packages");
     let mut package = project.command(&["package", "--no-verify", "--allow-dirty", "--exclude-lockfile"]);
     run(package.current_dir(checkout()).args(CRATES.map(|name| format!("--package={name}"))))
@@ -123,7 +124,7 @@ fn from_the_packaged_crates() {
         .unwrap();
     for name in CRATES {
         let archive = target().join(format!("package/{name}-0.1.0.crate"));
-        assert!(fs::metadata(&archive).unwrap().len() < 5_000_000);
+        assert!(fs::metadata(&archive).unwrap().len() < MAX_UPLOAD_BYTES, "{name} is too large to publish");
         run(Command::new("tar").arg("-xmf").arg(archive).current_dir(&unpacked)).expect_success();
         for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
             assert!(unpacked.join(format!("{name}-0.1.0/{file}")).is_file(), "{name} lacks {file}");

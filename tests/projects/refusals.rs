@@ -11,13 +11,13 @@ fn has_the_marked_errors(project: &Project, source: &str) {
     let errors = text.lines().filter(|line| line.contains(": error"));
     let mut unexpected = BTreeSet::from_iter(errors);
     for (number, line) in (1..).zip(source.lines()) {
-        let Some((code, words)) = line.split_once(" //~ ").and_then(|(_, mark)| mark.split_once(' ')) else {
-            continue;
-        };
-        let (count, place) = (unexpected.len(), format!("src/main.rs:{number}:"));
-        unexpected
-            .retain(|error| !(error.starts_with(&place) && error.contains(code) && error.contains(words)));
-        assert!(unexpected.len() < count, "line {number} has no such error:\n{line}\n\n{text}");
+        for (code, words) in line.split(" //~ ").skip(1).filter_map(|mark| mark.split_once(' ')) {
+            let (count, place) = (unexpected.len(), format!("src/main.rs:{number}:"));
+            unexpected.retain(|error| {
+                !(error.starts_with(&place) && error.contains(code) && error.contains(words))
+            });
+            assert!(unexpected.len() < count, "line {number} has no such error:\n{line}\n\n{text}");
+        }
     }
     assert!(unexpected.is_empty(), "{unexpected:#?}");
 }

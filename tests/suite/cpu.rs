@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use itertools::Itertools;
 use rayon::prelude::*;
 use upthrust::prelude::*;
 use upthrust::resources::StreamOrderedPool;
@@ -197,4 +198,28 @@ fn masked_logits_are_sorted_by_their_bits_either_way() {
         assert!(bits(&sorted) == bits(&expected));
         expected.reverse();
     }
+}
+
+#[test]
+fn threads_share_a_long_group_of_bytes() {
+    let (stream, random) = (cpu(), &mut rng());
+    let keys = Vec::from_iter((0..300_010).map(|_| random.u8(..)));
+    let (items, offsets) = (upload(&stream, &keys), upload(&stream, &[0, 10, keys.len()]));
+    let order_of = |group: &[u8]| Vec::from_iter((0..group.len()).sorted_by_key(|&index| group[index]));
+    assert!(
+        items.chunks_at(&offsets).argsort().to_vec().unwrap()
+            == [order_of(&keys[..10]), order_of(&keys[10..])].concat()
+    );
+}
+
+/// From about a million items on, a scan of floats takes whole threads at a time.
+#[test]
+fn long_running_sums_of_whole_numbers_are_exact() {
+    let (stream, random) = (cpu(), &mut rng());
+    let terms = Vec::from_iter((0..1_200_007).map(|_| f32::from(random.i8(-8..=8))));
+    let mut sums = vec![0.0];
+    terms.iter().for_each(|term| sums.push(sums[sums.len() - 1] + term));
+    let items = upload(&stream, &terms);
+    assert!(items.inclusive_sum().to_vec().unwrap() == sums[1..]);
+    assert!(items.exclusive_sum().to_vec().unwrap() == sums[..terms.len()]);
 }

@@ -187,27 +187,64 @@ fn two_contexts_copy_from_each_other() {
     crate::transfers::copies_between(&[ours, other]);
 }
 
+/// Whether `child` returns true in the child of a fork. It runs once this process has no other test, so that no thread holds a lock.
+#[cfg(unix)]
+fn holds_after_a_fork(child: impl Fn() -> bool) -> bool {
+    unsafe extern "C" {
+        fn fork() -> i32;
+        fn alarm(seconds: u32) -> u32;
+        fn waitpid(child: i32, status: &mut i32, options: i32) -> i32;
+        fn _exit(status: i32) -> !;
+    }
+    let mut status = -1;
+    // SAFETY: no other thread of this process holds a lock, and the child runs no destructor.
+    unsafe {
+        match fork() {
+            0 => {
+                alarm(60);
+                _exit(i32::from(!child()))
+            }
+            child => waitpid(child, &mut status, 0),
+        };
+    }
+    status == 0
+}
+
+/// Whether this process runs only one test. If it does not, this runs the `test` in one that does.
+#[cfg(unix)]
+fn is_alone(test: &str) -> bool {
+    let is_alone = std::env::var_os("TEST_ALONE").is_some();
+    assert!(
+        is_alone
+            || this_program()
+                .args(["--include-ignored", test])
+                .env("TEST_ALONE", "1")
+                .status()
+                .unwrap()
+                .success()
+    );
+    is_alone
+}
+
 #[test]
 #[cfg(unix)]
 #[ignore = "needs a GPU"]
 fn the_child_of_a_fork_gets_errors_and_the_parent_goes_on() {
-    unsafe extern "C" {
-        fn fork() -> i32;
-        fn waitpid(child: i32, status: &mut i32, options: i32) -> i32;
-        fn _exit(status: i32) -> !;
+    if is_alone("the_child_of_a_fork_gets_errors") {
+        let items = upload(&gpu_stream(), &[1u32, 2]);
+        assert_eq!(items.sum().get(), Ok(3));
+        assert!(holds_after_a_fork(|| matches!(items.sum().get(), Err(Error::Driver { .. }))));
+        assert_eq!(items.sum().get(), Ok(3));
     }
-    if std::env::var_os("TEST_ALONE").is_none() {
-        let arguments = ["--ignored", "the_child_of_a_fork"];
-        return assert!(this_program().args(arguments).env("TEST_ALONE", "1").status().unwrap().success());
+}
+
+#[test]
+#[cfg(unix)]
+fn the_child_of_a_fork_goes_on_using_the_cpu() {
+    if is_alone("the_child_of_a_fork_goes_on") {
+        let items = upload(&Device::cpu().stream(), &vec![1u32; 3_000_000]);
+        let is_right = || items.inclusive_sum().to_vec().is_ok_and(|sums| sums.into_iter().eq(1..=3_000_000));
+        assert!(is_right());
+        assert!(holds_after_a_fork(is_right));
     }
-    let (items, mut status) = (upload(&gpu_stream(), &[1u32, 2]), -1);
-    assert_eq!(items.sum().get(), Ok(3));
-    // SAFETY: no other thread of this process holds a lock, and the child runs no destructor.
-    unsafe {
-        match fork() {
-            0 => _exit(i32::from(!matches!(items.sum().get(), Err(Error::Driver { .. })))),
-            child => waitpid(child, &mut status, 0),
-        };
-    }
-    assert_eq!((status, items.sum().get()), (0, Ok(3)));
 }

@@ -13,6 +13,11 @@ pub fn mixed_whole(items: Slice<u32>) -> impl Scalar<Option<u32>> {
 }
 
 #[pipeline]
+pub fn mixed_so_far(items: Slice<u32>) -> impl Sequence<u32> {
+    items.iter().inclusive_scan(mix)
+}
+
+#[pipeline]
 pub fn mixed_before(items: Slice<u32>) -> impl Sequence<u32> {
     items.iter().exclusive_scan(1, mix)
 }

@@ -1,7 +1,9 @@
 //! The sort of each segment by a key's bits. A thread takes whole segments, and the others help with a long one.
 
 use core::ops::Range;
+use std::vec;
 
+use super::radix_sort::place_buckets;
 use super::{HeapScratch, RadixSort, Work};
 use crate::access::Source;
 use crate::grid::merge::Table;
@@ -93,12 +95,21 @@ impl<T: Copy, K: WideKey, S: Source<Item = T>, F: Fn(T) -> K + Copy, W: Fn(usize
 
     /// Sorts one segment whose ranks are one digit, straight from the input and with no buffer.
     unsafe fn write_by_digit(&self, rank: &impl Fn(&T) -> u64, rows: Range<usize>) {
-        let (mut places, mut end) = ([0; 1 << u8::BITS], rows.start);
-        rows.clone().for_each(|index| places[rank(&self.input.read_in::<Native>(index)) as u8 as usize] += 1);
-        places.iter_mut().for_each(|place| end += core::mem::replace(place, end));
-        for row in rows.clone().map(|index| self.input.read_in::<Native>(index)) {
-            let place = &mut places[rank(&row) as u8 as usize];
-            (self.write)(core::mem::replace(place, *place + 1), rows.start, row);
-        }
+        let digit_of = |row: &T| rank(row) as u8 as usize;
+        let rows_of = |part: Range<usize>| part.map(|at| self.input.read_in::<Native>(rows.start + at));
+        let mut parts = Work::items(rows.len()).collect(|part| {
+            let mut counts = vec![0; 1 << u8::BITS];
+            rows_of(part.clone()).for_each(|row| counts[digit_of(&row)] += 1);
+            (part, counts)
+        });
+        place_buckets(&mut parts, rows.start);
+        Work::parts(parts.len(), rows.len()).for_each(|range| {
+            for (part, mut places) in parts[range].iter().cloned() {
+                for row in rows_of(part) {
+                    let place = &mut places[digit_of(&row)];
+                    (self.write)(core::mem::replace(place, *place + 1), rows.start, row);
+                }
+            }
+        });
     }
 }

@@ -7,7 +7,8 @@ use core::cell::{Cell, UnsafeCell};
 use core::ops::Range;
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use core::time::Duration;
-use std::sync::{Mutex, PoisonError};
+use std::process;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 use std::vec::Vec;
 
@@ -78,7 +79,7 @@ impl Work {
 
     /// How many threads can take part.
     pub fn threads(self) -> usize {
-        if self.items < MIN_PARALLEL_ITEMS { 1 } else { rayon_core::current_num_threads() }
+        if self.items < MIN_PARALLEL_ITEMS { 1 } else { live_threads() }
     }
 
     /// Calls `visit` with ranges that cover the indices. None is empty.
@@ -145,7 +146,7 @@ impl Work {
 
     /// Has the pool's threads help with the indices from `first` on. If any stops, the caller unwinds once all have ended.
     unsafe fn share(self, first: usize, visit: &dyn Fn(Range<usize>)) {
-        let (threads, left) = (rayon_core::current_num_threads(), self.len - first);
+        let (threads, left) = (live_threads(), self.len - first);
         let wanted_ranges = (self.items / LONG_RANGE_ITEMS)
             .clamp(threads * RANGES_PER_THREAD, threads * MAX_RANGES_PER_THREAD);
         let step = self.range_at(0, left / wanted_ranges).len().max(1);
@@ -181,7 +182,7 @@ impl Work {
                 work();
             });
         };
-        if self.items < MIN_DELEGATED_ITEMS || ranges == 1 {
+        if self.items < MIN_DELEGATED_ITEMS || threads.min(ranges) == 1 {
             lead()
         } else {
             rayon_core::scope(|_| lead())
@@ -190,6 +191,17 @@ impl Work {
         if let Some(stop) = stop.into_inner().unwrap_or_else(PoisonError::into_inner) {
             stop.unwind();
         }
+    }
+}
+
+/// How many threads the caller's pool has. In the child of a `fork` those of the global pool are gone, so the caller works alone.
+fn live_threads() -> usize {
+    static OWNER: OnceLock<u32> = OnceLock::new();
+    let is_global = rayon_core::current_thread_index().is_none();
+    if is_global && *OWNER.get_or_init(process::id) != process::id() {
+        1
+    } else {
+        rayon_core::current_num_threads()
     }
 }
 

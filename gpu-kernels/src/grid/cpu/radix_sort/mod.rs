@@ -370,7 +370,7 @@ impl Digits {
 }
 
 /// Replaces each part's count for each bucket by the place of its first row there. Returns each bucket's start, and the last one's end.
-fn place_buckets(parts: &mut [(Range<usize>, Vec<usize>)], mut place: usize) -> Vec<usize> {
+pub(super) fn place_buckets(parts: &mut [(Range<usize>, Vec<usize>)], mut place: usize) -> Vec<usize> {
     let mut starts = vec![place];
     for bucket in 0..parts[0].1.len() {
         for (_, counts) in &mut *parts {

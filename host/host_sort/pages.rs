@@ -1,7 +1,7 @@
-//! The host's rows as equal *blocks*, which may lie anywhere in the slice or in a little spare memory.
+//! The host's rows as equal *pages*, which may lie anywhere in the slice or in a little spare memory.
 //!
-//! A pass writes each piece to blocks that are free, and only then frees those that it has read. So the host has every row at all times,
-//! and needs no second copy of the slice. At the end, each block is moved to its own place.
+//! A pass writes each piece to pages that are free, and only then frees those that it has read. So the host has every row at all times,
+//! and needs no second copy of the slice. At the end, each page is moved to its own place.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -30,7 +30,7 @@ struct Column {
     spare: DeviceVec<u8>,
 }
 
-/// The state of one pass. Its output starts at the first row, and its pieces are whole blocks but for the last.
+/// The state of one pass. Its output starts at the first row, and its pieces are whole pages but for the last.
 #[derive(Default)]
 struct Pass {
     pieces: Vec<Piece>,
@@ -38,34 +38,34 @@ struct Pass {
     written: usize,
     /// The slots of the output so far.
     output: Vec<usize>,
-    /// For each block of the input, how many of its rows belong to pieces that have yet to be written.
+    /// For each page of the input, how many of its rows belong to pieces that have yet to be written.
     unread: Vec<usize>,
 }
 
 /// Dropping the value puts all the rows back in the slices, even half-way through a pass.
-pub struct Blocks<'a> {
+pub struct Pages<'a> {
     columns: [Column; 2],
     len: usize,
-    block_len: usize,
-    /// The *slot* that holds each block. The slices have a slot for each block, of which the last may be short. The spare slots follow.
+    page_len: usize,
+    /// The *slot* that holds each page. The slices have a slot for each page, of which the last may be short. The spare slots follow.
     slots: Vec<usize>,
-    /// The whole slots that hold no block.
+    /// The whole slots that hold no page.
     free: Vec<usize>,
     pass: Pass,
     borrowed: PhantomData<&'a mut ()>,
 }
 
-impl<'a> Blocks<'a> {
+impl<'a> Pages<'a> {
     /// The `values` must be as many as the keys, unless they have no size.
     pub fn new<K, V>(
         keys: &'a mut [K],
         values: &'a mut [V],
-        block_len: usize,
-        spare_blocks: usize,
+        page_len: usize,
+        spare_pages: usize,
     ) -> Result<Self> {
         let column = |start: *mut u8, item_bytes| -> Result<_> {
             let mut spare = DeviceVec::new_in(&Device::cpu().stream(), Arc::new(PlainResource));
-            let bytes = spare_blocks * block_len * item_bytes;
+            let bytes = spare_pages * page_len * item_bytes;
             spare.reserve(bytes).map_err(|_| crate::Error::OutOfHostMemory { bytes })?;
             Ok(Column { address: start.expose_provenance(), item_bytes, spare })
         };
@@ -73,13 +73,13 @@ impl<'a> Blocks<'a> {
             column(keys.as_mut_ptr().cast(), size_of::<K>())?,
             column(values.as_mut_ptr().cast(), size_of::<V>())?,
         ];
-        let (len, blocks) = (keys.len(), keys.len().div_ceil(block_len));
-        let (slots, free) = ((0..blocks).collect(), (blocks..blocks + spare_blocks).collect());
-        Ok(Self { columns, len, block_len, slots, free, pass: Pass::default(), borrowed: PhantomData })
+        let (len, pages) = (keys.len(), keys.len().div_ceil(page_len));
+        let (slots, free) = ((0..pages).collect(), (pages..pages + spare_pages).collect());
+        Ok(Self { columns, len, page_len, slots, free, pass: Pass::default(), borrowed: PhantomData })
     }
 
-    fn len_of(&self, block: usize) -> usize {
-        self.block_len.min(self.len - block * self.block_len)
+    fn len_of(&self, page: usize) -> usize {
+        self.page_len.min(self.len - page * self.page_len)
     }
 
     /// The extent of these `rows` of a slot.
@@ -89,29 +89,29 @@ impl<'a> Blocks<'a> {
             None => (column.address, slot),
         };
         let [start, end] =
-            [rows.start, rows.end].map(|row| base + (slot * self.block_len + row) * column.item_bytes);
+            [rows.start, rows.end].map(|row| base + (slot * self.page_len + row) * column.item_bytes);
         start..end
     }
 
     /// The address of a row's key, between two passes.
     pub fn key_at(&self, row: usize) -> *const u8 {
-        let within = row % self.block_len;
-        pointer(self.extent(&self.columns[0], self.slots[row / self.block_len], within..within).start as u64)
+        let within = row % self.page_len;
+        pointer(self.extent(&self.columns[0], self.slots[row / self.page_len], within..within).start as u64)
     }
 
     /// Begins a pass whose `pieces` have each row once.
     pub fn begin_pass(&mut self, pieces: Vec<Piece>) {
-        let unread = (0..self.slots.len()).map(|block| self.len_of(block)).collect();
+        let unread = (0..self.slots.len()).map(|page| self.len_of(page)).collect();
         self.pass = Pass { pieces, written: 0, output: Vec::new(), unread };
     }
 
-    /// The blocks that a piece reads, and its rows of each.
+    /// The pages that a piece reads, and its rows of each.
     fn parts_of(&self, piece: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
-        let block_len = self.block_len;
+        let page_len = self.page_len;
         self.pass.pieces[piece].iter().filter(|rows| !rows.is_empty()).flat_map(move |rows| {
-            (rows.start / block_len..rows.end.div_ceil(block_len)).map(move |block| {
-                let first = block * block_len;
-                (block, rows.start.saturating_sub(first)..block_len.min(rows.end - first))
+            (rows.start / page_len..rows.end.div_ceil(page_len)).map(move |page| {
+                let first = page * page_len;
+                (page, rows.start.saturating_sub(first)..page_len.min(rows.end - first))
             })
         })
     }
@@ -119,38 +119,37 @@ impl<'a> Blocks<'a> {
     /// Where the rows of a piece are, until it has been written.
     pub fn input(&self, piece: usize) -> Extents {
         let extents = |column| {
-            self.parts_of(piece).map(|(block, rows)| self.extent(column, self.slots[block], rows)).collect()
+            self.parts_of(piece).map(|(page, rows)| self.extent(column, self.slots[page], rows)).collect()
         };
         self.columns.each_ref().map(extents)
     }
 
-    /// The blocks of the output that the next piece fills.
-    fn next_blocks(&self) -> Range<usize> {
+    /// The pages of the output that the next piece fills.
+    fn next_pages(&self) -> Range<usize> {
         let len: usize = self.pass.pieces[self.pass.written].iter().map(Range::len).sum();
-        self.pass.output.len()..self.pass.output.len() + len.div_ceil(self.block_len)
+        self.pass.output.len()..self.pass.output.len() + len.div_ceil(self.page_len)
     }
 
     /// Where the next piece is to be written.
     pub fn next_output(&self) -> Extents {
-        let slots = &self.free[self.free.len() - self.next_blocks().len()..];
+        let slots = &self.free[self.free.len() - self.next_pages().len()..];
         let extents = |column| {
-            self.next_blocks()
+            self.next_pages()
                 .zip(slots)
-                .map(|(block, &slot)| self.extent(column, slot, 0..self.len_of(block)))
+                .map(|(page, &slot)| self.extent(column, slot, 0..self.len_of(page)))
                 .collect()
         };
         self.columns.each_ref().map(extents)
     }
 
-    /// Notes that the next piece has been written, and frees the blocks that no later piece reads.
+    /// Notes that the next piece has been written, and frees the pages that no later piece reads.
     pub fn commit(&mut self) {
-        let filled = self.free.split_off(self.free.len() - self.next_blocks().len());
+        let filled = self.free.split_off(self.free.len() - self.next_pages().len());
         self.pass.output.extend(filled);
-        for (block, rows) in Vec::from_iter(self.parts_of(self.pass.written)) {
-            self.pass.unread[block] -= rows.len();
-            let slot = self.slots[block];
-            if self.pass.unread[block] == 0
-                && (slot >= self.slots.len() || self.len_of(slot) == self.block_len)
+        for (page, rows) in Vec::from_iter(self.parts_of(self.pass.written)) {
+            self.pass.unread[page] -= rows.len();
+            let slot = self.slots[page];
+            if self.pass.unread[page] == 0 && (slot >= self.slots.len() || self.len_of(slot) == self.page_len)
             {
                 self.free.push(slot);
             }
@@ -184,35 +183,32 @@ impl<'a> Blocks<'a> {
         }
     }
 
-    /// Moves each block to its own slot. A move frees another block's slot, so the moves form chains, of which many are followed at once.
+    /// Moves each page to its own slot. A move frees another page's slot, so the moves form chains, of which many are followed at once.
     fn move_to_own_slots(&mut self) {
-        let (blocks, mut is_taken) = (self.slots.len(), vec![false; self.slots.len()]);
-        self.slots.iter().filter(|&&slot| slot < blocks).for_each(|&slot| is_taken[slot] = true);
-        self.free.retain(|&slot| slot >= blocks);
-        let (mut moves, mut candidates) = (
-            Vec::from_iter((0..blocks).filter(|&block| !is_taken[block]).map(|block| (block, block))),
-            0..blocks,
-        );
+        let (pages, mut is_taken) = (self.slots.len(), vec![false; self.slots.len()]);
+        self.slots.iter().filter(|&&slot| slot < pages).for_each(|&slot| is_taken[slot] = true);
+        self.free.retain(|&slot| slot >= pages);
+        let (mut moves, mut candidates) =
+            (Vec::from_iter((0..pages).filter(|&page| !is_taken[page]).map(|page| (page, page))), 0..pages);
         loop {
-            // Moving a block to a spare slot cuts a chain or a cycle.
+            // Moving a page to a spare slot cuts a chain or a cycle.
             while moves.len() < MIN_MOVES_AT_ONCE
                 && !self.free.is_empty()
-                && let Some(block) = candidates.find(|&block| {
-                    is_taken[block] && self.slots[block] != block && self.slots[block] < blocks
-                })
+                && let Some(page) = candidates
+                    .find(|&page| is_taken[page] && self.slots[page] != page && self.slots[page] < pages)
             {
-                moves.extend(self.free.pop().map(|spare| (block, spare)));
+                moves.extend(self.free.pop().map(|spare| (page, spare)));
             }
             if moves.is_empty() {
                 return;
             }
-            self.copy_blocks(&moves);
-            for (block, slot) in std::mem::take(&mut moves) {
+            self.copy_pages(&moves);
+            for (page, slot) in std::mem::take(&mut moves) {
                 if let Some(is_taken) = is_taken.get_mut(slot) {
                     *is_taken = true;
                 }
-                match std::mem::replace(&mut self.slots[block], slot) {
-                    spare if spare >= blocks => self.free.push(spare),
+                match std::mem::replace(&mut self.slots[page], slot) {
+                    spare if spare >= pages => self.free.push(spare),
                     freed => {
                         is_taken[freed] = false;
                         moves.push((freed, freed));
@@ -222,12 +218,12 @@ impl<'a> Blocks<'a> {
         }
     }
 
-    /// Copies each block to a free slot of its own.
-    fn copy_blocks(&self, moves: &[(usize, usize)]) {
-        let copy = |&(block, slot): &(usize, usize)| {
+    /// Copies each page to a free slot of its own.
+    fn copy_pages(&self, moves: &[(usize, usize)]) {
+        let copy = |&(page, slot): &(usize, usize)| {
             for column in &self.columns {
                 let [from, to] =
-                    [self.slots[block], slot].map(|slot| self.extent(column, slot, 0..self.len_of(block)));
+                    [self.slots[page], slot].map(|slot| self.extent(column, slot, 0..self.len_of(page)));
                 // SAFETY: the slots differ and lie in the slices or the spare memory. Only this move writes the free one.
                 unsafe {
                     pointer(to.start as u64).copy_from_nonoverlapping(pointer(from.start as u64), to.len())
@@ -236,14 +232,14 @@ impl<'a> Blocks<'a> {
         };
         // SAFETY: the moves write different slots, which none reads.
         unsafe {
-            Work::parts(moves.len(), moves.len() * self.block_len)
+            Work::parts(moves.len(), moves.len() * self.page_len)
                 .at_most(1)
                 .for_each(|one| moves[one].iter().for_each(copy))
         };
     }
 }
 
-impl Drop for Blocks<'_> {
+impl Drop for Pages<'_> {
     fn drop(&mut self) {
         self.abandon_pass();
         self.move_to_own_slots();

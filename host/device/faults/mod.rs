@@ -115,6 +115,17 @@ impl CallLog {
         lock(&self.state).records.take()
     }
 
+    /// Whether every call that has been logged is known to have ended without a fault.
+    pub fn is_blank(&self) -> bool {
+        let state = lock(&self.state);
+        !state.has_met_fault && state.pending.is_empty()
+    }
+
+    /// Frees the record of a call that is done, and needs no entry.
+    pub fn put_back(&self, record: Record) {
+        lock(&self.state).records.put_back(record);
+    }
+
     /// Logs a call whose work has all been queued.
     pub fn push(&self, call: LoggedCall) {
         self.push_as(Role::Once, [call]);

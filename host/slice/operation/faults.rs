@@ -28,6 +28,12 @@ impl Operation<'_> {
         count.inspect(|count| self.writes(count, AccessMode::Count));
     }
 
+    /// Whether the call's work is done, as the CPU's always is, and there is no taint for it to meet, leave or clear.
+    pub(super) fn needs_no_entry(&self) -> bool {
+        let device = self.stream.device();
+        device.is_cpu() && self.mode == Mode::Run && self.record.is_clean() && device.log().is_blank()
+    }
+
     /// The call's entry for the log, which starts with what the operands alone say.
     pub(super) fn entry(&self) -> RefMut<'_, LoggedCall> {
         RefMut::map(self.entry.borrow_mut(), |entry| {
@@ -82,6 +88,9 @@ impl Operation<'_> {
 
     /// Returns the call's own fault, or one in its inputs. The host must have waited for all that it has queued.
     pub fn check(&self) -> Result<()> {
+        if self.needs_no_entry() {
+            return Ok(());
+        }
         let entry = &mut *self.entry();
         self.stream.device().log().check(entry).inspect_err(|_| entry.has_failed = true)
     }

@@ -176,7 +176,9 @@ impl<'a> Operation<'a> {
         // SAFETY: `begin` has ordered the stream after the operands' streams, and the scratch has the plan's layout.
         unsafe { list.queue()? };
         // A call that goes on to wait makes its entry while the device works.
-        drop(self.entry());
+        if !self.stream.device().is_cpu() {
+            drop(self.entry());
+        }
         Ok(())
     }
 }
@@ -184,6 +186,9 @@ impl<'a> Operation<'a> {
 impl Drop for Operation<'_> {
     fn drop(&mut self) {
         self.joined.iter().for_each(|other| other.follow(self.stream.queue()));
+        if self.needs_no_entry() {
+            return self.stream.device().log().put_back(self.record);
+        }
         drop(self.entry());
         let Some(mut entry) = self.entry.get_mut().take() else { return };
         if !self.has_queued.get() {

@@ -127,7 +127,7 @@ fn running_sums(terms: impl Iterator<Item = usize>) -> Vec<usize> {
 }
 
 /// A stretch of the output.
-enum Piece<'a, K> {
+pub(super) enum Piece<'a, K> {
     Sorted(&'a [K]),
     Copies(K, usize),
 }
@@ -141,11 +141,17 @@ unsafe fn write_merged<K: Bits>(to: Span<K>, mut rest: &[K], copies: &[(K, usize
         rest = after;
     }
     pieces.push(Piece::Sorted(rest));
+    write_pieces(to, &pieces);
+}
+
+/// Fills `to` with the `pieces`, which together are as long.
+pub(super) unsafe fn write_pieces<K: Copy>(to: Span<K>, pieces: &[Piece<'_, K>]) {
     let ends = running_sums(pieces.iter().map(|piece| match *piece {
         Piece::Sorted(keys) => keys.len(),
         Piece::Copies(_, count) => count,
     }));
-    Work::items(to.capacity()).for_each(|places| {
+    // A fill of narrow keys is so quick that it takes more of them to pay for a thread.
+    Work::parts(to.count(), to.count() / 8 * size_of::<K>()).for_each(|places| {
         let (mut piece, mut next) = (ends.partition_point(|&end| end <= places.start), places.start);
         while next < places.end {
             let out = &mut *to.start.offset(next).to_slice(ends[piece].min(places.end) - next, true);

@@ -17,6 +17,23 @@ use crate::simt::Native;
 /// An index in the left input, and one in the right.
 type Position = [usize; 2];
 
+/// Where the merge path of two ranges is after `diagonal` items.
+#[inline(always)]
+pub(super) unsafe fn search_path<T>(
+    (left, lefts): (&impl Source<Item = T>, Range<usize>),
+    (right, rights): (&impl Source<Item = T>, Range<usize>),
+    is_less: &impl Fn(&T, &T) -> bool,
+    diagonal: usize,
+) -> Position {
+    let from_left = partition_point(search_range(diagonal, lefts.len(), rights.len()), |at| {
+        !is_less(
+            &right.read_in::<Native>(rights.start + diagonal - at - 1),
+            &left.read_in::<Native>(lefts.start + at),
+        )
+    });
+    [lefts.start + from_left, rights.start + diagonal - from_left]
+}
+
 /// Writes the first `places.len()` items of the merge of two ranges, which have at least so many. Returns where it stopped.
 #[inline(never)]
 pub(super) unsafe fn merge_ranges<T: Copy>(
@@ -64,13 +81,12 @@ impl<T: Copy, L: Source<Item = T>, R: Source<Item = T>, F: Fn(&T, &T) -> bool> M
 
     #[inline(never)]
     unsafe fn position_on(&self, diagonal: usize) -> Position {
-        let left = partition_point(search_range(diagonal, self.left.count(), self.right.count()), |index| {
-            !(self.is_less)(
-                &self.right.read_in::<Native>(diagonal - index - 1),
-                &self.left.read_in::<Native>(index),
-            )
-        });
-        [left, diagonal - left]
+        search_path(
+            (self.left, 0..self.left.count()),
+            (self.right, 0..self.right.count()),
+            &self.is_less,
+            diagonal,
+        )
     }
 
     pub(in crate::grid) unsafe fn merge_on_cpu(&self, sink: &Sink<impl Destination<Item = T>>) {

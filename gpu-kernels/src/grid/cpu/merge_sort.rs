@@ -6,13 +6,12 @@
 use core::ops::Range;
 use std::vec::Vec;
 
-use super::merge::merge_ranges;
+use super::merge::{merge_ranges, search_path};
 use super::moves::copy_range;
 use super::{Rows, Work};
 use crate::grid::Faults;
-use crate::grid::merge::{MergeSort, search_range};
+use crate::grid::merge::MergeSort;
 use crate::grid::segments::SegmentOffsets;
-use crate::search::partition_point;
 use crate::simt::Native;
 
 /// The most rows that are sorted by insertion.
@@ -91,13 +90,8 @@ impl<B: Rows, F: Fn(&B::Row, &B::Row) -> bool, const ROLLED: bool> MergeSort<B, 
     ) -> Vec<[Range<usize>; 3]> {
         let (mut pieces, mut place) = (Vec::new(), lefts.start);
         while let len @ 1.. = piece_len.min(lefts.len() + rights.len()) {
-            let from_left = partition_point(search_range(len, lefts.len(), rights.len()), |at| {
-                !(self.is_less)(
-                    &from.read_in::<Native>(rights.start + len - at - 1),
-                    &from.read_in::<Native>(lefts.start + at),
-                )
-            });
-            let [left_end, right_end] = [lefts.start + from_left, rights.start + len - from_left];
+            let [left_end, right_end] =
+                search_path((from, lefts.clone()), (from, rights.clone()), &self.is_less, len);
             pieces.push([lefts.start..left_end, rights.start..right_end, place..place + len]);
             (lefts.start, rights.start, place) = (left_end, right_end, place + len);
         }

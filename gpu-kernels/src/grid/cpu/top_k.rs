@@ -21,9 +21,15 @@ const MAX_SMALL_K: usize = 1 << 14;
 /// The keys that may be among the least, each with its index.
 type Candidates<K> = Vec<(K, usize)>;
 
+/// Compares `key` with the key whose words `word_of` gives.
+#[inline(always)]
+fn compare_words<K: WideKey>(key: &K, word_of: impl Fn(u32) -> u64) -> Ordering {
+    let words = (0..K::BITS.div_ceil(64)).rev().map(|word| key.word(word).cmp(&word_of(word)));
+    words.fold(Ordering::Equal, Ordering::then)
+}
+
 fn compare<K: WideKey>(left: &(K, usize), right: &(K, usize)) -> Ordering {
-    let words = (0..K::BITS.div_ceil(64)).rev().map(|word| left.0.word(word).cmp(&right.0.word(word)));
-    words.fold(Ordering::Equal, Ordering::then).then(left.1.cmp(&right.1))
+    compare_words(&left.0, |word| right.0.word(word)).then(left.1.cmp(&right.1))
 }
 
 /// Keeps only the `k` least of more than that many candidates, and returns the greatest key among those.
@@ -101,8 +107,7 @@ unsafe fn find_many<K: WideKey>(
     );
     let classify = FilterMap(|index: u64| {
         let key = keys.read_in::<Native>(index as usize);
-        let words = (0..K::BITS.div_ceil(64)).rev().map(|word| key.word(word).cmp(&bound[word as usize]));
-        let order = words.fold(Ordering::Equal, Ordering::then);
+        let order = compare_words(&key, |word| bound[word as usize]);
         order.is_le().then_some((u32::from(order.is_eq()), (key, index - range.start as u64)))
     });
     let places = [0..k - ties, k - ties..k];

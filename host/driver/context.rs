@@ -83,17 +83,25 @@ impl StreamContext {
 /// # Safety
 /// The context is live.
 pub unsafe fn with_current<T>(context: sys::CUcontext, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+    // SAFETY: the caller keeps the context live.
+    let is_pushed = unsafe { push_unless_current(context)? };
+    let outcome = calls();
     let mut previous = ptr::null_mut();
-    // SAFETY: the caller keeps the context live, the pointer is to a live local, and the pop undoes the push.
+    // SAFETY: the pointer is to a live local, and the pop undoes the push.
+    let popped = if is_pushed { unsafe { cuda!(cuCtxPopCurrent_v2(&raw mut previous)) } } else { Ok(()) };
+    outcome.and_then(|value| popped.map(|()| value))
+}
+
+/// Returns whether it has pushed the context.
+///
+/// # Safety
+/// The context is live.
+unsafe fn push_unless_current(context: sys::CUcontext) -> Result<bool> {
+    let mut current = ptr::null_mut();
+    // SAFETY: the caller keeps the context live, and the pointer is to a live local.
     unsafe {
-        cuda!(cuCtxGetCurrent(&raw mut previous))?;
-        if previous == context {
-            return calls();
-        }
-        cuda!(cuCtxPushCurrent_v2(context))?;
-        let outcome = calls();
-        let popped = cuda!(cuCtxPopCurrent_v2(&raw mut previous));
-        outcome.and_then(|value| popped.map(|()| value))
+        cuda!(cuCtxGetCurrent(&raw mut current))?;
+        if current == context { Ok(false) } else { cuda!(cuCtxPushCurrent_v2(context)).map(|()| true) }
     }
 }
 

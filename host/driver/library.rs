@@ -28,22 +28,41 @@ macro_rules! cuda {
         cuda!(@name $function $checker [$($named)* argument = $next,] $($rest,)*)
     };
     (@name $function:ident ($checker:expr) [$($argument:ident = $value:expr,)*]) => {{
-        static ADDRESS: std::sync::OnceLock<$crate::Result<$crate::driver::library::DriverFunction>> =
-            std::sync::OnceLock::new();
+        static SYMBOL: $crate::driver::library::Symbol = $crate::driver::library::Symbol::new(stringify!($function));
         let ($($argument,)*) = ($($value,)*);
         // This closure is never called. It makes the compiler check the arguments against CUDA's signature.
         let _ = || Some($checker($($argument),*));
-        ADDRESS.get_or_init(|| $crate::driver::library::find(stringify!($function))).as_ref().map_err(Clone::clone).and_then(|address| {
-            let function: unsafe extern "C" fn($(cuda!(@type $argument)),*) -> u32 =
-                std::mem::transmute_copy(address);
-            $crate::driver::library::check(stringify!($function), function($($argument),*))
-        })
+        match SYMBOL.address() {
+            Ok(address) => {
+                let function: unsafe extern "C" fn($(cuda!(@type $argument)),*) -> u32 = std::mem::transmute_copy(&address);
+                $crate::driver::library::check(stringify!($function), function($($argument),*))
+            }
+            Err(error) => Err(error),
+        }
     }};
     (@type $argument:ident) => { _ };
 }
 
 /// A function of the driver, whatever its signature.
 pub type DriverFunction = unsafe extern "C" fn();
+
+/// A function of the driver, which is looked up when it is first called.
+pub struct Symbol {
+    name: &'static str,
+    address: OnceLock<Result<DriverFunction>>,
+}
+
+impl Symbol {
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, address: OnceLock::new() }
+    }
+
+    /// This is never inlined, since hundreds of copies would add seconds to a user's build.
+    #[inline(never)]
+    pub fn address(&self) -> Result<DriverFunction> {
+        self.address.get_or_init(|| find(self.name)).clone()
+    }
+}
 
 const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
 

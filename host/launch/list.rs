@@ -84,6 +84,7 @@ impl<'a> LaunchList<'a> {
     }
 
     /// Lists a raw kernel that the CPU back end has no use for.
+    #[inline(never)]
     pub fn push_simt(&mut self, kernel: impl RawKernel) {
         self.push(Launch::raw(kernel));
     }

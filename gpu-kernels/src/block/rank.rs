@@ -100,7 +100,7 @@ impl BlockRadixRank {
     /// # Safety
     /// Collective over the block. `count` is the result of [`bin_len`](Self::bin_len), and there are fewer than
     /// 2^23 keys.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub unsafe fn scan(&self, count: u32, skew_limit: u32) -> DigitBin {
         // The bits above the counts carry the flag through the same scan.
         const SKEWED: u32 = 1 << 23;
@@ -123,7 +123,7 @@ impl BlockRadixRank {
     ///
     /// # Safety
     /// Collective over the block, which has two warps.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub unsafe fn scan_in_fours(&self) {
         sync_block();
         let own = |warp| self.counter(warp, 4 * thread_index()).cast::<FourCounts>();

@@ -49,7 +49,7 @@ impl Values for Records {
         index
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn prefetch(&self, _: u32) {}
 
     #[inline(always)]

@@ -89,7 +89,7 @@ impl RunMap {
     /// # Safety
     /// Collective over the block, after [`clear`](Self::clear). `run_count` is not zero, and the other threads' runs are empty.
     /// `limit` is within the map's length.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub unsafe fn append(
         &self,
         run: &mut Run,

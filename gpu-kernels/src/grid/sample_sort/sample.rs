@@ -58,7 +58,7 @@ impl GatheredSegment {
     ///
     /// # Safety
     /// Collective over a block of that many `threads`.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub unsafe fn measure(table: RunTable, runs: Runs, (scan, threads): (&BlockScan<u32>, u32)) -> Self {
         let per_warp = runs.count.div_ceil(threads) * LANES;
         let first = (warp_index() * per_warp).min(runs.count);

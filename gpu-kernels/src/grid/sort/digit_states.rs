@@ -45,7 +45,7 @@ impl DigitStates {
 
     /// Returns how many keys of the portion's tiles before `tile` have `digit`. Adds the tile's own `count` to that,
     /// and publishes the sum as its inclusive prefix.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub(super) unsafe fn look_back(&self, tile: u32, digit: u32, count: u32) -> u32 {
         let (mut before, mut end) = (0, tile);
         // Tiles start faster than a load returns, so the nearest inclusive prefix is many tiles back. A window of

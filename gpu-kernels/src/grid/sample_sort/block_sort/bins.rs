@@ -63,7 +63,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     }
 
     /// Sets each bin's counter to the bin's first slot, and returns a bound on the length of a bin.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub(super) unsafe fn count_bins(&self, words: &Registers<u32>, count: u32, bins: BinMap) -> u32 {
         ThreadSlots::<K, V, SIZE>::new(count).for_each(
             #[inline(always)]
@@ -91,7 +91,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
 
     /// Scatters the words to their bins, and sorts those. Returns false if it has given up, and left the words in some order.
     /// A block barrier must follow.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub(super) unsafe fn sort_bins(
         &self,
         words: &Registers<u32>,
@@ -124,7 +124,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     }
 
     /// Makes phases of odd-even transposition until the words are in order, or for a short while if a bin is too long.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn transpose(&self, own: &mut Registers<u32>, count: u32, longest: u32) -> bool {
         let (first, has_words) = (thread_index() * Self::ROWS, warp_index() * LANES * Self::ROWS < count);
         let mut phases = 0;

@@ -73,7 +73,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     ///
     /// Distances from the least key have the fewest bits, but a subtraction's borrows disturb constant fields. So a round number
     /// is tried too, unless the words hold the whole distances.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn varying_bits(
         &self,
         count: u32,
@@ -111,7 +111,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     }
 
     /// Replaces the leading bits of each word by the digits at two `shifts` of its key's distance from `origin`.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn refill(&self, count: u32, ranking: &Ranking<K>, origin: K, shifts: [u32; 2]) {
         let refilled = |word: u32, rank: K| {
             let digit = |shift: u32| rank.wrapping_sub(origin).shifted_down(shift).into() as u32 % DIGITS;
@@ -132,7 +132,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     }
 
     /// Makes one stable pass. The warps take equal shares of the words, which are padded with the greatest.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn sort_by_digit(&self, count: u32, shift: u32) {
         let (rows, mut words) = (count.div_ceil(Self::THREADS), Registers::blank());
         let first = opaque(warp_index() * rows * LANES + lane());
@@ -170,7 +170,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
 
     /// Like [`sort_by_digit`](Self::sort_by_digit), with the words in local memory. Unrolled, a second copy of the pass would be a third
     /// of the kernel, and so of the time that the driver takes to compile it.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn sort_by_digit_in_loops(&self, count: u32, shift: u32) {
         const MAX_ROWS: usize = 28;
         const { assert!(Self::ROWS as usize <= MAX_ROWS) };

@@ -168,7 +168,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     /// # Safety
     /// Collective over the block. `count` is from one to a tile, and the ranks are within any bounds that are given. Without
     /// values, tied keys are identical. A block barrier has followed the last use of the storage.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub unsafe fn sort(
         &self,
         mut keys: Registers<K>,

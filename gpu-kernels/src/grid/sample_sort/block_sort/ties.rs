@@ -18,7 +18,7 @@ const HAS_LONG_GROUP: u32 = 2;
 impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     /// Whether many different keys agree in their leading 16 bits, to judge by each thread's first word. It overwrites the words
     /// in shared memory.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub(super) unsafe fn has_clusters(
         &self,
         words: &Registers<u32>,
@@ -48,7 +48,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     }
 
     /// Finishes a sort whose words are in order. Returns false, and changes nothing, if a long group is out of order.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub(super) unsafe fn resolve_ties(&self, count: u32, ranking: &Ranking<K>) -> bool {
         const { assert!(!Self::KEEPS_KEYS || Self::LEN / 2 <= Self::BINS) };
         let (extents, first) = (self.counters.cast::<[u8; 2]>(), thread_index() * Self::ROWS);
@@ -118,7 +118,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     }
 
     /// How many words the group has before and after the descent at `slot`, unless it has an earlier descent.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn extent_around_first_descent(
         &self,
         slot: u32,
@@ -141,7 +141,7 @@ impl<K: Bits, V: Copy, const SIZE: u8> BlockSort<K, V, SIZE> {
     }
 
     /// Inserts the words from slot `next` to slot `last` among those from `first` on, which are in order.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn insert(&self, first: u32, mut next: u32, last: u32, ranking: &Ranking<K>) {
         while next <= last {
             keep_rolled();

@@ -89,7 +89,7 @@ mod a_number_that_the_kernels_do_not_know {
 
     unsafe impl bytemuck::Zeroable for Wide {}
     unsafe impl bytemuck::Pod for Wide {}
-    impl upthrust::Number for Wide {} //~ E0277 Sealed //~ E0277 Wide
+    impl upthrust::Number for Wide {} //~ E0277 Sealed //~ E0277 Wide //~ E0046 missing
 }
 
 fn main() {}

@@ -223,3 +223,18 @@ fn long_running_sums_of_whole_numbers_are_exact() {
     assert!(items.inclusive_sum().to_vec().unwrap() == sums[1..]);
     assert!(items.exclusive_sum().to_vec().unwrap() == sums[..terms.len()]);
 }
+
+/// The sort reverses such keys as it checks them, in batches of 8,192 from both ends.
+#[test]
+fn one_rise_anywhere_among_falling_keys_is_found() {
+    let stream = cpu();
+    for len in [40_000, 40_001] {
+        let joints = [8192, 16_384, len / 2, len - 16_384, len - 8192, len - 2];
+        for place in joints.into_iter().flat_map(|joint| [joint - 1, joint, joint + 1]) {
+            let mut keys = Vec::from_iter((0..len as u32).rev());
+            keys.swap(place - 1, place);
+            stream.lend_mut(&mut keys, |keys| keys.sort()).unwrap();
+            assert!(keys.into_iter().eq(0..len as u32), "a rise at {place} of {len}");
+        }
+    }
+}

@@ -5,10 +5,10 @@
 //! that those bits leave tied are sorted in the same way. So the number of passes follows the length, and not the keys' width.
 
 mod classifier;
+mod monotonic;
 mod rank_sort;
 
 use core::ops::Range;
-use core::sync::atomic::{AtomicBool, Ordering};
 use std::vec;
 use std::vec::Vec;
 
@@ -25,9 +25,6 @@ use crate::simt::Native;
 /// The most rows that are sorted by insertion.
 const MAX_INSERTED: usize = 6;
 
-/// How many rows must be in order before the threads look at the rest.
-const ORDER_TRIAL_LEN: usize = 20;
-
 /// The most rows that are sorted without a partition.
 const MAX_BUCKET_LEN: usize = MIN_PARALLEL_ITEMS - 1;
 
@@ -36,9 +33,6 @@ const MAX_DIGIT_BITS: u32 = 11;
 
 /// How many bits are sorted besides those of the length. One row in about 2 to this power is then left tied.
 const SPARE_BITS: u32 = 5;
-
-/// How many rows are compared between two looks at whether any are out of order.
-const ORDER_BATCH_LEN: usize = 2048;
 
 /// The order of a sort.
 pub struct RadixSort<F> {
@@ -104,67 +98,16 @@ impl<F> RadixSort<F> {
 struct Sorter<'a, B, F>(&'a RadixSort<F>, core::marker::PhantomData<B>);
 
 impl<B: Rows, R: Bits, F: Fn(&B::Row) -> R> Sorter<'_, B, F> {
-    /// Looks for input that is in order or reversed, which takes random input only a few comparisons.
     unsafe fn sort_input(&self, job: Job<'_, B>) {
-        let (RadixSort { rank, bits, are_ties_alike }, len) = (self.0, job.rows().len());
-        if len <= RankSort::MAX_LEN {
-            return self.sort(job);
-        }
-        let is_falling =
-            rank(&job.from.read_in::<Native>(job.end - 1)) < rank(&job.from.read_in::<Native>(job.start));
-        let is_monotonic = |rows| match (is_falling, are_ties_alike) {
-            (false, _) => Self::are_all(job.from, rank, rows, R::le),
-            (true, true) => Self::are_all(job.from, rank, rows, R::ge),
-            // Reversing would change the order of ties.
-            (true, false) => Self::are_all(job.from, rank, rows, R::gt),
-        };
-        let batch_at = |batch| {
-            job.start + batch * ORDER_BATCH_LEN..job.end.min(job.start + (batch + 1) * ORDER_BATCH_LEN + 1)
-        };
-        if is_monotonic(job.start..job.start + ORDER_TRIAL_LEN) {
-            let has_disorder = AtomicBool::new(false);
-            Work::parts(len.div_ceil(ORDER_BATCH_LEN), len).for_each(|mut batches| {
-                if !batches
-                    .all(|batch| !has_disorder.load(Ordering::Relaxed) && is_monotonic(batch_at(batch)))
-                {
-                    has_disorder.store(true, Ordering::Relaxed);
-                }
-            });
-            if !has_disorder.into_inner() {
-                return if is_falling { self.reverse(job) } else { job.finish() };
-            }
+        let (bits, len) = (self.0.bits, job.rows().len());
+        if len > RankSort::MAX_LEN && self.finish_if_monotonic(job) {
+            return;
         }
         if len <= MAX_BUCKET_LEN {
             return self.sort(job);
         }
         // A sample gives the range of nearly all the ranks, which spares a pass to find the extremes.
-        self.partition(job, (*bits <= 8).then(|| (0, (1 << bits) - 1)));
-    }
-
-    /// Whether `holds` accepts the ranks of each row and the next.
-    #[inline(never)]
-    unsafe fn are_all(from: &B, rank: &F, rows: Range<usize>, holds: impl Fn(&R, &R) -> bool) -> bool {
-        let rank_at = |index| rank(&from.read_in::<Native>(index));
-        (rows.start + 1..rows.end).fold(true, |all, index| all & holds(&rank_at(index - 1), &rank_at(index)))
-    }
-
-    unsafe fn reverse(&self, job: Job<'_, B>) {
-        let swaps = job.stays && self.0.are_ties_alike;
-        let (to, len) = (if swaps { job.from } else { job.other }, job.rows().len());
-        Work::items(len.div_ceil(2)).for_each(|part| Self::swap_ends(job.from, to, job.rows(), part));
-        if !swaps {
-            job.moved().finish();
-        }
-    }
-
-    /// Exchanges the rows that lie at the distances in `part` from the two ends of `rows`.
-    #[inline(never)]
-    unsafe fn swap_ends(from: &B, to: &B, rows: Range<usize>, part: Range<usize>) {
-        for (front, back) in part.map(|distance| (rows.start + distance, rows.end - 1 - distance)) {
-            let (first, last) = (from.read_in::<Native>(front), from.read_in::<Native>(back));
-            to.write_in::<Native>(front, last);
-            to.write_in::<Native>(back, first);
-        }
+        self.partition(job, (bits <= 8).then(|| (0, (1 << bits) - 1)));
     }
 
     unsafe fn sort(&self, job: Job<'_, B>) {

@@ -23,6 +23,8 @@ impl Panics {
     }
 
     /// After a trap every driver call fails. This replaces such an error with the panic, if a record holds one.
+    #[cold]
+    #[inline(never)]
     pub fn explain(&self, error: Error) -> Error {
         let traps = [CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION, CUresult::CUDA_ERROR_LAUNCH_FAILED];
         if !traps.into_iter().any(|code| has_code(&error, code)) {

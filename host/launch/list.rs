@@ -65,6 +65,7 @@ impl<'a> LaunchList<'a> {
         Self { stream, faults, can_panic: false, site, record, mode, commands, control: None, late_epochs: 0 }
     }
 
+    #[inline(never)]
     pub fn push(&mut self, launch: Launch) {
         self.commands.push(Command::Launch(launch));
     }
@@ -83,7 +84,7 @@ impl<'a> LaunchList<'a> {
         }
     }
 
-    /// Lists a raw kernel that the CPU back end has no use for.
+    /// Lists a raw kernel that the CPU back end has no use for. There are over a hundred, so inlining would lengthen a user's build.
     #[inline(never)]
     pub fn push_simt(&mut self, kernel: impl RawKernel) {
         self.push(Launch::raw(kernel));

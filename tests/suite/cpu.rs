@@ -207,7 +207,7 @@ fn threads_share_a_long_group_of_bytes() {
     let (items, offsets) = (upload(&stream, &keys), upload(&stream, &[0, 10, keys.len()]));
     let order_of = |group: &[u8]| Vec::from_iter((0..group.len()).sorted_by_key(|&index| group[index]));
     assert!(
-        items.chunks_at(&offsets).argsort().to_vec().unwrap()
+        items.chunks_at(&offsets).local_indices().argsort().to_vec().unwrap()
             == [order_of(&keys[..10]), order_of(&keys[10..])].concat()
     );
 }

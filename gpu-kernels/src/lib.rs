@@ -75,7 +75,7 @@ pub mod warp;
 pub mod widening;
 
 /// Only the emulator runs the `unroll!` loops of the modules below on the host. Hiding their counts keeps LLVM from unrolling them,
-/// which would add a sixth to the time of a user's release build.
+/// which would lengthen a user's release build.
 #[cfg(not(target_arch = "nvptx64"))]
 macro_rules! unroll {
     ($index:ident in 0..$count:expr => $body:block) => {

@@ -65,7 +65,7 @@ pub(super) unsafe fn fold_in_order<S: Source, Op: Operator<Item = S::Item>>(
     })
 }
 
-/// What each lane folds of the batch at `start`, as in [`Fold::batch`]. If the order matters, lane 0 then has the whole batch's.
+/// What each lane folds of the batch at `start`, as in [`Fold::batch`]. If the order matters, lane 0 then has the whole batch's aggregate.
 #[inline(always)]
 unsafe fn fold_batch<S: Source, Op: Operator<Item = S::Item>>(
     source: &S,

@@ -15,7 +15,7 @@ const TRIAL_LEN: usize = 20;
 /// How many rows are compared between two looks at whether any are out of order.
 const BATCH_LEN: usize = 256;
 
-/// The same for rows that are being reversed. Both ends of a batch stay in the cache, and each joint costs two misses.
+/// How many rows at each end are reversed and checked at a time. They stay in the cache, and each boundary between batches costs two misses.
 const REVERSED_BATCH_LEN: usize = 8192;
 
 /// Whether `holds` accepts each batch of the indices below `len`. The threads stop soon after it has refused one.
@@ -72,7 +72,7 @@ impl<B: Rows, R: Bits, F: Fn(&B::Row) -> R> Sorter<'_, B, F> {
             Self::swap_ends(from, from, job.rows(), batch.clone());
             rises_at_both_ends(batch)
         };
-        // Neighbouring batches may belong to different threads, so their joints are checked afterwards.
+        // Neighbouring batches may belong to different threads, so the boundaries between them are checked afterwards.
         let mut joints = (REVERSED_BATCH_LEN..half).step_by(REVERSED_BATCH_LEN).chain([half]);
         holds_for_batches(half, REVERSED_BATCH_LEN, &reverse)
             && joints.all(|joint| rises_at_both_ends(joint - 1..joint + 1))

@@ -75,7 +75,7 @@ impl<T: Copy, S: Source<Item = T>, Op: Operator<Item = T, Output = T>, const IS_
         Self::add_terms(operator, before, (items.start, per_thread), tails, sums, terms, results);
     }
 
-    /// Fills `sums` with each thread's own running sums, and `levels` with its last.
+    /// Fills `sums` with each thread's own running sums, and `levels` with each thread's sum after its last tail.
     #[inline(never)]
     unsafe fn sum_threads(
         source: &S,
